@@ -1,0 +1,81 @@
+# `make` builds orphand and orphanctl into build/. `make help` lists the other targets.
+# V=1 shows commands; SANITIZE=1 builds with ASan and UBSan into build/sanitize/.
+
+VERSION := 0.1.0
+BUILD ?= $(if $(SANITIZE),build/sanitize,build)
+CLANG ?= clang
+BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+JOBS ?= $(shell nproc)
+Q := $(if $(V),,@)
+say = $(if $(V),,@printf '  %-5s %s\n' $(1) $(2))
+
+ifdef SANITIZE
+CXXFLAGS ?= -O0 -g1
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
+else
+CXXFLAGS ?= -O2 -g1 -D_FORTIFY_SOURCE=2
+endif
+WARNINGS := -Wall -Wextra -Werror
+INCLUDES := -Iinclude -isystem $(BUILD)/gen -DORPHAND_VERSION=\"$(VERSION)\" \
+  -DTOML_HEADER_ONLY=0 -DTOML_SHARED_LIB=1 \
+  -DCPPHTTPLIB_OPENSSL_SUPPORT -DCPPHTTPLIB_ZLIB_SUPPORT -DCPPHTTPLIB_BROTLI_SUPPORT
+COMPILE = $(CXX) -std=c++20 $(WARNINGS) $(INCLUDES) $(CPPFLAGS) $(CXXFLAGS) $(SANITIZERS) \
+  -fstack-protector-strong -pthread -MMD -MP
+LINK = $(CXX) $(SANITIZERS) -pthread -Wl,--as-needed,-z,relro,-z,now $(LDFLAGS)
+LIBS := -lbpf -lelf -lz -lfmt -ltomlplusplus -lsystemd -lcpp-httplib -lssl -lcrypto
+BPF_FLAGS := -target bpf -mcpu=v2 -O2 -g $(WARNINGS) -Wno-unused-parameter -Iinclude -Ivmlinux \
+  -fdebug-prefix-map=$(CURDIR)=.
+
+objects = $(patsubst %.cpp,$(BUILD)/obj/%.o,$(1))
+
+# A folder of src/ with a main.cpp is a program; the other folders make up one library.
+PROGRAMS := $(patsubst src/%/main.cpp,%,$(wildcard src/*/main.cpp))
+LIBRARY_SOURCES := $(filter-out $(PROGRAMS:%=src/%/%),$(wildcard src/*/*.cpp))
+LIBRARY := $(BUILD)/liborphan.a
+GENERATED := $(patsubst bpf/%.bpf.c,$(BUILD)/gen/%.skel.h,$(wildcard bpf/*.bpf.c))
+
+.DELETE_ON_ERROR:
+.SECONDARY:
+.SECONDEXPANSION:
+.PHONY: all clean help
+
+all: $(PROGRAMS:%=$(BUILD)/%) ## build the programs
+
+include $(wildcard tools/make/*.mk)
+
+$(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c
+	$(call say,BPF,$<)
+	@mkdir -p $(@D)
+	$(Q)$(CLANG) $(BPF_FLAGS) -MMD -MP -MT $@ -MF $(@:.o=.d) -c $< -o $@.full
+	@# Linking drops the DWARF sections and keeps the BTF.
+	$(Q)$(BPFTOOL) gen object $@ $@.full
+
+$(BUILD)/gen/%.skel.h: $(BUILD)/bpf/%.bpf.o
+	$(call say,SKEL,$@)
+	@mkdir -p $(@D)
+	$(Q)$(BPFTOOL) gen skeleton $< name $*_bpf > $@
+
+# Generated headers count as system headers, which -MMD leaves out, so their users are named here.
+$(call objects,$(shell grep -rl --include='*.cpp' '\.skel\.h' src)): $(GENERATED)
+
+$(BUILD)/obj/%.o: %.cpp
+	$(call say,CXX,$<)
+	@mkdir -p $(@D)
+	$(Q)$(COMPILE) -c $< -o $@
+
+$(LIBRARY): $(call objects,$(LIBRARY_SOURCES))
+	$(call say,AR,$@)
+	$(Q)rm -f $@ && $(AR) rcs $@ $^
+
+$(PROGRAMS:%=$(BUILD)/%): $(BUILD)/%: $$(call objects,$$(wildcard src/$$*/*.cpp)) $(LIBRARY)
+	$(call say,LINK,$@)
+	$(Q)$(LINK) $^ $(LIBS) -o $@
+
+clean: ## remove everything that was built
+	rm -rf $(BUILD)
+
+help: ## list the targets
+	@grep -hE '^[a-z0-9-]+:.*## ' $(filter-out %.d,$(MAKEFILE_LIST)) | sed 's/:.*## /\t/' | sort | expand -t 16
+
+-include $(shell find $(BUILD)/obj $(BUILD)/bpf -name '*.d' 2> /dev/null)

@@ -1,0 +1,17 @@
+# Unit tests: one GoogleTest binary that needs no privilege.
+
+UNIT_TESTS := $(BUILD)/tests/unit
+
+# Tests are not optimised: it would triple their build time.
+$(BUILD)/obj/tests/%.o: CXXFLAGS := -O0
+
+# Each program's own code, except its main(), can be tested too.
+$(UNIT_TESTS): $(call objects,$(wildcard tests/unit/*.cpp) \
+    $(filter-out %/main.cpp,$(wildcard $(PROGRAMS:%=src/%/*.cpp)))) $(LIBRARY)
+	$(call say,LINK,$@)
+	@mkdir -p $(@D)
+	$(Q)$(LINK) $^ $(LIBS) -lrapidcheck -lgmock -lgtest_main -lgtest -o $@
+
+.PHONY: test-unit
+test-unit: $(UNIT_TESTS) ## run the unit tests alone
+	$(UNIT_TESTS) --gtest_brief=1
