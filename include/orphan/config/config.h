@@ -63,6 +63,10 @@ struct Rule {
   std::optional<int> signal;
   std::optional<Duration> max_age;
   std::optional<ContainerAction> containers;
+
+  bool names_place() const {
+    return !cgroup.empty() || !pod_namespace.empty() || !pod.empty() || !container.empty();
+  }
 };
 
 struct Config {

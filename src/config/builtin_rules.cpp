@@ -1,0 +1,22 @@
+#include "builtin_rules.h"
+
+// The path is relative to where make runs; tools/make/config.mk has the dependency.
+asm(R"(
+  .pushsection .rodata
+  .globl orphan_builtin_rules
+  .hidden orphan_builtin_rules
+orphan_builtin_rules:
+  .incbin "src/config/builtin_rules.toml"
+  .byte 0
+  .popsection
+)");
+
+extern "C" const char orphan_builtin_rules[];
+
+namespace orphan {
+
+std::string_view builtin_rules_text() {
+  return orphan_builtin_rules;
+}
+
+}  // namespace orphan

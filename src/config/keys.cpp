@@ -1,0 +1,170 @@
+#include "keys.h"
+
+#include <algorithm>
+#include <type_traits>
+
+#include "orphan/config/duration.h"
+#include "orphan/sys/signals.h"
+#include "spelling.h"
+
+namespace orphan {
+namespace {
+
+template <typename T>
+Shown show(const T& value) {
+  if constexpr (std::is_enum_v<T>) {
+    return std::string(choice_name(value));
+  } else if constexpr (std::is_same_v<T, Duration>) {
+    return exact_duration(value);
+  } else if constexpr (std::is_same_v<T, int>) {
+    return signal_name(value);
+  } else if constexpr (std::is_same_v<T, uint32_t> || std::is_same_v<T, uint64_t>) {
+    return static_cast<int64_t>(value);
+  } else {
+    return value;
+  }
+}
+
+template <typename T>
+Shown show(const std::optional<T>& value) {
+  return value ? show(*value) : Shown();
+}
+
+// A top-level key lives in the Config itself or in its default Treatment.
+template <typename Target, typename Owner, typename T>
+auto& field(Target& target, T Owner::*member) {
+  if constexpr (std::is_same_v<Owner, Treatment>) {
+    return target.defaults.*member;
+  } else {
+    return target.*member;
+  }
+}
+
+template <typename Target, typename Member, typename T>
+Key<Target> key(std::string_view name, Member member, Result<T> (*read)(const Written&),
+                std::string_view type = "", std::string_view help = "") {
+  return {name, type, help,
+          [member, read](Target& target, const Written& written) -> Result<> {
+            auto value = read(written);
+            if (!value) return value.error();
+            field(target, member) = std::move(*value);
+            return {};
+          },
+          [member](const Target& target) { return show(field(target, member)); }};
+}
+
+Result<uint32_t> read_rate(const Written& value) {
+  return read_count(value, 0, 1'000'000'000);
+}
+
+Result<uint32_t> read_capacity(const Written& value) {
+  return read_count(value, 16, 4'194'304);  // The kernel's PID_MAX_LIMIT.
+}
+
+Result<Duration> read_age(const Written& value) {
+  auto age = read_duration(value);
+  if (age && *age == Duration(0)) {
+    return Error{"0 would reap a process as it starts; leave the key out for no limit"};
+  }
+  return age;
+}
+
+// An empty list in a rule would look like a key that was never given, and match everything.
+Result<Globs> read_patterns(const Written& value) {
+  auto patterns = read_globs(value);
+  if (patterns && patterns->empty()) return Error{"the list is empty; give a pattern"};
+  return patterns;
+}
+
+Result<Globs> read_programs(const Written& value) {
+  auto patterns = read_patterns(value);
+  if (!patterns) return patterns;
+  for (const std::string& pattern : *patterns) {
+    if (pattern.find('/') == std::string::npos) continue;
+    return Error{in_quotes(pattern) +
+                 " can never match a name, which has no slash; `process` and `root` match paths"};
+  }
+  return patterns;
+}
+
+Result<Globs> read_cgroups(const Written& value) {
+  auto patterns = read_patterns(value);
+  if (!patterns) return patterns;
+  for (const std::string& pattern : *patterns) {
+    if (pattern.find_first_of("/*?[\\") == 0 && !pattern.starts_with("/sys/fs/cgroup")) continue;
+    return Error{in_quotes(pattern) + " can never match; write the path as in /proc/PID/cgroup," +
+                 R"( such as "/system.slice/ci.service" or "*/ci.service")"};
+  }
+  return patterns;
+}
+
+}  // namespace
+
+std::span<const Key<Config>> config_keys() {
+  using C = Config;
+  using T = Treatment;
+  static const std::vector<Key<C>> keys{
+      key<C>("policy", &T::policy, read_choice<Policy>, "POLICY",
+             "careful, standard or everything"),
+      key<C>("dry_run", &T::dry_run, read_bool, "BOOL", "Only report what would be reaped"),
+      key<C>("linger", &T::linger, read_duration, "DURATION",
+             "Wait after a failure before judging"),
+      key<C>("wind_down", &T::wind_down, read_duration, "DURATION",
+             "Wait for an orphan that is already finishing"),
+      key<C>("grace", &T::grace, read_duration, "DURATION", "Wait from the signal to SIGKILL"),
+      key<C>("signal", &T::signal, read_signal, "SIGNAL", "The first signal to send"),
+      key<C>("splay", &T::splay, read_duration, "DURATION", "Longest random extra wait"),
+      key<C>("stale_after", &C::stale_after, read_duration, "DURATION",
+             "Only list a failure learnt of later than this"),
+      key<C>("max_reaps_per_minute", &C::max_reaps_per_minute, read_rate, "N",
+             "Sessions for each uid; 0 is no limit"),
+      key<C>("max_processes", &C::max_processes, read_capacity, "N",
+             "Processes that can be tracked at once"),
+      key<C>("disable_rules", &C::disable_rules, read_list, "LIST", "Built-in rules to turn off"),
+      key<C>("history_max_bytes", &C::history_max_bytes, read_size, "SIZE",
+             "Disk space for the history"),
+      key<C>("metrics_listen", &C::metrics_listen, read_address, "HOST:PORT",
+             "Serve metrics and health checks here"),
+      key<C>("docker_socket", &C::docker_socket, read_socket, "PATH",
+             "Docker's socket; empty is off"),
+      key<C>("kubernetes_node", &C::kubernetes_node, read_line, "NAME",
+             "Watch the pods of this Kubernetes node"),
+      key<C>("scope", &C::scope, read_choice<Scope>, "SCOPE", "Where to act: all or pods"),
+      key<C>("exclude_namespaces", &C::exclude_namespaces, read_globs, "LIST",
+             "Kubernetes namespaces to leave alone"),
+      key<C>("kubernetes_events", &C::kubernetes_events, read_bool, "BOOL",
+             "Post an Event on the pod for each reap"),
+  };
+  return keys;
+}
+
+std::span<const Key<Rule>> rule_keys() {
+  using R = Rule;
+  static const std::vector<Key<R>> keys{
+      key<R>("name", &R::name, read_line),
+      key<R>("reason", &R::reason, read_line),
+      key<R>("root_program", &R::root_program, read_programs, "LIST"),
+      key<R>("root", &R::root, read_patterns, "LIST"),
+      key<R>("program", &R::program, read_programs, "LIST"),
+      key<R>("process", &R::process, read_patterns, "LIST"),
+      key<R>("user", &R::user, read_user),
+      key<R>("cgroup", &R::cgroup, read_cgroups, "LIST"),
+      key<R>("namespace", &R::pod_namespace, read_patterns, "LIST"),
+      key<R>("pod", &R::pod, read_patterns, "LIST"),
+      key<R>("container", &R::container, read_patterns, "LIST"),
+      key<R>("on", &R::on, read_choice<Trigger>),
+      key<R>("action", &R::action, read_choice<Action>),
+      key<R>("policy", &R::policy, read_choice<Policy>),
+      key<R>("dry_run", &R::dry_run, read_bool),
+      key<R>("linger", &R::linger, read_duration),
+      key<R>("wind_down", &R::wind_down, read_duration),
+      key<R>("grace", &R::grace, read_duration),
+      key<R>("signal", &R::signal, read_signal),
+      key<R>("splay", &R::splay, read_duration),
+      key<R>("max_age", &R::max_age, read_age),
+      key<R>("containers", &R::containers, read_choice<ContainerAction>),
+  };
+  return keys;
+}
+
+}  // namespace orphan

@@ -1,0 +1,183 @@
+#include "orphan/config/load.h"
+
+#include <dirent.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "builtin_rules.h"
+#include "keys.h"
+#include "orphan/sys/fd.h"
+#include "orphan/sys/files.h"
+#include "orphan/sys/text.h"
+#include "reader.h"
+#include "spelling.h"
+
+namespace orphan {
+namespace {
+
+std::string flag_for(std::string_view key) {
+  std::string flag = "--" + std::string(key);
+  std::replace(flag.begin(), flag.end(), '_', '-');
+  return flag;
+}
+
+Written split_list(std::string_view text) {
+  Written list{Written::Form::kList, "", {}};
+  while (!text.empty()) {
+    const std::string_view item = text.substr(0, text.find(','));
+    if (!trim(item).empty()) list.items.emplace_back(trim(item));
+    text.remove_prefix(std::min(item.size() + 1, text.size()));
+  }
+  return list;
+}
+
+Result<> apply_overrides(Draft& draft, const std::vector<Override>& overrides) {
+  Config& config = draft.config;
+  bool dry_run_given = false;
+  for (const auto& [name, text] : overrides) {
+    const Key<Config>* key = find_key(config_keys(), name);
+    if (key == nullptr) return Error{"unknown flag " + printable(flag_for(name))};
+    const Written value =
+        key->takes_list() ? split_list(text) : Written{Written::Form::kText, text, {}};
+    if (auto done = key->set(config, value); !done) {
+      return Error{flag_for(name) + ": " + done.error().message};
+    }
+    dry_run_given = dry_run_given || name == "dry_run";
+    if (name == "disable_rules") draft.disable_origins.clear();
+  }
+  // --dry-run promises that nothing is signalled, so no rule may opt out of it.
+  if (dry_run_given && config.defaults.dry_run) {
+    for (Rule& rule : config.rules) rule.dry_run.reset();
+  }
+  return {};
+}
+
+Result<> add_builtin_rules(Draft& draft) {
+  Draft builtin;
+  if (auto done = read_document(builtin, builtin_rules_text(), "built-in rules"); !done)
+    return done;
+  Config& config = draft.config;
+  for (const std::string& name : config.disable_rules) {
+    if (builtin.rule_origins.contains(name)) continue;
+    std::vector<std::string_view> names;
+    for (const Rule& rule : builtin.config.rules) names.emplace_back(rule.name);
+    const auto origin = draft.disable_origins.find(name);
+    return Error{
+        fmt::format("{}: no built-in rule is named {}; {}",
+                    origin == draft.disable_origins.end() ? "--disable-rules"
+                                                          : origin->second + ": disable_rules",
+                    in_quotes(name),
+                    draft.rule_origins.contains(name) ? "to turn off a rule of your own, remove it"
+                                                      : suggest(name, names))};
+  }
+  for (Rule& rule : builtin.config.rules) {
+    if (std::count(config.disable_rules.begin(), config.disable_rules.end(), rule.name) > 0) {
+      continue;
+    }
+    if (const auto own = draft.rule_origins.find(rule.name); own != draft.rule_origins.end()) {
+      return Error{fmt::format(
+          "{}: a built-in rule is also named {}; rename yours, or replace it by adding the name "
+          "to disable_rules",
+          own->second, in_quotes(rule.name))};
+    }
+    rule.builtin = true;
+    config.rules.push_back(std::move(rule));
+  }
+  return {};
+}
+
+Result<Config> finish(Draft& draft, const std::vector<Override>& overrides) {
+  if (auto done = apply_overrides(draft, overrides); !done) return done.error();
+  if (auto done = add_builtin_rules(draft); !done) return done.error();
+  return std::move(draft.config);
+}
+
+// A link that leads nowhere is not absent: the rules behind it were meant to be in force.
+bool absent(const std::string& path) {
+  struct stat status {};
+  return ::lstat(path.c_str(), &status) != 0 && (errno == ENOENT || errno == ENOTDIR);
+}
+
+Result<> read_config_file(Draft& draft, const std::string& path) {
+  struct stat status {};
+  // A pipe would be empty at the next reload, and its keep rules gone.
+  if (::stat(path.c_str(), &status) == 0 && S_ISFIFO(status.st_mode)) {
+    return Error{printable(path) + ": a pipe cannot be read again at a reload; use a file"};
+  }
+  const auto text = read_file(path, kMaxConfigBytes + 1);
+  if (!text) return Error{printable(text.error().message), text.error().code};
+  draft.config.files.push_back(path);
+  return read_document(draft, *text, path);
+}
+
+// Hidden names cover editors' lock and swap files, and the "..data" of a ConfigMap's mount.
+bool is_drop_in(std::string_view name) {
+  return name.ends_with(".toml") && name.find_first_of(".#~") != 0;
+}
+
+Result<std::vector<std::string>> find_drop_ins(const std::string& main_path) {
+  const std::string directory = main_path.substr(0, main_path.rfind('/') + 1) + "conf.d";
+  std::vector<std::string> paths;
+  if (absent(directory)) return paths;
+  const Owned<DIR, closedir> listing(::opendir(directory.c_str()));
+  struct stat own {};
+  if (!listing || ::fstat(::dirfd(listing.get()), &own) != 0) {
+    const int code = errno;
+    return errno_error("cannot read the directory " + printable(directory), code);
+  }
+  // With --config /tmp/try.toml, anyone could have made /tmp/conf.d.
+  struct stat main_file {};
+  if (own.st_uid != 0 && own.st_uid != ::geteuid() &&
+      (::stat(main_path.c_str(), &main_file) != 0 || main_file.st_uid != own.st_uid)) {
+    return Error{fmt::format("{} belongs to uid {}; give it to root or to the owner of {}",
+                             printable(directory), own.st_uid, printable(main_path))};
+  }
+  while (const dirent* entry = ::readdir(listing.get())) {
+    if (is_drop_in(entry->d_name)) paths.push_back(directory + "/" + entry->d_name);
+  }
+  std::sort(paths.begin(), paths.end());
+  return paths;
+}
+
+}  // namespace
+
+Result<Config> load_config(const ConfigSource& source) {
+  Draft draft;
+  if (source.path_given || !absent(source.path)) {
+    if (auto done = read_config_file(draft, source.path); !done) return done.error();
+  }
+  const auto drop_ins = find_drop_ins(source.path);
+  if (!drop_ins) return drop_ins.error();
+  for (const std::string& path : *drop_ins) {
+    if (auto done = read_config_file(draft, path); !done) return done.error();
+  }
+  return finish(draft, source.overrides);
+}
+
+Result<Config> parse_config(std::string_view text, const std::string& name,
+                            const std::vector<Override>& overrides) {
+  Draft draft;
+  if (auto done = read_document(draft, text, name); !done) return done.error();
+  return finish(draft, overrides);
+}
+
+std::vector<Setting> settings() {
+  const Config defaults;
+  std::vector<Setting> all;
+  for (const Key<Config>& key : config_keys()) {
+    const Shown value = key.show(defaults);
+    std::string shown;
+    if (const auto* text = std::get_if<std::string>(&value)) shown = *text;
+    if (const auto* number = std::get_if<int64_t>(&value)) {
+      shown = key.type == "SIZE" ? format_bytes(*number) : std::to_string(*number);
+    }
+    if (const auto* on = std::get_if<bool>(&value)) shown = *on ? "on" : "off";
+    all.push_back({std::string(key.name), flag_for(key.name), std::string(key.type),
+                   std::string(key.help) + (shown.empty() ? "" : " [" + shown + "]")});
+  }
+  return all;
+}
+
+}  // namespace orphan

@@ -1,0 +1,196 @@
+#include "values.h"
+
+#include <fmt/core.h>
+#include <pwd.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "orphan/config/duration.h"
+#include "orphan/config/glob.h"
+#include "orphan/sys/signals.h"
+#include "orphan/sys/text.h"
+#include "spelling.h"
+
+namespace orphan {
+namespace {
+
+using Names = std::vector<std::string_view>;
+
+// In the order of the enumerators.
+Names names_of(Policy) {
+  return {"careful", "standard", "everything"};
+}
+Names names_of(Trigger) {
+  return {"failure", "signal", "any-exit"};
+}
+Names names_of(Action) {
+  return {"reap", "report", "keep"};
+}
+Names names_of(ContainerAction) {
+  return {"list", "remove"};
+}
+Names names_of(Scope) {
+  return {"all", "pods"};
+}
+
+Error is_not(const Written& value, std::string_view expected) {
+  return {fmt::format("{} is not {}", in_quotes(value.text), expected)};
+}
+
+std::optional<uint64_t> whole_number(std::string_view text) {
+  uint64_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return number;
+}
+
+}  // namespace
+
+template <typename Enum>
+Result<Enum> read_choice(const Written& value) {
+  const Names names = names_of(Enum{});
+  std::string word = lower_case(trim(value.text));
+  std::replace(word.begin(), word.end(), '_', '-');
+  const auto found = std::find(names.begin(), names.end(), word);
+  if (found != names.end()) return static_cast<Enum>(found - names.begin());
+  std::string all;
+  for (const std::string_view name : names) all.append(all.empty() ? "" : ", ").append(name);
+  return is_not(value, fmt::format("one of {}; {}", all, suggest(word, names)));
+}
+
+template <typename Enum>
+std::string_view choice_name(Enum choice) {
+  return names_of(choice).at(static_cast<size_t>(choice));
+}
+
+template Result<Policy> read_choice(const Written&);
+template Result<Trigger> read_choice(const Written&);
+template Result<Action> read_choice(const Written&);
+template Result<ContainerAction> read_choice(const Written&);
+template Result<Scope> read_choice(const Written&);
+template std::string_view choice_name(Policy);
+template std::string_view choice_name(Trigger);
+template std::string_view choice_name(Action);
+template std::string_view choice_name(ContainerAction);
+template std::string_view choice_name(Scope);
+
+std::string_view policy_name(Policy policy) {
+  return choice_name(policy);
+}
+
+std::optional<Policy> parse_policy(std::string_view name) {
+  const auto policy = read_choice<Policy>({Written::Form::kText, std::string(name), {}});
+  return policy ? std::optional(*policy) : std::nullopt;
+}
+
+Result<bool> read_bool(const Written& value) {
+  const std::string word = lower_case(trim(value.text));
+  if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
+  if (word == "false" || word == "no" || word == "off" || word == "0") return false;
+  return is_not(value, "true or false");
+}
+
+Result<Duration> read_duration(const Written& value) {
+  return parse_duration(value.text);
+}
+
+Result<int> read_signal(const Written& value) {
+  const std::string word = lower_case(trim(value.text));
+  if (const auto number = parse_signal(word)) return *number;
+  if (whole_number(word)) return is_not(value, fmt::format("a signal from 1 to {}", SIGRTMAX));
+  std::vector<std::string> names{"SIGTERM"};  // First, so that it wins a tie.
+  for (int number = 1; number <= SIGSYS; ++number) names.push_back(signal_name(number));
+  return is_not(value, "a signal; " + suggest(word.starts_with("sig") ? word : "sig" + word,
+                                              Names(names.begin(), names.end())));
+}
+
+Result<uid_t> read_user(const Written& value) {
+  const std::string name(trim(value.text));
+  if (const auto number = whole_number(name)) {
+    if (*number < static_cast<uid_t>(-1)) return static_cast<uid_t>(*number);
+    return is_not(value, "a uid: it is too large");
+  }
+  passwd entry{};
+  passwd* found = nullptr;
+  std::vector<char> buffer(size_t{64} << 10);
+  const int code = getpwnam_r(name.c_str(), &entry, buffer.data(), buffer.size(), &found);
+  if (found != nullptr && name.find('\0') == std::string::npos) return found->pw_uid;
+  if (code != 0 && code != ENOENT) return errno_error("cannot look up " + in_quotes(name), code);
+  return is_not(value, "a user that this system knows; check the name or give the uid");
+}
+
+Result<uint32_t> read_count(const Written& value, uint32_t least, uint32_t most) {
+  const auto number = whole_number(trim(value.text));
+  if (number && *number >= least && *number <= most) return static_cast<uint32_t>(*number);
+  return is_not(value, fmt::format("a whole number from {} to {}", least, most));
+}
+
+Result<uint64_t> read_size(const Written& value) {
+  constexpr uint64_t kLeast = uint64_t{4} << 10;
+  constexpr uint64_t kMost = uint64_t{1} << 40;
+  const std::string text = lower_case(trim(value.text));
+  const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+  const auto number = whole_number(std::string_view(text).substr(0, digits));
+  std::string_view unit = trim(std::string_view(text).substr(digits));
+  int shift = 0;
+  if (const size_t power = std::string_view("kmgt").find(unit.empty() ? ' ' : unit[0]); power < 4) {
+    shift = 10 * static_cast<int>(power + 1);
+    unit.remove_prefix(unit.substr(1).starts_with('i') ? 2 : 1);
+  }
+  if (number && (unit.empty() || unit == "b") && *number <= kMost >> shift &&
+      *number << shift >= kLeast) {
+    return *number << shift;
+  }
+  return is_not(value, R"(a size from 4K to 1T; write a whole number, as in "64M")");
+}
+
+Result<std::string> read_line(const Written& value) {
+  if (value.form == Written::Form::kBare) return Error{value.text + " must be text in quotes"};
+  const std::string text(trim(value.text));
+  if (printable(text) != text) return is_not(value, "one line of printable text");
+  return text;
+}
+
+Result<std::string> read_address(const Written& value) {
+  const std::string text(trim(value.text));
+  if (text.empty()) return text;
+  const size_t colon = text.rfind(':');
+  const std::string host = text.substr(0, colon);
+  const bool bracketed = host.starts_with('[') && host.ends_with(']');
+  const auto port = whole_number(std::string_view(text).substr(colon + 1));
+  if (colon != std::string::npos && port && *port <= UINT16_MAX && printable(host) == host &&
+      host.find_first_of(bracketed ? "/ " : "/ :[]") == std::string::npos) {
+    return text;
+  }
+  return is_not(value, R"(HOST:PORT, as in "127.0.0.1:9753" or "[::1]:9753"; "" turns it off)");
+}
+
+Result<std::string> read_socket(const Written& value) {
+  constexpr std::string_view kScheme = "unix://";  // As in DOCKER_HOST.
+  std::string_view path = trim(value.text);
+  if (path.empty()) return std::string();
+  if (path.starts_with(kScheme)) path.remove_prefix(kScheme.size());
+  if (path.starts_with('/') && printable(path) == path) return std::string(path);
+  return is_not(value, R"(the absolute path of a Unix socket; "" turns it off)");
+}
+
+Result<std::vector<std::string>> read_list(const Written& value) {
+  if (value.form == Written::Form::kBare) return Error{value.text + " must be text in quotes"};
+  return value.form == Written::Form::kList ? value.items : std::vector{value.text};
+}
+
+Result<Globs> read_globs(const Written& value) {
+  auto patterns = read_list(value);
+  if (!patterns) return patterns;
+  for (const std::string& pattern : *patterns) {
+    if (pattern.empty()) return Error{R"(an empty pattern matches nothing; "*" matches anything)"};
+    if (const auto checked = check_glob(pattern); !checked) {
+      return Error{fmt::format("bad pattern {}: {}", in_quotes(pattern), checked.error().message)};
+    }
+  }
+  return patterns;
+}
+
+}  // namespace orphan

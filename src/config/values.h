@@ -1,0 +1,43 @@
+// The types of value that keys take: how each is read from what was written, and shown again.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "orphan/config/config.h"
+#include "orphan/sys/result.h"
+
+namespace orphan {
+
+// A value from a file or a flag. All of it is text here, so that the two are read alike.
+struct Written {
+  enum class Form { kText, kBare, kList };  // kBare is a TOML number or boolean.
+  Form form = Form::kText;
+  std::string text;
+  std::vector<std::string> items;
+};
+
+// std::monostate is a key that is not set.
+using Shown = std::variant<std::monostate, bool, int64_t, std::string, std::vector<std::string>>;
+
+Result<bool> read_bool(const Written& value);
+Result<Duration> read_duration(const Written& value);
+Result<int> read_signal(const Written& value);
+Result<uid_t> read_user(const Written& value);
+Result<uint32_t> read_count(const Written& value, uint32_t least, uint32_t most);
+Result<uint64_t> read_size(const Written& value);
+Result<std::string> read_line(const Written& value);
+Result<std::string> read_address(const Written& value);
+Result<std::string> read_socket(const Written& value);
+Result<std::vector<std::string>> read_list(const Written& value);
+Result<Globs> read_globs(const Written& value);
+
+// For Policy, Trigger, Action, ContainerAction and Scope.
+template <typename Enum>
+Result<Enum> read_choice(const Written& value);
+template <typename Enum>
+std::string_view choice_name(Enum choice);
+
+}  // namespace orphan
