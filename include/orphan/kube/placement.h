@@ -1,0 +1,28 @@
+// Decides what a process's place in the cluster asks of orphand.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "orphan/core/placement.h"
+#include "orphan/kube/cgroup.h"
+#include "orphan/kube/pod_table.h"
+
+namespace orphan::kube {
+
+// The part of the configuration that bears on it.
+struct Reach {
+  static Reach from(const Config& config);
+
+  Scope scope = Scope::kAll;
+  std::vector<std::string> exclude_namespaces;
+  bool watching = false;    // kubernetes_node is set.
+  bool uses_names = false;  // A rule or exclude_namespaces needs a pod's names.
+};
+
+// Pure. `pod` is null if it is not known.
+Placement place(const Location& location, const Pod* pod, const Reach& reach);
+
+bool valid_policy_annotation(std::string_view value);
+
+}  // namespace orphan::kube

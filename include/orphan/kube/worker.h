@@ -1,0 +1,58 @@
+// A background thread that stops promptly, and the pace at which it retries.
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+#include "orphan/kube/limits.h"
+#include "orphan/sys/result.h"
+
+namespace orphan::kube {
+
+class Worker {
+ public:
+  Worker() = default;
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+  ~Worker() { join(); }
+
+  // The thread takes no signal: the event loop gets the daemon's, and SIGPIPE does no harm.
+  Result<> start(const char* name, std::function<void()> body);
+
+  // Both return false once the thread should end.
+  bool sleep(Duration duration);
+  bool wait_for_wake();
+
+  void wake();
+  void ask_to_stop();
+  bool stopping() const;
+  void join();
+
+ private:
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  bool woken_ = false;
+  bool stopping_ = false;
+  std::thread thread_;
+};
+
+Duration random_between(Duration low, Duration high);
+
+// Exponential, with jitter so that nodes which failed together do not return together.
+class Backoff {
+ public:
+  explicit Backoff(const Limits& limits)
+      : first_(limits.first_retry), longest_(limits.longest_retry), step_(first_) {}
+
+  Duration next();
+  void reset() { step_ = first_; }
+
+ private:
+  Duration first_;
+  Duration longest_;
+  Duration step_;
+};
+
+}  // namespace orphan::kube

@@ -1,0 +1,108 @@
+#include "orphan/kube/placement.h"
+
+#include <fmt/core.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+
+namespace orphan::kube {
+namespace {
+
+using Kind = Location::Kind;
+using Standing = Placement::Standing;
+
+Placement standing(Standing value, std::string evidence) {
+  Placement placement;
+  placement.standing = value;
+  placement.evidence = std::move(evidence);
+  return placement;
+}
+
+bool excluded(const std::string& pod_namespace, const Reach& reach) {
+  return std::any_of(reach.exclude_namespaces.begin(), reach.exclude_namespaces.end(),
+                     [&](const std::string& glob) {
+                       return ::fnmatch(glob.c_str(), pod_namespace.c_str(), 0) == 0;
+                     });
+}
+
+Placement place_container(const Location& location, const Pod* pod, const Reach& reach) {
+  if (!reach.watching) {
+    if (!reach.uses_names) return {};
+    return standing(Standing::kExcluded,
+                    "it is in a pod, and exclude_namespaces or a rule goes by names that are not "
+                    "known without kubernetes_node");
+  }
+  if (pod == nullptr) {
+    return standing(Standing::kUndecided, "the API server has not described its pod yet");
+  }
+  // Before the annotation, so that a pod's owner cannot undo the administrator's choice.
+  if (excluded(pod->pod_namespace, reach)) {
+    return standing(Standing::kExcluded,
+                    fmt::format("namespace {} is in exclude_namespaces", pod->pod_namespace));
+  }
+  if (pod->policy == "off") {
+    return standing(Standing::kOptedOut, fmt::format("its pod has {}: off", kPolicyAnnotation));
+  }
+  if (pod->policy && !valid_policy_annotation(*pod->policy)) {
+    return standing(
+        Standing::kOptedOut,
+        fmt::format("its pod's {} is not off, careful, standard or everything", kPolicyAnnotation));
+  }
+  // A rule may keep this container by name.
+  if (!pod->containers.contains(location.container_id)) {
+    return standing(Standing::kUndecided, "its pod's status does not name its container yet");
+  }
+  Placement placement;
+  if (pod->policy) placement.policy = parse_policy(*pod->policy);
+  return placement;
+}
+
+Placement decide(const Location& location, const Pod* pod, const Reach& reach) {
+  switch (location.kind) {
+    case Kind::kUnclear:
+      if (!reach.watching && !reach.uses_names && reach.scope == Scope::kAll) return {};
+      return standing(Standing::kUndecided, "its cgroup does not tell whether it is in a pod");
+    case Kind::kNode:
+      if (reach.scope == Scope::kAll) return {};
+      return standing(Standing::kExcluded, "it is in no pod, and scope is \"pods\"");
+    case Kind::kRuntime:
+      return standing(Standing::kExcluded, "it is among the pods but in none of their containers");
+    case Kind::kOwnContainer:
+      return standing(Standing::kExcluded, "it is in orphand's own container");
+    case Kind::kContainer:
+      break;
+  }
+  return place_container(location, pod, reach);
+}
+
+}  // namespace
+
+Reach Reach::from(const Config& config) {
+  const auto by_name = [](const Rule& rule) {
+    return !rule.pod_namespace.empty() || !rule.pod.empty() || !rule.container.empty();
+  };
+  return {config.scope, config.exclude_namespaces, !config.kubernetes_node.empty(),
+          !config.exclude_namespaces.empty() ||
+              std::any_of(config.rules.begin(), config.rules.end(), by_name)};
+}
+
+Placement place(const Location& location, const Pod* pod, const Reach& reach) {
+  Placement placement = decide(location, pod, reach);
+  if (location.kind != Kind::kContainer && location.kind != Kind::kOwnContainer) return placement;
+  Workload& workload = placement.workload.emplace();
+  workload.pod_uid = location.pod_uid;
+  workload.container_id = location.container_id;
+  if (pod != nullptr) {
+    workload.pod_namespace = pod->pod_namespace;
+    workload.pod = pod->name;
+    const auto container = pod->containers.find(location.container_id);
+    if (container != pod->containers.end()) workload.container = container->second;
+  }
+  return placement;
+}
+
+bool valid_policy_annotation(std::string_view value) {
+  return value == "off" || parse_policy(value);
+}
+
+}  // namespace orphan::kube

@@ -1,0 +1,76 @@
+#include "orphan/kube/worker.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <csignal>
+#include <random>
+#include <system_error>
+
+namespace orphan::kube {
+
+Result<> Worker::start(const char* name, std::function<void()> body) {
+  // A thread inherits its mask, which leaves no moment at which it could take a signal.
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &before);
+  Result<> result;
+  try {
+    thread_ = std::thread([name, body = std::move(body)] {
+      pthread_setname_np(pthread_self(), name);
+      body();
+    });
+  } catch (const std::system_error& error) {
+    result = errno_error("cannot start a thread", error.code().value());
+  }
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  return result;
+}
+
+bool Worker::sleep(Duration duration) {
+  std::unique_lock lock(mutex_);
+  return !changed_.wait_for(lock, duration, [this] { return stopping_; });
+}
+
+bool Worker::wait_for_wake() {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [this] { return stopping_ || woken_; });
+  woken_ = false;
+  return !stopping_;
+}
+
+void Worker::wake() {
+  const std::lock_guard lock(mutex_);
+  woken_ = true;
+  changed_.notify_all();
+}
+
+void Worker::ask_to_stop() {
+  const std::lock_guard lock(mutex_);
+  stopping_ = true;
+  changed_.notify_all();
+}
+
+bool Worker::stopping() const {
+  const std::lock_guard lock(mutex_);
+  return stopping_;
+}
+
+void Worker::join() {
+  ask_to_stop();
+  if (thread_.joinable()) thread_.join();
+}
+
+Duration random_between(Duration low, Duration high) {
+  std::random_device source;
+  return Duration(std::uniform_int_distribution(low.count(), high.count())(source));
+}
+
+Duration Backoff::next() {
+  const Duration wait = random_between(step_ / 2, step_ * 3 / 2);
+  step_ = std::min(step_ * 2, longest_);
+  return wait;
+}
+
+}  // namespace orphan::kube
