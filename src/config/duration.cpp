@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "spelling.h"
+#include "orphan/config/spelling.h"
 
 namespace orphan {
 namespace {

@@ -4,8 +4,8 @@
 #include <type_traits>
 
 #include "orphan/config/duration.h"
+#include "orphan/config/spelling.h"
 #include "orphan/sys/signals.h"
-#include "spelling.h"
 
 namespace orphan {
 namespace {

@@ -8,11 +8,11 @@
 
 #include "builtin_rules.h"
 #include "keys.h"
+#include "orphan/config/spelling.h"
 #include "orphan/sys/fd.h"
 #include "orphan/sys/files.h"
 #include "orphan/sys/text.h"
 #include "reader.h"
-#include "spelling.h"
 
 namespace orphan {
 namespace {

@@ -7,8 +7,8 @@
 
 #include "keys.h"
 #include "orphan/config/load.h"
+#include "orphan/config/spelling.h"
 #include "orphan/sys/text.h"
-#include "spelling.h"
 
 namespace orphan {
 namespace {
@@ -99,6 +99,7 @@ std::string_view syntax_hint(std::string_view line, std::string_view description
   };
   if (has(description, "utf-8")) return "; save the file as UTF-8";
   if (has(description, "escape sequence")) return "; put a pattern with backslashes in '...'";
+  if (has(description, R"(after '\r')")) return "; end lines with LF or CRLF";
   if (has(description, "redefine")) return "";
   if (has(line, "\u201c") || has(line, "\u2018")) return "; use straight quotes";
   if (has(line, "\u00a0")) return "; the line has a no-break space";

@@ -1,4 +1,4 @@
-#include "spelling.h"
+#include "orphan/config/spelling.h"
 
 #include <algorithm>
 #include <limits>

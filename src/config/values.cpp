@@ -9,9 +9,9 @@
 
 #include "orphan/config/duration.h"
 #include "orphan/config/glob.h"
+#include "orphan/config/spelling.h"
 #include "orphan/sys/signals.h"
 #include "orphan/sys/text.h"
-#include "spelling.h"
 
 namespace orphan {
 namespace {

@@ -1,8 +1,10 @@
 #include "options.h"
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <iostream>
 
+#include "orphan/config/spelling.h"
 #include "orphan/sys/text.h"
 
 namespace orphan {
@@ -17,6 +19,15 @@ constexpr const char* kFooter = R"(Examples:
 
 Exit status: 0 on success, 1 on failure, 2 for bad usage.
 See orphanctl(1) to inspect the daemon, and orphand.toml(5) for rules.)";
+
+// CLI11 would list a negation as "--no-dry-run{false}".
+class PlainNames : public CLI::Formatter {
+ public:
+  std::string make_option_name(const CLI::Option* option, bool positional) const override {
+    const std::string name = Formatter::make_option_name(option, positional);
+    return name.substr(0, name.find('{'));
+  }
+};
 
 int bad_usage(const std::string& message) {
   std::cerr << "orphand: " << printable(message) << "\nTry 'orphand --help'.\n";
@@ -36,9 +47,7 @@ void add_setting(CLI::App& app, const Setting& setting, std::vector<Override>& o
   CLI::Option* option = nullptr;
   if (setting.type == "BOOL") {
     const std::string names = setting.flag + ",!--no-" + setting.flag.substr(2);
-    option = app.add_flag_function(
-        names, [record](int64_t sum) { record(sum > 0 ? "true" : "false"); }, setting.help);
-    option->take_last()->option_text(" ");
+    option = app.add_flag(names, setting.help)->each(record)->take_all()->option_text(" ");
   } else if (setting.type == "LIST") {
     option = app.add_option_function<std::vector<std::string>>(
         setting.flag, [record](const auto& items) { record(CLI::detail::join(items, ",")); },
@@ -51,18 +60,36 @@ void add_setting(CLI::App& app, const Setting& setting, std::vector<Override>& o
   option->group(kSettings);
 }
 
-// Last to first, as CLI11 wants them. It would take the argument after "--docker-socket=" for the
-// value, so the empty one is spelled out.
-std::vector<std::string> arguments_of(int argc, char** argv) {
-  std::vector<std::string> arguments;
-  for (int i = argc - 1; i > 0; --i) {
-    std::string argument = argv[i];
-    if (argument.starts_with("--") && argument.find('=') == argument.size() - 1) {
-      argument.pop_back();
-      arguments.emplace_back();
-    }
-    arguments.push_back(std::move(argument));
+std::string nearest_flag(const CLI::App& app, const std::string& typed) {
+  std::vector<std::string_view> names;
+  for (const CLI::Option* option : app.get_options()) {
+    names.insert(names.end(), option->get_lnames().begin(), option->get_lnames().end());
   }
+  return "--" + std::string(nearest(typed.substr(2), names));
+}
+
+// Last to first, as CLI11 wants them. Left to itself it would take --dry-run for the value in both
+// "--state-dir --dry-run" and "--docker-socket= --dry-run", and the daemon would start to reap.
+Result<std::vector<std::string>> arguments_of(const CLI::App& app, int argc, char** argv) {
+  std::vector<std::string> arguments;
+  for (int i = 1; i < argc; ++i) {
+    const std::string argument = argv[i];
+    const std::string flag = argument.substr(0, argument.find('='));
+    const CLI::Option* option = flag.starts_with('-') ? app.get_option_no_throw(flag) : nullptr;
+    if (option == nullptr && flag.starts_with("--") && flag != "--") {
+      return Error{"unknown flag " + flag + "; did you mean " + nearest_flag(app, flag) + "?"};
+    }
+    if (flag.starts_with("--no-") && argument != flag) return Error{flag + " takes no value"};
+    const bool takes_value = option != nullptr && option->get_items_expected_min() > 0;
+    const bool value_follows = i + 1 < argc && !std::string_view(argv[i + 1]).starts_with("--");
+    const bool empty_value = option != nullptr && argument == flag + "=";
+    if (takes_value ? argument == flag && !value_follows : empty_value) {
+      return Error{flag + " needs a value"};
+    }
+    arguments.push_back(empty_value ? flag : argument);
+    if (empty_value) arguments.emplace_back();
+  }
+  std::reverse(arguments.begin(), arguments.end());
   return arguments;
 }
 
@@ -72,6 +99,7 @@ std::variant<Options, int> parse_options(int argc, char** argv) {
   Options options;
   CLI::App app("Reaps the processes that failed programs leave behind.", "orphand");
   app.option_defaults()->take_last();
+  app.formatter(std::make_shared<PlainNames>());
   app.get_formatter()->column_width(34);
   app.footer(kFooter);
   app.set_version_flag("-V,--version", "orphand " ORPHAND_VERSION, "Print the version and exit");
@@ -87,11 +115,13 @@ std::variant<Options, int> parse_options(int argc, char** argv) {
   check->option_text(" ");
   for (const Setting& setting : settings()) add_setting(app, setting, options.config.overrides);
 
+  auto arguments = arguments_of(app, argc, argv);
+  if (!arguments) return bad_usage(arguments.error().message);
   try {
-    app.parse(arguments_of(argc, argv));
+    app.parse(*arguments);
   } catch (const CLI::Success& done) {
     return app.exit(done);
-  } catch (const CLI::ParseError& error) {
+  } catch (const std::exception& error) {  // --unpin=maybe is not a CLI::ParseError.
     return bad_usage(error.what());
   }
   options.config.path_given = app.count("--config") > 0;

@@ -1,0 +1,181 @@
+#include <gtest/gtest.h>
+
+#include <set>
+
+#include "rule_support.h"
+
+namespace orphan::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+struct Case {
+  const char* rule;  // Empty: no rule has a say, and the marks decide.
+  const char* root;
+  const char* orphan;
+};
+
+// Each rule, followed by the near misses that it must not claim.
+const Case kKept[] = {
+    {"login-sessions", "/usr/sbin/sshd -D -R", "-bash"},
+    {"login-sessions", "=sshd-session: ann@notty", "rsync --server -logDtpre.iLsfxC . /srv"},
+    {"", "ssh sshd uptime", "nc bastion 22"},
+    {"", "./integration-test", "/usr/sbin/sshd -D -p 2222"},
+    {"scheduled-jobs", "/usr/sbin/CRON -f", "/bin/sh -c /usr/local/bin/backup"},
+    {"scheduled-jobs", "=slurmstepd: [812.batch]", "/bin/bash /var/spool/slurm_script"},
+    {"", "/bin/sh /etc/cron.daily/report", "psql -c vacuum"},
+    {"desktop-sessions", "=gdm-session-worker [pam/gdm-password]", "/usr/bin/gnome-session"},
+    {"desktop-sessions", "/usr/bin/gnome-shell", "/usr/bin/gimp"},
+    {"", "/bin/sh /usr/bin/xvfb-run npm test", "Xvfb :99"},
+    {"supervised-services", "/usr/bin/python3 /usr/bin/supervisord -n", "/srv/api"},
+    {"supervised-services", "runsv api", "/srv/api"},
+    {"supervised-services", "s6-supervise api", "/srv/api"},
+    {"", "/usr/bin/python3 /usr/bin/supervisorctl tail api", "less"},
+    {"pm2-services", "=PM2 v5.3.0: God Daemon (/home/a/.pm2)", "node /srv/app.js"},
+    {"pm2-services", "node /usr/lib/node_modules/pm2/lib/Daemon.js", "node /srv/app.js"},
+    {"", "node /srv/lib/Daemon.js", "node /srv/worker.js"},
+    {"container-runtimes", "/usr/bin/containerd-shim-runc-v2 -id 4f", "sh -c work"},
+    {"container-runtimes", "/usr/bin/dockerd -H fd://", "/usr/bin/docker-proxy -proto tcp"},
+    {"container-shims", "podman run alpine", "/usr/bin/conmon --api-version 1 -c 4f"},
+    {"", "docker compose up", "/usr/libexec/docker/cli-plugins/docker-compose compose up"},
+    {"nomad-tasks", "/usr/bin/nomad agent -config /etc/nomad.d", "/usr/bin/nomad logmon"},
+    {"nomad-executors", "bash dev.sh", "/usr/bin/nomad executor {\"LogFile\":\"/a/b\"}"},
+    {"", "bash dev.sh", "nomad agent -dev"},
+    {"package-managers", "/usr/bin/python3 /tmp/AnsiballZ_apt.py", "/usr/bin/apt-get -y upgrade"},
+    {"package-managers", "./provision", "/usr/libexec/platform-python /usr/bin/dnf update"},
+    {"package-manager-children", "/usr/bin/dpkg -i a.deb", "/bin/sh /var/lib/dpkg/info/a.postinst"},
+    {"", "/usr/bin/perl /usr/bin/dpkg-buildpackage", "make -f debian/rules"},
+    {"package-installs", "./provision", "=npm install left-pad"},
+    {"package-installs", "./provision", "/v/bin/python -m pip install torch"},
+    {"package-install-children", "node /usr/bin/npm ci", "sh -c node-gyp"},
+    {"package-install-children", "node /n/npm/bin/npm-cli.js install", "sh -c node-gyp"},
+    {"package-install-children", "node /usr/bin/npm --prefix web install", "sh -c node-gyp"},
+    {"package-install-children", "node /usr/local/bin/pnpm i", "node postinstall.js"},
+    {"package-install-children", "node /usr/bin/yarn", "node postinstall.js"},
+    {"package-install-children", "/usr/bin/python3 /usr/bin/pip3 install lxml", "gcc -c a.c"},
+    {"", "node /usr/bin/npm start", "node server.js"},
+    {"", "=npm start", "sh -c vite"},
+    {"", "node /usr/bin/npm run ci", "node jest"},
+    {"", "node /usr/bin/npm run install-hooks", "node hooks.js"},
+    {"", "node /usr/bin/yarn dev", "node vite"},
+    {"", "uv run pytest", "python worker.py"},
+    {"", "./test", "=npm run dev"},
+    {"disk-and-boot-tools", "./grow", "/sbin/resize2fs /dev/vda1"},
+    {"disk-and-boot-tools", "./grow", "/bin/sh /usr/sbin/update-initramfs -u"},
+    {"", "./grow", "tail -f /var/log/fsck"},
+    {"file-system-daemons", "./job", "sshfs -f host:/ /mnt"},
+    {"", "./job", "ssh host sshfs"},
+    {"editors", "git commit", "/usr/bin/vim.basic .git/COMMIT_EDITMSG"},
+    {"editors", "kubectl edit pod a", "nano /tmp/kubectl-edit.yaml"},
+    {"", "nvim --embed", "gopls serve"},
+    {"build-daemons", "java Gradle", "/j/bin/java org.jetbrains.kotlin.daemon.KotlinCompileDaemon"},
+    {"build-daemons", "mvnd verify", "java -Dmvnd.id=3f org.mvndaemon.mvnd.common.MavenDaemon"},
+    {"build-daemons", "dotnet build", "dotnet /s/MSBuild.dll /nodemode:1 /nodeReuse:true /low:no"},
+    {"", "java org.codehaus.plexus.Launcher test", "java -jar /t/surefirebooter.jar"},
+    {"nginx-upgrade", "/usr/sbin/nginx", "=nginx: master process /usr/sbin/nginx"},
+    {"nginx-upgrade", "=nginx: master process nginx", "=nginx: master process nginx"},
+    {"", "/usr/sbin/nginx", "=nginx: worker process"},
+    {"", "=nginx: master process nginx", "=nginx: cache manager process"},
+    {"", "pytest", "=nginx: master process nginx -c test.conf"},
+    {"gunicorn-upgrade", "/v/bin/python3 /v/bin/gunicorn a:app", "=gunicorn: master [a:app]"},
+    {"gunicorn-upgrade", "python -m gunicorn a:app", "/v/bin/python /v/gunicorn/__main__.py a:app"},
+    {"gunicorn-upgrade", "python3 /v/bin/gunicorn a:app", "python3 /v/bin/gunicorn a:app"},
+    {"", "/v/bin/python3 /v/bin/gunicorn a:app", "=gunicorn: worker [a:app]"},
+    {"", "/v/bin/python3 /v/bin/gunicorn a:app", "/usr/bin/ffmpeg -i a.mp4"},
+    {"", "pytest", "/v/bin/python3 /v/bin/gunicorn a:app"},
+};
+
+const Config& defaults() {
+  static const Config config = loaded(parse_config(""));
+  return config;
+}
+
+TEST(BuiltinRules, KeepWhatTheyShouldAndNoMore) {
+  std::set<std::string> tried;
+  for (const auto& [rule, root, orphan] : kKept) {
+    const RootAndOrphan pair{root, orphan};
+    EXPECT_EQ(pair.rule(defaults()), rule) << root << " -> " << orphan;
+    EXPECT_EQ(pair.under(defaults()).action, *rule ? Action::kKeep : Action::kReap) << root;
+    tried.insert(rule);
+  }
+  for (const Rule& rule : defaults().rules) {
+    EXPECT_EQ(tried.contains(rule.name), rule.action == Action::kKeep) << rule.name;
+  }
+}
+
+TEST(BuiltinRules, EachHasAReasonAndNamesAProgram) {
+  for (const Rule& rule : defaults().rules) {
+    EXPECT_TRUE(rule.builtin);
+    EXPECT_NE(rule.reason, "") << rule.name;
+    EXPECT_FALSE(rule.program.empty() && rule.root_program.empty()) << rule.name;
+  }
+}
+
+TEST(BuiltinRules, TheTwoSidesOfAPackageManagerAgree) {
+  const auto named = [](std::string_view name) {
+    const auto& rules = defaults().rules;
+    return rules.at(std::find_if(rules.begin(), rules.end(),
+                                 [&](const Rule& rule) { return rule.name == name; }) -
+                    rules.begin());
+  };
+  EXPECT_EQ(named("package-managers").program, named("package-manager-children").root_program);
+  EXPECT_EQ(named("package-installs").program, named("package-install-children").root_program);
+  EXPECT_EQ(named("package-installs").process, named("package-install-children").root);
+}
+
+Treatment treatment(const char* root, const char* orphan) {
+  return RootAndOrphan{root, orphan}.under(defaults()).treatment;
+}
+
+TEST(BuiltinRules, TerraformAndDatabasesGetTimeButProvidersDoNot) {
+  EXPECT_EQ(treatment("atlantis server", "/usr/bin/terraform apply").wind_down, 5min);
+  EXPECT_EQ(treatment("make apply", "tofu -chdir=prod apply").grace, 5min);
+  EXPECT_EQ(treatment("terraform apply", ".terraform/terraform-provider-aws_v5").grace, 10s);
+  EXPECT_EQ(treatment("pytest", "=redis-server *:6379").grace, 2min);
+  EXPECT_EQ(treatment("pytest", "redis-cli monitor").grace, 10s);
+}
+
+TEST(BuiltinRules, OnlyAutomatedBrowsersLoseTheirMarks) {
+  for (const char* browser : {
+           "/c/chrome-linux64/chrome --no-first-run --enable-automation --headless=new",
+           "=/c/chrome-linux/headless_shell --headless --remote-debugging-pipe",
+           "=/opt/google/chrome/chrome --test-type=webdriver --user-data-dir=/tmp/x data:,",
+           "/c/firefox/firefox -no-remote -headless -juggler-pipe -silent",
+           "/usr/lib/firefox-esr/firefox-esr --marionette -profile /tmp/rust_mozprofileX",
+       }) {
+    EXPECT_EQ(treatment("node e2e.js", browser).policy, Policy::kEverything) << browser;
+  }
+  for (const char* other : {
+           "/usr/lib/chromium/chromium --headless --remote-debugging-port=9222",
+           "/opt/google/chrome/chrome --kiosk https://example.com/--enable-automation",
+           "/usr/lib/firefox/firefox --headless --remote-debugging-port 9222",
+           "node grid.js --enable-automation",
+       }) {
+    EXPECT_EQ(treatment("bash deploy.sh", other).policy, Policy::kStandard) << other;
+  }
+}
+
+TEST(BuiltinRules, OnlyAnInterruptedCrossplaneRenderLosesItsContainers) {
+  const auto removes = [](const char* root, const Ending& ending) {
+    return RootAndOrphan{root, "", ending}.under(defaults()).containers == ContainerAction::kRemove;
+  };
+  for (const char* render : {
+           "crossplane render xr.yaml composition.yaml functions.yaml",
+           "/usr/local/bin/crossplane beta render xr.yaml c.yaml f.yaml",
+           "./crossplane --verbose render xr.yaml c.yaml f.yaml",
+           "crossplane --verbose beta render xr.yaml c.yaml f.yaml",
+           "crossplane beta --verbose render xr.yaml c.yaml f.yaml",
+       }) {
+    EXPECT_TRUE(removes(render, exited(130))) << render;
+    EXPECT_TRUE(removes(render, killed(SIGKILL))) << render;
+    EXPECT_FALSE(removes(render, exited(1))) << render;
+    EXPECT_FALSE(removes(render, exited(0))) << render;
+  }
+  for (const char* other : {"crossplane beta trace render x", "crossplane xpkg build -f render",
+                            "docker run -d crossplane render x"}) {
+    EXPECT_FALSE(removes(other, killed(SIGINT))) << other;
+  }
+}
+
+}  // namespace
+}  // namespace orphan::test
