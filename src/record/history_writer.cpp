@@ -14,7 +14,7 @@ namespace orphan {
 namespace {
 
 constexpr uint64_t kFilesInLimit = 8;
-constexpr uint64_t kSmallestFile = 4096;
+constexpr uint64_t kSmallestFile = 512;
 constexpr uint64_t kReserve = uint64_t{1} << 20;
 constexpr size_t kMaxBacklog = size_t{4} << 20;
 constexpr auto kRetryEvery = std::chrono::seconds(1);

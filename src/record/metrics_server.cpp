@@ -201,7 +201,7 @@ Result<std::unique_ptr<MetricsServer>> MetricsServer::start(const std::string& l
                                                             StatusSource status) {
   const std::string action = "cannot serve metrics on " + listen;
   const std::optional<Address> address = parse_address(listen);
-  if (!address) return Error{action + ": metrics_listen must be HOST:PORT, as in 127.0.0.1:9847"};
+  if (!address) return Error{action + ": metrics_listen must be HOST:PORT, as in 127.0.0.1:9753"};
   auto http = std::make_unique<Http>(metrics, std::move(status));
   if (auto started = http->start(*address, action); !started) return started.error();
   return std::unique_ptr<MetricsServer>(new MetricsServer(std::move(http)));

@@ -39,13 +39,16 @@ Expect expectation(Secrecy secrecy) {
   return secrecy == Secrecy::kAlways ? Expect::kSecret : Expect::kSecretIfOpaque;
 }
 
-// Long and no path, or USER:SECRET.
-bool is_opaque(std::string_view value) {
-  if (value.starts_with('/') || value.starts_with('.')) return false;
-  return value.size() >= 16 || value.find(':') != kNowhere;
+bool is_path(std::string_view value) {
+  return value.starts_with('/') || value.starts_with('.');
 }
 
-// Reads a command's arguments in order, from one name to the next, in time linear in their length.
+// Long, or USER:SECRET.
+bool is_opaque(std::string_view value) {
+  return !is_path(value) && (value.size() >= 16 || value.find(':') != kNowhere);
+}
+
+// Reads a command's arguments in order, from one name to the next.
 class Masker {
  public:
   // In a `script` (shell code or a process title) a space ends a value. Elsewhere it need not.
@@ -124,12 +127,16 @@ class Masker {
   // The value at `value` of the name at `start`.
   void read_value(size_t start, size_t value, Expect expect) {
     if (expect == Expect::kNothing) return;
+    if (expect == Expect::kSecretIfOpaque && is_path(text_.substr(value))) return;
     const char lead = before(start);
-    const size_t end = lead == '?' || lead == '&'
-                           ? std::min(find_any("& \t\n", value), limit(value))
-                       : start == 0 && !script_        ? text_.size()
-                       : quote_ != 0 && lead == quote_ ? limit(value)
-                                                       : word_end(value);
+    size_t end = text_.size();
+    if (lead == '?' || lead == '&') {
+      end = std::min(find_any("& \t\n", value), limit(value));
+    } else if (quote_ != 0 && lead == quote_) {
+      end = limit(value);
+    } else if (start > 0 || script_) {
+      end = word_end(value);
+    }
     hide_value(value, end, expect);
   }
 
@@ -170,7 +177,7 @@ class Masker {
       next_argument_ = Expect::kSecret;
     } else if (quote_ != 0 || (start == 0 && !script_)) {
       hide(value, limit(value));
-    } else if (name.ends_with("uthorization")) {
+    } else if (name.ends_with("uthorization") && peek(value) != kMask[0]) {
       hide(value, word_end(skip_spaces(word_end(value))));  // A scheme, then the credential.
     } else {
       hide(value, word_end(value));
