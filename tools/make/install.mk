@@ -1,0 +1,76 @@
+# Installing and packaging. Nothing here starts the daemon. See docs/install.md.
+
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+DATADIR ?= $(PREFIX)/share
+# The daemon looks in /etc by default, so an installation for the whole system goes there.
+SYSCONFDIR ?= $(if $(filter /usr /usr/local,$(PREFIX:%/=%)),/etc,$(PREFIX)/etc)
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+ZSHDIR ?= $(DATADIR)/zsh/site-functions
+
+INSTALLED_CONFIG = $(SYSCONFDIR)/orphand/orphand.toml
+COMPLETION_bash = $(DATADIR)/bash-completion/completions/orphanctl
+COMPLETION_zsh = $(ZSHDIR)/_orphanctl
+COMPLETION_fish = $(DATADIR)/fish/vendor_completions.d/orphanctl.fish
+
+$(BUILD)/completion/%: $(BUILD)/orphanctl
+	@mkdir -p $(@D)
+	$(Q)$< completion $* > $@
+
+# Calls $(1) with the mode, source and destination of each file but the unit and the configuration.
+define each_installed_file
+$(call $(1),755,$(BUILD)/orphand,$(BINDIR)/orphand)
+$(call $(1),755,$(BUILD)/orphanctl,$(BINDIR)/orphanctl)
+$(call $(1),644,docs/man/orphanctl.1,$(DATADIR)/man/man1/orphanctl.1)
+$(call $(1),644,docs/man/orphand.toml.5,$(DATADIR)/man/man5/orphand.toml.5)
+$(call $(1),644,docs/man/orphand.8,$(DATADIR)/man/man8/orphand.8)
+$(call $(1),644,$(BUILD)/completion/bash,$(COMPLETION_bash))
+$(call $(1),644,$(BUILD)/completion/zsh,$(COMPLETION_zsh))
+$(call $(1),644,$(BUILD)/completion/fish,$(COMPLETION_fish))
+endef
+install_file = $(Q)install -D -m $(1) $(2) "$(DESTDIR)$(3)"
+remove_file = $(Q)rm -f "$(DESTDIR)$(3)"
+
+.PHONY: install uninstall deb test-install test-systemd
+
+# Built by plain `make`, so that `sudo make install` leaves nothing of root's in the checkout.
+all: $(if $(filter orphanctl,$(PROGRAMS)),$(addprefix $(BUILD)/completion/,bash zsh fish))
+
+install: all ## install under PREFIX (/usr/local) and DESTDIR; starts nothing
+	$(call each_installed_file,install_file)
+	$(Q)sed 's|@BINDIR@|$(BINDIR)|; s|@SYSCONFDIR@|$(SYSCONFDIR)|' deploy/systemd/orphand.service.in | \
+	  install -D -m 644 /dev/stdin "$(DESTDIR)$(UNITDIR)/orphand.service"
+	$(Q)install -d "$(DESTDIR)$(SYSCONFDIR)/orphand/conf.d"
+	$(Q)test -e "$(DESTDIR)$(INSTALLED_CONFIG)" || \
+	  install -m 644 deploy/orphand.toml "$(DESTDIR)$(INSTALLED_CONFIG)"
+	@test -n "$(DESTDIR)" || printf '%s\n' \
+	  "Installed, and nothing was started. The configuration is $(INSTALLED_CONFIG)." \
+	  "To start it:  systemctl enable --now $(UNITDIR)/orphand.service" \
+	  "or by hand:   $(BINDIR)/orphand --config $(INSTALLED_CONFIG)"
+
+uninstall: ## remove what install put there, but not the history or an edited configuration
+	$(call each_installed_file,remove_file)
+	$(Q)rm -f "$(DESTDIR)$(UNITDIR)/orphand.service"
+	$(Q)if cmp -s deploy/orphand.toml "$(DESTDIR)$(INSTALLED_CONFIG)"; then \
+	  rm "$(DESTDIR)$(INSTALLED_CONFIG)"; fi
+	$(Q)rmdir "$(DESTDIR)$(SYSCONFDIR)/orphand/conf.d" "$(DESTDIR)$(SYSCONFDIR)/orphand" \
+	  2> /dev/null || true
+	@test -n "$(DESTDIR)" || ! test -e /sys/fs/bpf/orphand || \
+	  echo "Tracking is still pinned: stop orphand, then rm -r /sys/fs/bpf/orphand"
+
+DEB = $(BUILD)/orphand_$(VERSION)_$(shell dpkg --print-architecture).deb
+
+deb: all ## build a Debian package in build/
+	$(Q)tools/deps.sh deb
+	$(Q)rm -rf $(BUILD)/deb
+	$(Q)$(MAKE) --no-print-directory install DESTDIR=$(BUILD)/deb PREFIX=/usr \
+	  ZSHDIR=/usr/share/zsh/vendor-completions
+	$(Q)deploy/debian/build.sh $(BUILD)/deb $(VERSION) $(BUILD)
+
+test-install: ## build a clone of HEAD, install it, delete the clone and reap a leak
+	tools/deps.sh build
+	JOBS=$(JOBS) tests/install/install_test.sh
+
+test-systemd: deb ## install the package in a guest with systemd and test the unit
+	tools/deps.sh guest
+	$(SUDO) tools/guest/run --system systemd -- tests/vm/systemd_test.sh $(DEB)
