@@ -1,0 +1,53 @@
+// The commands and their arguments, as data. The parser, the help and the completions read this.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "options.h"
+#include "orphan/sys/result.h"
+
+namespace orphan::ctl {
+
+// What a shell should offer for a value that has no list of choices.
+enum class Offer { kNothing, kFile, kFolder, kUser, kPid, kCommand };
+
+struct Argument {
+  std::string name;     // "--all". Empty for a positional argument.
+  char letter = 0;      // Its short form, if any.
+  std::string value{};  // "USER". Empty for a flag.
+  std::string help{};
+  Result<> (*store)(Options&, const std::string& value) = nullptr;
+  Offer offer = Offer::kNothing;
+  std::vector<std::string_view> choices{};
+  bool repeats = false;
+  bool required = false;
+
+  bool positional() const { return name.empty(); }
+};
+
+struct Example {
+  std::string_view line;
+  std::string_view effect;
+};
+
+struct Subcommand {
+  std::string name;
+  std::string summary;
+  Result<int> (*run)(const Options&);  // The int is the exit status.
+  std::vector<Argument> arguments;
+  std::vector<Example> examples;
+  bool has_json = true;
+
+  // Whether the rest of the line is another program's.
+  bool takes_command() const {
+    return !arguments.empty() && arguments.back().offer == Offer::kCommand;
+  }
+};
+
+// These may come before or after the command.
+const std::vector<Argument>& common_arguments();
+const std::vector<Subcommand>& subcommands();
+
+}  // namespace orphan::ctl
