@@ -1,0 +1,61 @@
+// Kernel constants that BTF does not carry, and what differs between kernels.
+#pragma once
+
+#include "vmlinux.h"
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+// The same on x86-64 and arm64.
+enum { SIGHUP = 1, SIGINT = 2, SIGKILL = 9, SIGTERM = 15, SIGCHLD = 17, SIGURG = 23, SIGPROF = 27 };
+enum { SI_USER = 0, SI_QUEUE = -1, SI_TKILL = -6 };
+enum { PIDTYPE_PGID = 2, PIDTYPE_SID = 3 };
+enum { S_IFMT = 0170000, S_IFSOCK = 0140000, S_IFCHR = 0020000, S_IFIFO = 0010000 };
+enum { AF_UNIX = 1, AF_INET = 2, AF_INET6 = 10, SOCK_STREAM = 1, TCP_CLOSE = 7, TCP_LISTEN = 10 };
+enum {
+  EEXIST = 17,
+  FMODE_READ = 1,
+  FMODE_WRITE = 2,
+  PF_KTHREAD = 0x00200000,
+  SIGNAL_GROUP_EXIT = 0x4,
+  SIG_IGN = 1,
+  SOCK_DEAD_FLAG = 1 << 0,
+  TASK_NEW = 0x800,
+  TRACE_SIGNAL_IGNORED = 1,
+  NULL_DEVICE = 1 << 20 | 3,
+};
+
+#define READ_ONCE(x) (*(volatile typeof(x)*)&(x))
+
+// Before 5.18 the arm64 JIT has only the atomic add that returns nothing.
+#define ATOMIC_ADD(x, n) ((void)__sync_fetch_and_add(&(x), (n)))
+
+// The status that wait() will report. Before 6.1 a single-threaded exit does not set
+// SIGNAL_GROUP_EXIT, and without that flag group_exit_code may hold a stop signal.
+static __always_inline int wait_status(struct task_struct* task) {
+  struct signal_struct* signal = task->signal;
+  if (signal->flags & SIGNAL_GROUP_EXIT) return signal->group_exit_code;
+  return task->group_leader->exit_code;
+}
+
+// Until 6.2, "mm: convert mm's rss stats into percpu_counter".
+struct mm_struct___atomic_rss {
+  struct {
+    atomic64_t count[4];
+  } __attribute__((preserve_access_index)) rss_stat;
+} __attribute__((preserve_access_index));
+
+// File, anonymous and shared pages, less what each CPU has not yet folded into the counters.
+static __always_inline __u64 resident_pages(struct mm_struct* mm) {
+  struct mm_struct___atomic_rss* old = (void*)mm;
+  __s64 pages = 0;
+  if (bpf_core_field_exists(old->rss_stat.count)) {
+    pages = BPF_CORE_READ(old, rss_stat.count[0].counter) +
+            BPF_CORE_READ(old, rss_stat.count[1].counter) +
+            BPF_CORE_READ(old, rss_stat.count[3].counter);
+  } else if (bpf_core_field_exists(mm->rss_stat[0].count)) {
+    pages = BPF_CORE_READ(mm, rss_stat[0].count) + BPF_CORE_READ(mm, rss_stat[1].count) +
+            BPF_CORE_READ(mm, rss_stat[3].count);
+  }
+  return pages > 0 ? pages : 0;
+}

@@ -1,0 +1,148 @@
+// Notes what program the current process runs: its command line, its kind, and whether its
+// environment opts out. Nothing of the environment is kept.
+#pragma once
+
+#include "task.bpf.h"
+
+enum {
+  CHUNK_WORDS = 32,
+  CHUNK_BYTES = CHUNK_WORDS * 8,
+  ENVIRONMENT_CHUNKS = 128,  // 32 KiB; the daemon reads the rest from /proc.
+  INVOKED_NAME_BYTES = 128,
+};
+
+// Up to eight characters of a literal as one little-endian word.
+#define LETTER(s, i) ((__u64)(sizeof(s) > (i) ? (__u8)(s)[(i) % sizeof(s)] : 0) << 8 * (i))
+#define WORD(s)                                                                              \
+  (LETTER(s, 0) | LETTER(s, 1) | LETTER(s, 2) | LETTER(s, 3) | LETTER(s, 4) | LETTER(s, 5) | \
+   LETTER(s, 6) | LETTER(s, 7))
+
+// Each opt-out entry is at least 15 bytes long, so wherever it lies it covers one aligned word. The
+// daemon puts all such words in this perfect hash table; see src/tracker/opt_out.cpp.
+const volatile __u64 needle_words[1 << ORPHAN_NEEDLE_BITS];
+const volatile __u64 needle_multiplier;
+
+// Whether an opt-out entry within [first, last) covers the word at `address`.
+__noinline int opts_out_around(__u64 address, __u64 first, __u64 last) {
+#pragma nounroll
+  for (int shift = 0; shift < 8; shift++) {
+    const __u64 start = address - shift;
+    __u64 text[2];
+    if (start < first || start + 15 > last) continue;
+    if (bpf_probe_read_user(text, sizeof(text), (void*)start)) continue;
+    if (text[0] == WORD("\0ORPHAND") && text[1] == WORD("_KEEP=1")) return 1;
+    const bool cookie = text[0] == WORD("_ID=dont") || text[0] == WORD("KIE=dont");
+    if (cookie && text[1] << 8 == WORD("KillMe") << 8) return 1;
+  }
+  return 0;
+}
+
+// Returns the flags that the chunk at `address` gives rise to.
+__noinline int scan_chunk(__u64 address, __u64 first, __u64 last) {
+  __u64 words[CHUNK_WORDS];
+  if (bpf_probe_read_user(words, sizeof(words), (void*)address)) return ORPHAN_ENVIRONMENT_UNREAD;
+  const __u64 multiplier = needle_multiplier;
+#pragma unroll
+  for (int i = 0; i < CHUNK_WORDS; i++) {
+    const __u64 word = words[i];
+    if (__builtin_expect(needle_words[word * multiplier >> (64 - ORPHAN_NEEDLE_BITS)] != word, 1)) {
+      continue;
+    }
+    if (opts_out_around(address + 8 * i, first, last)) return ORPHAN_OPT_OUT;
+  }
+  return 0;
+}
+
+__noinline int scan_environment(__u64 start, __u64 end) {
+  const __u64 first = start - 1;  // The NUL that ends the last argument.
+  const __u64 stop = end & ~7ULL;
+  __u64 address = first & ~7ULL;
+#pragma nounroll
+  for (int i = 0; i < ENVIRONMENT_CHUNKS; i++, address += CHUNK_BYTES) {
+    if (address >= stop) return 0;
+    // The last chunk overlaps the one before, since the stack may end just after the environment.
+    const int flags =
+        scan_chunk(address + CHUNK_BYTES > stop ? stop - CHUNK_BYTES : address, first, end);
+    if (flags) return flags;
+  }
+  return ORPHAN_ENVIRONMENT_UNREAD;
+}
+
+// Clears the first byte that has its bit set in `marks`, and all after it.
+static __always_inline __u64 cut_at(__u64 word, __u64 marks, int bit) {
+  return marks ? word & (marks ^ (marks - 1)) >> (bit + 1) : word;
+}
+
+static __always_inline __u64 cut_at_nul(__u64 word) {
+  return cut_at(word, (word - 0x0101010101010101ULL) & ~word & 0x8080808080808080ULL, 7);
+}
+
+// The flags for a program name. A shell may have a suffix, as in bash-5.2 and ksh93.
+__noinline int classify(__u64 name) {
+  if (name == WORD("nohup")) return ORPHAN_RAN_NOHUP;
+  if (name == WORD("xdg-open") || name == WORD("gio")) return ORPHAN_OPENER;
+  if (name == WORD("systemd")) return ORPHAN_SYSTEMD;
+  if (name == WORD("orphand")) return ORPHAN_ORPHAND;
+  const __u64 stem = cut_at(name, ~name & 0x4040404040404040ULL, 6);
+  const bool shell = stem == WORD("sh") || stem == WORD("bash") || stem == WORD("dash") ||
+                     stem == WORD("ash") || stem == WORD("zsh") || stem == WORD("ksh") ||
+                     stem == WORD("mksh") || stem == WORD("lksh") || stem == WORD("oksh") ||
+                     stem == WORD("pdksh") || stem == WORD("rbash") || stem == WORD("fish") ||
+                     stem == WORD("csh") || stem == WORD("tcsh") || stem == WORD("yash") ||
+                     stem == WORD("posh") || stem == WORD("hush") || stem == WORD("osh") ||
+                     stem == WORD("ysh") || stem == WORD("nu") || stem == WORD("elvish") ||
+                     stem == WORD("pwsh") || name == WORD("bsd-csh");
+  return shell ? ORPHAN_SHELL : 0;
+}
+
+// Classifies the base name of argv[0], which for a script is the interpreter as its first line
+// names it. A login shell's dash is dropped, and `busybox sh` counts as sh.
+__noinline int classify_invoked_name(const struct orphan_process* process) {
+  if (!process) return 0;
+  __u64 name = 0;
+  __u64 weight = 1;
+  // Hides the values from the verifier, which would otherwise follow each one separately.
+  bpf_probe_read_kernel(&weight, sizeof(weight), &weight);
+  const __u64 one = weight;
+#pragma nounroll
+  for (int i = 0; i < INVOKED_NAME_BYTES; i++) {
+    const __u8 c = process->command[i];
+    if (c == 0 && name != WORD("busybox")) break;
+    if (c == '/' || c == 0) {
+      name = one - 1;
+      weight = one;
+    } else {
+      name |= c * weight;
+      weight <<= 8;
+    }
+  }
+  return classify((__u8)name == '-' ? name >> 8 : name);
+}
+
+// `task` is the current task. What cannot be read now is tried again at its next fork.
+static __always_inline void describe(struct orphan_process* process, struct task_struct* task) {
+  struct mm_struct* mm = task->mm;
+  __u64 length = mm->arg_end - mm->arg_start;
+  __u32 flags = 0;
+  if (length > ORPHAN_COMMAND_BYTES) {
+    length = ORPHAN_COMMAND_BYTES;
+    flags |= ORPHAN_COMMAND_CUT;
+  }
+  if (bpf_probe_read_user(process->command, length, (void*)mm->arg_start)) {
+    flags |= ORPHAN_UNDESCRIBED;
+  }
+  process->command_length = length;
+
+  __u64 executable = 0;
+  bpf_probe_read_kernel(&executable, sizeof(executable), mm->exe_file->f_path.dentry->d_name.name);
+  flags |= classify(cut_at_nul(executable));
+  flags |= classify_invoked_name(process) & (ORPHAN_SHELL | ORPHAN_RAN_NOHUP | ORPHAN_OPENER);
+  // xdg-open is a script, which only comm names.
+  if (*(__u64*)task->comm == WORD("xdg-open")) flags |= ORPHAN_OPENER;
+  if (flags & ORPHAN_OPENER) flags |= ORPHAN_VIA_OPENER;
+  flags |= scan_environment(mm->env_start, mm->env_end);
+
+  process->flags = (process->flags & ~ORPHAN_PROGRAM_FLAGS) | flags;
+  process->exec_count = task->self_exec_id;
+  process->stdout_at_exec = 0;
+}

@@ -1,0 +1,257 @@
+// Keeps the lineage of every process in scope, and rings the daemon when a root leaves something.
+//
+// During an upgrade two versions of each program are attached at once, so seeing the same event
+// twice must change nothing.
+
+#include "control.bpf.h"
+#include "describe.bpf.h"
+
+#include <bpf/bpf_tracing.h>
+
+// The kernel lets only programs with a GPL-compatible licence read its structures.
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+enum { SENDER_ANCESTORS = 32, CLAIMS = 1024 };
+
+// The inode of the daemon's PID namespace.
+const volatile __u32 scope;
+
+// For the adoption pass: whether a process waits for its parent's turn, and how many did.
+bool adopt_parents_first;
+__u32 adoptions_deferred;
+
+static const struct orphan_process blank = {};
+
+// Processes whose last threads are leaving together, so that only one of them ends the record.
+struct {
+  __uint(type, BPF_MAP_TYPE_HASH);
+  __uint(max_entries, CLAIMS);
+  __type(key, __u64);
+  __type(value, __u8);
+} claims SEC(".maps");
+
+static __always_inline bool in_scope(const struct orphan_state* shared, struct task_struct* task) {
+  return !(task->flags & PF_KTHREAD) && pid_in(task->thread_pid, shared->level, scope);
+}
+
+static __always_inline void identify(const struct orphan_state* shared,
+                                     struct orphan_process* process, struct task_struct* leader) {
+  struct pid* pid = leader->thread_pid;
+  const __u32 level = pid->level;
+  struct upid* upid = upid_at(pid, shared->level);
+  process->start_ns = leader->start_boottime;
+  process->task = (__u64)leader;
+  process->pid = BPF_CORE_READ(upid, nr);
+  process->inner_pid = process->pid;
+  process->pid_namespace = scope;
+  if (level == shared->level) return;
+  upid = upid_at(pid, level);
+  process->inner_pid = BPF_CORE_READ(upid, nr);
+  process->pid_namespace = BPF_CORE_READ(upid, ns, ns.inum);
+}
+
+// Starts tracking a process whose fork was not seen. Its present parent may be a foster parent, so
+// it is never judged; what it launches from now on is.
+static __always_inline struct orphan_process* adopt(struct orphan_state* shared,
+                                                    struct task_struct* task) {
+  if (!in_scope(shared, task)) return NULL;
+  const __u64 id = id_of(task);
+  struct orphan_process* parent = find(id_of(task->real_parent));
+  if (parent && parent->end_ns) parent = NULL;
+  struct orphan_process* process = insert(shared, id, &blank, parent, task->real_cred->uid.val);
+  if (!process) return NULL;
+  identify(shared, process, task->group_leader);
+  process->flags = ORPHAN_ADOPTED | ORPHAN_UNDESCRIBED;
+  if (cut_at_nul(*(__u64*)task->real_parent->comm) == WORD("systemd")) {
+    process->flags |= ORPHAN_FROM_SYSTEMD;
+  }
+  process->exec_count = task->self_exec_id;
+  process->command_length = bpf_probe_read_kernel_str(process->command, 16, task->comm);
+  if (parent) {
+    parent->incomplete = 1;
+    process->keep = parent->keep;
+  }
+  publish(process, id, parent);
+  return process;
+}
+
+static __always_inline struct orphan_process* find_or_adopt(struct orphan_state* shared,
+                                                            struct task_struct* task) {
+  struct orphan_process* process = find(id_of(task));
+  return process ? process : adopt(shared, task);
+}
+
+// What a child inherits, and what it notes about the parent that forks it.
+static __always_inline __u32 flags_for_child(__u32 inherited, struct task_struct* creator) {
+  __u32 flags = inherited & ORPHAN_PROGRAM_FLAGS;
+  if (inherited & ORPHAN_SHELL) flags |= ORPHAN_FROM_SHELL;
+  if (inherited & ORPHAN_SYSTEMD) flags |= ORPHAN_FROM_SYSTEMD;
+  if (inherited & ORPHAN_OPENER) flags |= ORPHAN_VIA_OPENER;
+  if (ignores_hup(creator)) flags |= ORPHAN_PARENT_IGNORED_HUP;
+  if (ignores_int(creator)) flags |= ORPHAN_PARENT_IGNORED_INT;
+  return flags;
+}
+
+// The child cannot run before this returns. The parent is whoever called, even with CLONE_PARENT.
+SEC("tp_btf/sched_process_fork")
+int BPF_PROG(orphand_fork, struct task_struct* creator, struct task_struct* child) {
+  if (child->pid != child->tgid) return 0;
+  struct orphan_state* shared = get_state();
+  if (!shared) return 0;
+  struct orphan_process* parent = find_or_adopt(shared, creator);
+  if (!parent) return 0;
+  const bool missed_exec = parent->exec_count != (__u8)creator->self_exec_id;
+  if (missed_exec) parent->incomplete = 1;
+  if (missed_exec || parent->flags & ORPHAN_UNDESCRIBED) describe(parent, creator);
+
+  const __u64 id = id_of(child);
+  const __u32 uid = creator->real_cred->uid.val;
+  struct orphan_process* process = insert(shared, id, parent, parent, uid);
+  if (!process) return 0;
+  identify(shared, process, child);
+  process->flags = flags_for_child(parent->flags, creator);
+  if (parent->flags & ORPHAN_UNDESCRIBED) process->incomplete = 1;
+  process->parent_uid = uid;
+  process->parent_pgid = pgid_of(creator);
+  process->parent_stdout = parent->stdout_at_exec;
+  parent->uid = uid;
+  publish(process, id, parent);
+  return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int BPF_PROG(orphand_exec, struct task_struct* task) {
+  struct orphan_state* shared = get_state();
+  if (!shared) return 0;
+  struct orphan_process* process = find_or_adopt(shared, task);
+  if (!process) return 0;
+  const __u8 execs = (__u8)task->self_exec_id - process->exec_count;
+  __u32 flags = process->flags;
+  if (execs == 0 && !(flags & ORPHAN_UNDESCRIBED)) return 0;
+  if (execs > 1) process->incomplete = 1;
+
+  if (!(flags & ORPHAN_EXECED)) {
+    flags |= ORPHAN_EXECED;
+    if (task->signal->leader) flags |= ORPHAN_EXEC_OWN_SID;
+    if (pgid_of(task) != process->parent_pgid) flags |= ORPHAN_EXEC_OWN_GROUP;
+    if (ignores_int(task)) flags |= ORPHAN_EXEC_IGNORED_INT;
+  }
+  if (ignores_hup(task) && !(flags & ORPHAN_PARENT_IGNORED_HUP)) flags |= ORPHAN_IGNORED_HUP;
+  process->flags = flags;
+  process->task = (__u64)task;  // After an exec from another thread, that one is the leader.
+  process->uid = task->real_cred->uid.val;
+  describe(process, task);
+  if (process->flags & ORPHAN_SHELL) {
+    struct file* out = file_at(task->files->fdt->fd, 1);
+    if (out) process->stdout_at_exec = file_identity(out);
+  }
+  return 0;
+}
+
+static __always_inline void end_process(struct orphan_state* shared, struct task_struct* task,
+                                        __u64 id) {
+  struct orphan_process* process = find(id);
+  if (!process || process->end_ns) return;
+  bool wake = process->signalled_ns;
+  if (READ_ONCE(process->refs) == ORPHAN_ALIVE) {
+    process->end_ns = process->start_ns;  // Any time will do: the record is about to go.
+    release(id, ORPHAN_ALIVE, 0);
+    if (wake) ring(shared, id);
+    return;
+  }
+
+  const int status = wait_status(task);
+  process->status = status;
+  process->uid = task->real_cred->uid.val;
+  process->sid = task->signal->pids[PIDTYPE_SID]->numbers[0].nr;
+  process->cgroups = hash_cgroups(bpf_get_current_task());
+  if (process->exec_count != (__u8)task->self_exec_id) process->flags |= ORPHAN_UNDESCRIBED;
+  if (status == SIGKILL && task->signal->oom_mm) process->flags |= ORPHAN_OUT_OF_MEMORY;
+  const bool matters = status || process->run || process->holds || shared->wake_on_success;
+  if (!matters) process->settled = 1;
+  shorten_chain(id);
+  READ_ONCE(process->end_ns) = bpf_ktime_get_boot_ns();
+  if ((release(id, ORPHAN_ALIVE, 0) && matters) || wake) ring(shared, id);
+}
+
+// Fires for each thread. The process ends with the last, but several may see that none is left.
+SEC("tp_btf/sched_process_exit")
+int BPF_PROG(orphand_exit, struct task_struct* task) {
+  struct orphan_state* shared = get_state();
+  struct signal_struct* signal = task->signal;
+  if (!shared || signal->live.counter) return 0;
+  const __u64 id = id_of(task);
+  const bool contested = signal->nr_threads > 1;
+  if (contested) {
+    const __u8 claimed = 1;
+    if (!find(id)) return 0;
+    const long error = bpf_map_update_elem(&claims, &id, &claimed, BPF_NOEXIST);
+    if (error && error != -EEXIST) report_loss(shared, &shared->missed_events);
+    if (error) return 0;
+  }
+  end_process(shared, task, id);
+  if (contested) bpf_map_delete_elem(&claims, &id);
+  return 0;
+}
+
+// The sender is often a short-lived kill(1), so the fact goes to the target's child above it.
+__noinline int note_signal_from_below(__u64 sender, __u64 target, __u32 number) {
+#pragma nounroll
+  for (int i = 0; i < SENDER_ANCESTORS && sender; i++) {
+    struct orphan_process* process = find(sender);
+    if (!process) break;
+    sender = process->parent;
+    if (sender != target) continue;
+    process->sent_to_parent |= 1U << number % 32;
+    break;
+  }
+  return 0;
+}
+
+// Runs for every signal on the machine, with interrupts off.
+SEC("tp_btf/signal_generate")
+int BPF_PROG(orphand_signal, int number, struct kernel_siginfo* info, struct task_struct* target,
+             int group, int result) {
+  if (number == SIGCHLD || number == SIGURG || number == SIGPROF || number >= 32) return 0;
+  const __u64 id = id_of(target);
+  struct orphan_process* process = find(id);
+  if (!process) return 0;
+  if (process->signalled_ns) {
+    process->delivered = 1;
+    return 0;
+  }
+  if (result == TRACE_SIGNAL_IGNORED) return 0;
+
+  // `info` may be the constant 0 or 1. Only for a signal that a process sent is current the sender.
+  int code = 0;
+  const bool from_process = bpf_core_read(&code, sizeof(code), &info->si_code) == 0 &&
+                            (code == SI_USER || code == SI_QUEUE || code == SI_TKILL);
+  const __u64 sender_id = from_process ? id_of(bpf_get_current_task_btf()) : 0;
+  if (sender_id == id) return 0;  // Raised again by its own handler.
+  const struct orphan_process* sender = find(sender_id);
+  if (number == SIGHUP) process->hung_up = 1;
+  if (number == SIGINT || number == SIGTERM) process->told_ns = bpf_ktime_get_boot_ns();
+  if (number == SIGINT || number == SIGTERM || number == SIGKILL) {
+    process->told_signal = number;
+    process->told_by = sender ? sender->pid : 0;
+  }
+  if (sender && sender->start_ns > process->start_ns) note_signal_from_below(sender_id, id, number);
+  return 0;
+}
+
+// Adopts every process that has no record: all of them at the first start, and lost ones later.
+SEC("iter/task")
+int adopt_all(struct bpf_iter__task* context) {
+  struct task_struct* task = context->task;
+  struct orphan_state* shared = get_state();
+  if (!task || !shared || task->pid != task->tgid || !task->signal->live.counter) return 0;
+  // A new task is visible just before its fork event.
+  if (task->__state == TASK_NEW || find(id_of(task))) return 0;
+  if (adopt_parents_first && in_scope(shared, task->real_parent) &&
+      !find(id_of(task->real_parent))) {
+    adoptions_deferred++;
+    return 0;
+  }
+  adopt(shared, task);
+  return 0;
+}

@@ -1,0 +1,82 @@
+// Small facts about a task. Functions that read through plain pointers need a pointer that the
+// verifier knows the type of; those that use BPF_CORE_READ take any address.
+#pragma once
+
+#include "compat.bpf.h"
+#include "orphan/abi.h"
+
+enum { MAX_CGROUP_HIERARCHIES = 20 };
+
+static __always_inline __u64 make_id(__u64 start_ns, __u32 tgid) {
+  return start_ns << ORPHAN_PID_BITS | tgid;
+}
+
+// The leader's start time and the tgid both survive an exec from another thread.
+static __always_inline __u64 id_of(struct task_struct* task) {
+  return make_id(task->group_leader->start_boottime, task->tgid);
+}
+
+static __always_inline bool ignores_hup(struct task_struct* task) {
+  return (unsigned long)task->sighand->action[SIGHUP - 1].sa.sa_handler == SIG_IGN;
+}
+
+static __always_inline bool ignores_int(struct task_struct* task) {
+  return (unsigned long)task->sighand->action[SIGINT - 1].sa.sa_handler == SIG_IGN;
+}
+
+static __always_inline __u32 pgid_of(struct task_struct* task) {
+  return task->signal->pids[PIDTYPE_PGID]->numbers[0].nr;
+}
+
+static __always_inline struct upid* upid_at(struct pid* pid, __u32 level) {
+  // The address goes through memory, since the verifier allows no arithmetic on typed pointers.
+  __u64 address = 0;
+  bpf_probe_read_kernel(&address, sizeof(address), &pid);
+  return (void*)(address + __builtin_preserve_field_info(pid->numbers, BPF_FIELD_BYTE_OFFSET) +
+                 level * bpf_core_type_size(struct upid));
+}
+
+// The number that `pid` has in the given namespace, or 0 if it is not visible there.
+static __always_inline __u32 pid_in(struct pid* pid, __u32 level, __u32 namespace) {
+  if (BPF_CORE_READ(pid, level) < level) return 0;
+  struct upid* upid = upid_at(pid, level);
+  return BPF_CORE_READ(upid, ns, ns.inum) == namespace ? BPF_CORE_READ(upid, nr) : 0;
+}
+
+static __always_inline __u64 mix(__u64 value) {
+  value = (value ^ value >> 31) * 0x9e3779b97f4a7c15ULL;
+  return (value ^ value >> 29) * 0xbf58476d1ce4e5b9ULL;
+}
+
+static __always_inline struct file* file_at(struct file** table, __u32 fd) {
+  struct file* file = NULL;
+  bpf_probe_read_kernel(&file, sizeof(void*), table + fd);
+  return file;
+}
+
+// Identifies an open file; never 0. Its address alone would not: the next open often reuses it.
+static __always_inline __u32 file_identity(struct file* file) {
+  struct inode* inode = BPF_CORE_READ(file, f_inode);
+  return mix(mix((__u64)file) + mix((__u64)inode) + BPF_CORE_READ(inode, i_ino)) >> 32 | 1;
+}
+
+// Equal for two tasks if they are in the same cgroup in every hierarchy, v1 and v2.
+__noinline int hash_cgroups(__u64 task_address) {
+  struct task_struct* task = (void*)task_address;
+  struct css_set* set = BPF_CORE_READ(task, cgroups);
+  struct list_head* head = &set->cgrp_links;
+  struct list_head* node = head;
+  __u64 hash = 0;
+#pragma nounroll
+  for (int i = 0; i < MAX_CGROUP_HIERARCHIES; i++) {
+    node = BPF_CORE_READ(node, next);
+    if (node == head) break;
+    struct cgrp_cset_link* link = NULL;
+    link = (void*)node - __builtin_preserve_field_info(link->cgrp_link, BPF_FIELD_BYTE_OFFSET);
+    struct cgroup* cgroup = BPF_CORE_READ(link, cgrp);
+    const __u64 id = BPF_CORE_READ(cgroup, kn, id);
+    // The top cgroup adds nothing, so that mounting another hierarchy changes no hash.
+    if (id != 1) hash += mix(mix(id) + BPF_CORE_READ(cgroup, root, hierarchy_id));
+  }
+  return hash >> 32;
+}

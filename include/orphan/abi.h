@@ -1,0 +1,222 @@
+// What the BPF programs and the daemon share. Both compilers read this file.
+//
+// The maps outlive the daemon, so everything above "Not stored" is a stored format: a change to it
+// needs a new ORPHAN_LAYOUT_VERSION and a migration in src/tracker/pins.cpp.
+#pragma once
+
+#ifndef __bpf__
+#include <linux/types.h>
+#endif
+
+#ifdef __cplusplus
+#define ORPHAN_ASSERT_SIZE(type, size) static_assert(sizeof(type) == (size))
+#else
+#define ORPHAN_ASSERT_SIZE(type, size) _Static_assert(sizeof(type) == (size), #type)
+#endif
+
+enum {
+  ORPHAN_LAYOUT_VERSION = 1,
+  ORPHAN_COMMAND_BYTES = 256,
+  ORPHAN_CHILD_HINTS = 4,
+  ORPHAN_ACCOUNTS = 4096,
+  ORPHAN_ALIVE = 1 << 30,  // The share of `refs` that a process holds on itself.
+  ORPHAN_PID_BITS = 22,    // An id is the leader's start time above the global pid.
+};
+
+enum orphan_flag {
+  // Of the program that it runs now. A fork inherits these and an exec replaces them.
+  ORPHAN_SHELL = 1 << 0,
+  ORPHAN_SYSTEMD = 1 << 1,
+  ORPHAN_OPENER = 1 << 2,  // xdg-open or gio.
+  ORPHAN_ORPHAND = 1 << 3,
+  ORPHAN_OPT_OUT = 1 << 4,
+  ORPHAN_ENVIRONMENT_UNREAD = 1 << 5,  // In part, so the absence of ORPHAN_OPT_OUT proves nothing.
+  ORPHAN_COMMAND_CUT = 1 << 6,
+  ORPHAN_UNDESCRIBED = 1 << 7,  // None of the above is known, and `command` is only for show.
+  ORPHAN_PROGRAM_FLAGS = (1 << 8) - 1,
+
+  // Of its parent at the fork.
+  ORPHAN_FROM_SHELL = 1 << 8,
+  ORPHAN_FROM_SYSTEMD = 1 << 9,
+  ORPHAN_PARENT_IGNORED_HUP = 1 << 10,
+  ORPHAN_PARENT_IGNORED_INT = 1 << 11,
+
+  // Of itself at its first exec.
+  ORPHAN_EXECED = 1 << 12,
+  ORPHAN_EXEC_OWN_SID = 1 << 13,
+  ORPHAN_EXEC_OWN_GROUP = 1 << 14,
+  ORPHAN_EXEC_IGNORED_INT = 1 << 15,
+
+  // Kept across exec, and not inherited.
+  ORPHAN_RAN_NOHUP = 1 << 16,
+  ORPHAN_IGNORED_HUP = 1 << 17,  // At some exec, although its parent did not.
+  ORPHAN_VIA_OPENER = 1 << 18,
+  ORPHAN_ADOPTED = 1 << 19,  // Its fork was not seen.
+
+  // Of its end.
+  ORPHAN_OUT_OF_MEMORY = 1 << 20,
+  ORPHAN_END_UNSEEN = 1 << 21,
+};
+
+// One process, from its fork until it has ended and nothing that it launched is left. Fields with
+// different writers are kept in different bytes, because not every JIT has an atomic OR.
+struct orphan_process {
+  __u64 id;  // Differs from the map's key while the record is being filled in.
+  __u64 parent;
+  __u64 start_ns;  // CLOCK_BOOTTIME, like the other times.
+  __u64 end_ns;
+  __u64 task;          // Address of the leader's task_struct. Checked against `id` before any use.
+  __u64 told_ns;       // When it was last sent a SIGINT or SIGTERM.
+  __u64 signalled_ns;  // When orphand first signalled it.
+  __u64 child_hints[ORPHAN_CHILD_HINTS];  // Some children; all, if their number agrees with `refs`.
+
+  __u32 refs;   // ORPHAN_ALIVE, plus one for each child's record, plus `holds`.
+  __u32 holds;  // Leftovers that are not processes.
+  __u32 flags;
+  __u32 pid;            // In the daemon's PID namespace.
+  __u32 inner_pid;      // In its own,
+  __u32 pid_namespace;  // whose inode this is.
+  __u32 uid;            // Real, as last seen.
+  __u32 parent_uid;     // This and the next two are the parent's at the fork.
+  __u32 parent_pgid;
+  __u32 parent_stdout;
+  __u32 sid;             // At its end, if it left something.
+  __u32 cgroups;         // Likewise; a hash over all hierarchies.
+  __u32 sent_to_parent;  // Bit n: it or a descendant sent its parent signal n.
+  __u32 told_by;         // The sender of `told_signal`; 0 for a terminal or the kernel.
+  __u32 run_uid;         // Who declared `run`.
+  __u16 status;          // As wait() reports it.
+  __u8 told_signal;      // The last SIGINT, SIGTERM or SIGKILL from anyone but itself and orphand.
+  __u8 hung_up;
+  __u8 incomplete;  // One of its execs or children was missed.
+  __u8 delivered;   // The signal that `signalled_ns` announced was really sent.
+  __u8 verdict;     // An orphan::Reason.
+  __u8 run;
+  __u8 settled;  // As a root, it has been dealt with.
+
+  // A fork inherits the rest.
+  __u8 keep;
+  __u16 account;    // Whose quota it counts against; 0 is root's, which has no limit.
+  __u8 exec_count;  // task->self_exec_id, by which a missed exec shows.
+  __u8 reserved;
+  __u16 command_length;
+  __u32 stdout_at_exec;  // For a shell, a hash that identifies the open file; otherwise 0.
+  char command[ORPHAN_COMMAND_BYTES];
+};
+ORPHAN_ASSERT_SIZE(struct orphan_process, 424);
+
+// The single entry of the `state` map.
+struct orphan_state {
+  __u64 init_start_ns;  // Of the namespace's PID 1, because namespace inodes are reused.
+  __u64 map_full;
+  __u64 over_quota;
+  __u64 missed_events;
+  __u64 ring_full;
+  __u32 level;  // Of the daemon's PID namespace.
+  __u32 quota;  // Entries for each account.
+  __u8 alarm;   // A loss has rung the doorbell, and further ones need not.
+  __u8 wake_on_success;
+  __u8 dry_run;  // The last daemon's mode.
+  __u8 reserved[13];
+};
+ORPHAN_ASSERT_SIZE(struct orphan_state, 64);
+
+// A doorbell record is the __u64 id of a process to look at, or 0 after a loss.
+
+// Not stored: the daemon's calls into the programs that it loaded itself.
+
+enum orphan_operation {
+  ORPHAN_OP_LOCATE,   // Fills in `level` and `init_start_ns` of the slot, for the caller.
+  ORPHAN_OP_CONDEMN,  // value: the verdict; extra: the exec_count that was judged.
+  ORPHAN_OP_SET_VERDICT,
+  ORPHAN_OP_KEEP,
+  ORPHAN_OP_RUN,  // value: the uid.
+  ORPHAN_OP_SETTLE,
+  ORPHAN_OP_SET_COMMAND,  // From the slot; value: the length.
+  ORPHAN_OP_COLLECT,      // Goes on with a release that ran out of steps.
+  ORPHAN_OP_BURY,         // Ends a record whose exit was missed.
+  ORPHAN_OP_DISCARD,      // Removes an ended record that nothing refers to; value: its `refs`.
+  ORPHAN_OP_RELEASE_HOLD,
+};
+
+struct orphan_call {
+  __u64 operation;
+  __u64 id;
+  __u64 value;
+  __u64 extra;
+  __u64 slot;
+};
+
+enum orphan_query_flag {
+  ORPHAN_QUERY_FACTS = 1 << 0,
+  ORPHAN_QUERY_DESCRIPTORS = 1 << 1,
+};
+
+struct orphan_query {
+  __u64 id;
+  __u64 task;  // Used if the record has gone.
+  __u64 flags;
+  __u64 first_word;  // Of the open-descriptor bitmap.
+  __u64 viewer_level;
+  __u64 viewer_namespace;
+  __u64 slot;
+};
+
+enum orphan_presence {
+  ORPHAN_GONE,
+  ORPHAN_ZOMBIE,
+  ORPHAN_ENDING,  // Past the point of no return, but it may still hold its descriptors.
+  ORPHAN_RUNNING,
+};
+
+enum orphan_file_kind {
+  ORPHAN_FILE_CLOSED,
+  ORPHAN_FILE_OTHER,
+  ORPHAN_FILE_NULL,
+  ORPHAN_FILE_PIPE,
+  ORPHAN_FILE_UNIX,
+  ORPHAN_FILE_TCP_LISTENER,
+  ORPHAN_FILE_INET,
+};
+
+enum {
+  ORPHAN_SLOTS = 8,
+  ORPHAN_FILES_PER_QUERY = 64,
+  ORPHAN_SOCKET_PATH_BYTES = 108,
+  ORPHAN_NEEDLE_BITS = 6,
+};
+
+struct orphan_file {
+  __u64 reads_from;  // Equal values name the two ends of one pipe or socket pair.
+  __u64 writes_to;
+  __u32 fd;
+  __u32 identity;  // As in `stdout_at_exec`.
+  __u16 port;
+  __u8 kind;
+  __u8 dead;
+  char peer_path[ORPHAN_SOCKET_PATH_BYTES];
+};
+
+// Where a call leaves its answer. Each thread of the daemon has its own.
+struct orphan_slot {
+  __u64 init_start_ns;
+  __u64 rss_pages;
+  __u32 level;
+  __u32 viewer_pid;  // 0 if the viewer's namespace cannot see it.
+  __u32 uid;
+  __u32 euid;
+  __u32 suid;
+  __u32 sid;
+  __u32 pgid;
+  __u32 cgroups;
+  __u32 next_word;  // 0 once all descriptors have been seen.
+  __u32 file_count;
+  __u8 sid_leader;
+  __u8 ignores_hup;
+  __u8 ignores_int;
+  __u8 exec_count;
+  __u8 unreadable;
+  __u8 reserved[3];
+  struct orphan_file files[ORPHAN_FILES_PER_QUERY];
+  char command[ORPHAN_COMMAND_BYTES];
+};

@@ -1,0 +1,46 @@
+// Reads files under /proc/PID without ever hanging the caller.
+//
+// Reading a command line or an environment takes the process's memory lock and may fault its pages
+// in, so it can wait for as long as a dead NFS or FUSE server makes it. The reads therefore run on
+// a thread, which is left behind if it gets stuck.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace orphan {
+
+class ProcReader {
+ public:
+  struct Request {
+    pid_t pid = 0;
+    uid_t uid = 0;  // Stuck threads are limited for each user.
+    const char* file = "";
+    size_t limit = 0;
+  };
+  using Contents = std::vector<std::optional<std::string>>;
+
+  // Past this many bytes in one call, each further file is read only up to kShortRead.
+  static constexpr size_t kBudget = size_t{32} << 20;
+  static constexpr size_t kShortRead = 4096;
+
+  ProcReader();
+  ProcReader(const ProcReader&) = delete;
+  ProcReader& operator=(const ProcReader&) = delete;
+  ~ProcReader();
+
+  // Gives nullopt for a file that cannot be read, or not in time, or that the budget cut short.
+  // `meanwhile` runs on the calling thread while the files are being read.
+  Contents read(std::vector<Request> requests, const std::function<void()>& meanwhile = {});
+
+ private:
+  struct Worker;
+  std::shared_ptr<Worker> worker_;
+};
+
+}  // namespace orphan

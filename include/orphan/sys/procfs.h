@@ -1,0 +1,19 @@
+// Parsers for the /proc files that orphand reads. Their input is untrusted.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace orphan {
+
+// The distinct paths in /proc/PID/cgroup.
+std::vector<std::string> parse_cgroup_paths(std::string_view cgroups);
+
+// Whether the innermost systemd unit in /proc/PID/cgroup is a service.
+bool in_systemd_service(std::string_view cgroups);
+
+// The state letter in /proc/PID/stat, or 0. The name before it may itself contain ") S".
+char parse_stat_state(std::string_view stat);
+
+}  // namespace orphan

@@ -1,0 +1,22 @@
+// The environment entries by which a process asks to be left alone.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "orphan/abi.h"
+
+namespace orphan {
+
+// `environment` is NUL-separated. Agrees with the kernel side's scan in bpf/describe.bpf.h.
+bool opts_out(std::string_view environment);
+
+// A perfect hash table of every aligned word that such an entry can cover, for that scan.
+struct NeedleTable {
+  uint64_t multiplier = 0;
+  std::array<uint64_t, 1 << ORPHAN_NEEDLE_BITS> words{};
+};
+NeedleTable make_needle_table();
+
+}  // namespace orphan

@@ -1,0 +1,28 @@
+// Reads the kernel's process table. Any thread may.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "orphan/core/process.h"
+#include "orphan/sys/result.h"
+
+namespace orphan {
+
+class ProcessTable {
+ public:
+  ProcessTable() = default;
+  explicit ProcessTable(int map_fd) : fd_(map_fd) {}
+
+  std::optional<Process> find(ProcessId id) const;
+
+  // Not a snapshot, but a record that exists throughout is seen exactly once.
+  Result<> for_each(const std::function<void(const Process&)>& visit) const;
+
+  int fd() const { return fd_; }
+
+ private:
+  int fd_ = -1;
+};
+
+}  // namespace orphan

@@ -1,0 +1,230 @@
+// The kernel types that the BPF programs read, and only the fields that they use. The loader
+// relocates every access against the running kernel's BTF, so neither order nor size matters here.
+#pragma once
+
+typedef signed char __s8;
+typedef unsigned char __u8;
+typedef short __s16;
+typedef unsigned short __u16;
+typedef int __s32;
+typedef unsigned int __u32;
+typedef long long __s64;
+typedef unsigned long long __u64;
+typedef __u16 __be16;
+typedef __u32 __be32;
+typedef __u32 __wsum;
+typedef _Bool bool;
+enum { false, true };
+
+enum {
+  BPF_MAP_TYPE_HASH = 1,
+  BPF_MAP_TYPE_ARRAY = 2,
+  BPF_MAP_TYPE_RINGBUF = 27,
+};
+enum { BPF_ANY = 0, BPF_NOEXIST = 1 };
+enum { BPF_F_MMAPABLE = 1 << 10 };
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+typedef struct {
+  int counter;
+} atomic_t;
+
+typedef struct {
+  __s64 counter;
+} atomic64_t;
+
+typedef struct {
+  unsigned int val;
+} kuid_t;
+
+struct list_head {
+  struct list_head* next;
+};
+
+struct ns_common {
+  unsigned int inum;
+};
+
+struct pid_namespace {
+  struct task_struct* child_reaper;
+  struct ns_common ns;
+};
+
+struct upid {
+  int nr;
+  struct pid_namespace* ns;
+};
+
+struct pid {
+  unsigned int level;
+  struct upid numbers[1];
+};
+
+struct cred {
+  kuid_t uid;
+  kuid_t suid;
+  kuid_t euid;
+};
+
+struct sigaction {
+  void (*sa_handler)(int);
+};
+
+struct k_sigaction {
+  struct sigaction sa;
+};
+
+struct sighand_struct {
+  struct k_sigaction action[64];
+};
+
+struct signal_struct {
+  atomic_t live;
+  int nr_threads;
+  struct list_head thread_head;
+  int group_exit_code;
+  unsigned int flags;
+  struct pid* pids[4];
+  int leader;
+  struct mm_struct* oom_mm;
+};
+
+struct kernel_siginfo {
+  int si_code;
+};
+
+struct qstr {
+  const unsigned char* name;
+};
+
+struct dentry {
+  struct qstr d_name;
+};
+
+struct path {
+  struct dentry* dentry;
+};
+
+struct inode {
+  unsigned short i_mode;
+  unsigned long i_ino;
+  __u32 i_rdev;
+};
+
+struct file {
+  unsigned int f_mode;
+  struct path f_path;
+  struct inode* f_inode;
+  void* private_data;
+};
+
+struct fdtable {
+  unsigned int max_fds;
+  struct file** fd;
+  unsigned long* open_fds;
+};
+
+struct files_struct {
+  struct fdtable* fdt;
+};
+
+struct pipe_inode_info {
+  unsigned int readers;
+  unsigned int writers;
+};
+
+struct sock_common {
+  __be16 skc_dport;
+  __u16 skc_num;
+  unsigned short skc_family;
+  unsigned char skc_state;
+  unsigned long skc_flags;
+};
+
+struct sock {
+  struct sock_common __sk_common;
+};
+
+struct socket {
+  short type;
+  struct sock* sk;
+};
+
+struct sockaddr_un {
+  unsigned short sun_family;
+  char sun_path[108];
+};
+
+struct unix_address {
+  int len;
+  struct sockaddr_un name[1];
+};
+
+struct unix_sock {
+  struct unix_address* addr;
+  struct sock* peer;
+};
+
+struct percpu_counter {
+  __s64 count;
+};
+
+struct mm_struct {
+  unsigned long arg_start;
+  unsigned long arg_end;
+  unsigned long env_start;
+  unsigned long env_end;
+  struct percpu_counter rss_stat[4];
+  struct file* exe_file;
+};
+
+struct kernfs_node {
+  __u64 id;
+};
+
+struct cgroup_root {
+  int hierarchy_id;
+};
+
+struct cgroup {
+  struct kernfs_node* kn;
+  struct cgroup_root* root;
+};
+
+struct cgrp_cset_link {
+  struct cgroup* cgrp;
+  struct list_head cgrp_link;
+};
+
+struct css_set {
+  struct list_head cgrp_links;
+};
+
+struct task_struct {
+  unsigned int __state;
+  unsigned int flags;
+  struct mm_struct* mm;
+  int exit_state;
+  int exit_code;
+  int pid;
+  int tgid;
+  struct task_struct* real_parent;
+  struct task_struct* group_leader;
+  struct pid* thread_pid;
+  struct list_head thread_node;
+  __u64 start_boottime;
+  const struct cred* real_cred;
+  char comm[16];
+  struct files_struct* files;
+  struct signal_struct* signal;
+  struct sighand_struct* sighand;
+  __u64 self_exec_id;
+  struct css_set* cgroups;
+};
+
+struct bpf_iter__task {
+  struct task_struct* task;
+};
+
+#pragma clang attribute pop
