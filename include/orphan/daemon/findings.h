@@ -1,0 +1,24 @@
+// Turns process records into what people are told.
+#pragma once
+
+#include <vector>
+
+#include "orphan/config/rules.h"
+#include "orphan/core/facts.h"
+#include "orphan/core/process.h"
+#include "orphan/record/finding.h"
+#include "orphan/tracker/table.h"
+
+namespace orphan {
+
+// With the command that was recorded for it.
+Who who_is(const Process& process);
+Root root_of(const Process& process);
+
+// Everything but the state and the reason. `facts` may be null. A long command line is cut.
+Finding make_finding(const Process& process, const Facts* facts, const Root& root);
+
+// Innermost first.
+std::vector<Process> ancestors_of(const ProcessTable& table, const Process& root);
+
+}  // namespace orphan
