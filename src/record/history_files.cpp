@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 #include <array>
@@ -84,6 +85,11 @@ bool HistoryFiles::is_foreign(uint64_t number) const {
   return history_version(start.data()) > kHistoryVersion;
 }
 
+bool HistoryFiles::can_continue(uint64_t number, uint64_t limit) const {
+  const std::string path = plain_path(number);
+  return size_of(path) < limit && size_of(path + ".gz") == 0 && !is_foreign(number);
+}
+
 Result<> HistoryFiles::compress(uint64_t number, const std::atomic<bool>& stop) const {
   const std::string path = plain_path(number);
   const GzFile input(gzopen(path.c_str(), "rbe"));
@@ -104,6 +110,9 @@ Result<> HistoryFiles::compress(uint64_t number, const std::atomic<bool>& stop) 
 
 Result<> HistoryFiles::archive(uint64_t active, uint64_t budget,
                                const std::atomic<bool>& stop) const {
+  // Of two daemons that share the directory, one at a time does this.
+  const UniqueFd lock(::open(directory_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return {};
   const auto numbers = list();
   if (!numbers) return numbers.error();
   Result<> result;

@@ -29,6 +29,8 @@ class HistoryFiles {
   Result<GzFile> open(uint64_t number) const;
   // Whether a later orphand wrote it, or may have. Such a file is never changed.
   bool is_foreign(uint64_t number) const;
+  // Whether it is ours, plain, and smaller than `limit`.
+  bool can_continue(uint64_t number, uint64_t limit) const;
 
   // Compresses the files below `active`, and drops the oldest until they fit in `budget` bytes.
   Result<> archive(uint64_t active, uint64_t budget, const std::atomic<bool>& stop) const;

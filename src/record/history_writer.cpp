@@ -59,11 +59,6 @@ Result<> HistoryWriter::start() {
     log::warning("some history in {} is from a newer orphand or unreadable: kept, but not shown",
                  files_.directory());
   }
-  if (!numbers->empty()) {
-    number_ = numbers->back();
-    const bool compressed = ::access((files_.plain_path(number_) + ".gz").c_str(), F_OK) == 0;
-    if (compressed || foreign(number_)) ++number_;
-  }
   std::string_view nothing;
   if (auto opened = write_out(nothing); !opened && !out_of_space(opened.error())) return opened;
   worker_ = start_quiet_thread([this] { work(); });
@@ -74,8 +69,15 @@ uint64_t HistoryWriter::file_limit() const {
   return std::max(max_bytes_ / kFilesInLimit, kSmallestFile);
 }
 
+// Goes by what is on disk, because a daemon in another PID namespace may share the directory.
 Result<> HistoryWriter::open_file() {
   if (auto made = make_directory(files_.directory(), 0700); !made) return made;
+  const auto numbers = files_.list();
+  if (!numbers) return numbers.error();
+  if (!numbers->empty() && numbers->back() >= number_) {
+    number_ = numbers->back();
+    if (!files_.can_continue(number_, file_limit())) ++number_;
+  }
   const std::string path = files_.plain_path(number_);
   UniqueFd fd(::open(path.c_str(), O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600));
   if (!fd) return errno_error("cannot open " + path);
@@ -90,9 +92,12 @@ Result<> HistoryWriter::open_file() {
 
 // Leaves in `data` what was not written.
 Result<> HistoryWriter::write_out(std::string_view& data) {
-  // Someone who makes room by deleting the file must not silence the history.
+  // Someone who makes room by deleting the file must not silence the history. A full file is
+  // left, unless a record may be half written.
   struct stat status {};
-  if (!file_ || ::fstat(file_.get(), &status) != 0 || status.st_nlink == 0) {
+  const bool present = file_ && ::fstat(file_.get(), &status) == 0 && status.st_nlink > 0;
+  size_ = status.st_size;
+  if (!present || (size_ >= file_limit() && !failing_)) {
     file_.reset();
     if (auto opened = open_file(); !opened) return opened;
   }
@@ -136,11 +141,8 @@ void HistoryWriter::append(std::string_view lines) {
 
 void HistoryWriter::rotate_if_full() {
   if (size_ >= file_limit()) {
-    ++number_;
-    file_.reset();
-    size_ = reserved_ = 0;
     std::string_view nothing;
-    (void)write_out(nothing);  // The next append tries again, and reports it.
+    (void)write_out(nothing);  // Opens the next file. If not, the next append reports it.
   } else if (reserved_ >= std::min(size_ + kReserve / 2, file_limit())) {
     return;
   }

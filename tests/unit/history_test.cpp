@@ -215,6 +215,20 @@ TEST_F(HistoryTest, AReaderMissesNothingDuringRotation) {
   writer.join();
 }
 
+TEST_F(HistoryTest, TwoDaemonsInOneDirectoryKeepEachOthersRecords) {
+  reopen(128 << 10);
+  auto other = History::open(dir_, 128 << 10);
+  ASSERT_TRUE(other);
+  for (uint64_t id = 1; id <= 200; ++id) {
+    (id % 40 == 0 ? *other : history_)->settled(sample_finding(id, State::kWouldReap));
+    if (id != 39) continue;
+    EXPECT_TRUE(eventually([this] { return !fs::exists(first_file()); }));
+  }
+  const std::vector<Finding> seen = entries();
+  ASSERT_EQ(seen.size(), 200);
+  for (size_t i = 0; i < seen.size(); ++i) EXPECT_EQ(seen[i].who.id, i + 1);
+}
+
 TEST_F(HistoryTest, NeverTouchesAFileOfANewerVersion) {
   reap(1);
   history_.reset();

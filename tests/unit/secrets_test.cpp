@@ -81,7 +81,10 @@ TEST(Secrets, FlagsOfParticularPrograms) {
 TEST(Secrets, WellKnownTokens) {
   const std::string body = "<A1b2C3d4E5f6G7h8I9j0>";
   for (const char* prefix : {"ghp_", "glpat-", "xoxb-", "sk-", "AKIA", "eyJ"}) {
-    expect_masked("app^" + (prefix + body) + "^--x=" + prefix + body);
+    for (const std::string lead : {"app^", "app^--x="}) {
+      const std::string token = prefix + body;
+      expect_masked(lead + token);
+    }
   }
   const std::string label = "EC PRIVATE KEY-----";
   expect_masked("app^-----BEGIN " + label + "<\nabc\n>-----END " + label);

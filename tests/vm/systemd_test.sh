@@ -155,7 +155,8 @@ test_restarts() {
   leak missed >/dev/null
   check "a stopped daemon reaps nothing" alive "$(<"$work/missed")"
   systemctl start orphand
-  check "a failure that it missed is handled on its return" wait_for "$patience" gone "$(<"$work/missed")"
+  check "a failure that it missed is handled on its return" \
+    wait_for "$patience" gone "$(<"$work/missed")"
 
   daemon=$(property MainPID)
   kill -KILL "$daemon"
