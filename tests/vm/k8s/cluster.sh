@@ -23,10 +23,19 @@ api_shows() {
   reply=$(api "$1") && jq --exit-status "$2" <<<"$reply" >/dev/null
 }
 
+# Usage: is_ready PATH
+# For a pod or a node. This is polled while the CPU is busiest, so it spares the start of jq.
+is_ready() {
+  local object ready='"type":"Ready",[^}]*"status":"True"'
+  object=$(api "$1?pretty=false") || return
+  [[ $object =~ $ready ]] && return
+  echo "not ready: ${object#*\"status\":}" >&2
+  return 1
+}
+
 # Usage: pod_ready NAMESPACE NAME
 pod_ready() {
-  api_shows "/api/v1/namespaces/$1/pods/$2" \
-    'any(.status.conditions[]?; .type == "Ready" and .status == "True")'
+  is_ready "/api/v1/namespaces/$1/pods/$2"
 }
 
 # Usage: cluster_wait SECONDS COMMAND [ARG...]
@@ -71,7 +80,6 @@ start_cluster() {
   systemctl start kubelet kube-controller-manager kube-scheduler || abort "cannot start the node"
   cluster_wait 400 api /api/v1/namespaces/default/serviceaccounts/default
   cluster_wait 400 api /api/v1/namespaces/default/configmaps/kube-root-ca.crt
-  cluster_wait 400 api_shows "/api/v1/nodes/$HOSTNAME" \
-    'any(.status.conditions[]; .type == "Ready" and .status == "True")'
+  cluster_wait 400 is_ready "/api/v1/nodes/$HOSTNAME"
   note "the cluster is ready"
 }

@@ -57,8 +57,6 @@ containerRuntimeEndpoint: unix:///run/containerd/containerd.sock
 makeIPTablesUtilChains: false
 # A changed ConfigMap reaches its pods at the next sync.
 syncFrequency: 20s
-# Measuring disk use costs much of an emulated CPU.
-localStorageCapacityIsolation: false
 YAML
 }
 
@@ -101,6 +99,8 @@ write_units() {
 }
 
 write_cluster_config() {
+  # The logs are appended to, and --out may hold those of an earlier run.
+  rm -f "$GUEST_OUT"/cluster/*.log
   mkdir -p $cluster_dir "$GUEST_OUT/cluster" &&
     write_credentials && write_node_config && write_units
 }
