@@ -107,7 +107,7 @@ std::vector<Subcommand> reading_commands() {
             [](O o, Text v) { return set(o.interval, read_period(v)); }},
        } + selection_arguments(),
        {{"list --all --sort rss", "every leftover, the largest first"},
-        {"list --state spared -u ci", "what was spared of one user"},
+        {"list --state spared -u 1000", "what was spared of one user"},
         {"list --root deploy.sh -w", "follow what one script leaves"}}},
       {"status",
        "Show the mode, the totals and any lost events",
