@@ -19,9 +19,10 @@
 //   pidns               later children go into a new PID namespace
 //   collect             ready, then wait for children for ever, as an init does
 //   chain N             fork and exec N deep; the last one goes on, the others idle
-//   hop N               change pid N times, by fork and exit 0
+//   hop N CODE          change pid N times, by fork and exit
 //   pipe-in, pipe-out, socket-io   connect the next child's stdin, stdout or both to this process
 //   feed TEXT           write to that child's stdin
+//   pipe-on             make that pipe the stdout of the child after it
 //   drain FILE          copy stdin to a file
 //   null                put stdin, stdout and stderr on /dev/null
 //   listen PORT, serve PATH, connect PATH   a TCP listener; a Unix listener; a Unix client
@@ -249,8 +250,9 @@ static bool tree_step(const char* step, struct steps* steps) {
     return true;
   }
   STEP("hop") {
-    for (int left = number(steps); left > 0; --left) {
-      if (!forked()) _exit(0);
+    const int times = number(steps), code = number(steps);
+    for (int i = 0; i < times; ++i) {
+      if (!forked()) _exit(code);
     }
     return true;
   }
@@ -314,6 +316,7 @@ static bool channel_step(const char* step, struct steps* steps) {
   struct sockaddr_un path;
   STEP("pipe-in") return check(pipe(ends), step), child_in = ends[0], feeder = ends[1], true;
   STEP("pipe-out") return check(pipe(ends), step), child_out = ends[1], true;
+  STEP("pipe-on") return child_out = feeder, true;
   STEP("feed") return check(dprintf(feeder, "%s", word(steps)), step), true;
   STEP("socket-io") {
     check(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), step);

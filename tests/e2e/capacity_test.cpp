@@ -1,0 +1,80 @@
+// The map of processes fills up: it fails toward sparing, says so, and heals.
+#include "fixture/fixture.h"
+
+namespace e2e {
+namespace {
+
+class Capacity : public E2e {
+ protected:
+  static constexpr int kEntries = 64;
+
+  void SetUp() override {
+    E2e::SetUp();
+    daemon.start({.flags = "--max-processes " + std::to_string(kEntries)});
+  }
+
+  // Starts a process group of more processes than the map holds.
+  static Process crowd(const std::string& steps) {
+    act(steps + " setpgid name crowd repeat 80 [ child [ sleep 800000 ] ] idle");
+    return find("crowd");
+  }
+};
+
+TEST_F(Capacity, AFullMapSparesWhatItMissedAndHeals) {
+  daemon.allow_warning("max_processes");
+  const int64_t entries = map_entries();
+  const Process root =
+      act("name root ready until full child [ as missed idle ] await missed "
+          "until room exit 1");
+  find("root");
+  const Process filler = crowd("");
+  write_text("full");
+  const Process missed = find("missed");
+  const Process untracked = leak("untracked");
+  act("name latecomer ready until room child [ as plugin idle ] await plugin exit 1");
+  find("latecomer");
+  EXPECT_GT(lost("map_full"), 0);
+  EXPECT_EQ(daemon.status()["map"]["capacity"].number(), kEntries);
+  daemon.await_log("max_processes");
+
+  ::kill(-filler.pid(), SIGKILL);
+  await("the four that are left to be tracked", [&] { return map_entries() == entries + 4; });
+  write_text("room");
+  expect_reaped("plugin", "leak");
+  expect_spared(missed, "unknown");
+  outlast_canary();
+  expect_survives(untracked);
+}
+
+TEST_F(Capacity, OneUserCannotFillTheMapForEveryone) {
+  daemon.allow_warning("max_processes");
+  const int64_t entries = map_entries();
+  const Process filler = crowd("uid 1000");
+  EXPECT_GT(lost("over_quota"), 0);
+  EXPECT_LE(map_entries(), entries + 1 + kEntries / 2);
+
+  play("uid 1000 child [ as over-quota idle ] await over-quota exit 1");
+  play("uid 1001 child [ as other-user idle ] await other-user exit 1");
+  expect_reaped("other-user", "leak");
+  outlast_canary();
+  expect_survives("over-quota");
+  EXPECT_EQ(lost("map_full"), 0);
+
+  ::kill(-filler.pid(), SIGKILL);
+  await_map_entries(entries + 2);
+  play("uid 1000 child [ as within-quota idle ] await within-quota exit 1");
+  expect_reaped("within-quota", "leak");
+}
+
+TEST_F(Capacity, AProcessThatForksAndExitsForEverUsesFewEntries) {
+  const int64_t entries = map_entries();
+  play(std::string("child [ hop ") + (in_guest() ? "500" : "5000") + " 0 as last idle ] exit 0");
+  const Process last = find("last");
+  expect_spared(last, "root-succeeded");
+  await_map_entries(entries + 24);
+  EXPECT_EQ(lost("map_full"), 0);
+  outlast_canary();
+}
+
+}  // namespace
+}  // namespace e2e

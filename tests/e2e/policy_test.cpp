@@ -1,0 +1,70 @@
+// The same processes under each of the three policies.
+#include "fixture/fixture.h"
+
+namespace e2e {
+namespace {
+
+class Policy : public E2e {
+ protected:
+  void leave_one_of_each(const std::string& policy) {
+    daemon.start({.config = "policy = \"" + policy + "\""});
+    play("child [ as unrelated idle ] await unrelated exit 0");
+    play(
+        "child [ child [ as service idle ] await service ] wait "
+        "child [ as plain idle ] child [ setsid as detached idle ] "
+        "child [ ignore HUP as immune idle ] child [ env ORPHAND_KEEP=1 as asked idle ] "
+        "pipe-in pipe-out child [ setsid as browser idle ] "
+        "await plain await detached await immune await asked await browser exit 1");
+    script("act as server listen 8000 idle & act as job idle & act await server await job; exit 1");
+    expect_spared("unrelated", "root-succeeded");
+    expect_spared("asked", "opt-out");
+  }
+
+  void expect_marks_respected() {
+    expect_reaped("plain", "leak");
+    expect_spared("service", "handed-off");
+    expect_spared("detached", "own-session");
+    expect_spared("immune", "nohup");
+    expect_spared("job", "background-job");
+  }
+};
+
+TEST_F(Policy, CarefulMakesNoException) {
+  leave_one_of_each("careful");
+  expect_marks_respected();
+  expect_spared("browser", "own-session");
+  expect_spared("server", "background-job");
+}
+
+TEST_F(Policy, StandardMakesTwo) {
+  leave_one_of_each("standard");
+  expect_marks_respected();
+  expect_reaped("browser", "coprocess");
+  expect_reaped("server", "forgotten-server");
+}
+
+TEST_F(Policy, EverythingIgnoresSignsOfIntent) {
+  leave_one_of_each("everything");
+  for (const char* name : {"plain", "service", "detached", "immune", "job", "browser", "server"}) {
+    expect_reaped(name, "everything");
+  }
+}
+
+TEST_F(Policy, OnlyEverythingLooksAgainAtWhatWasSpared) {
+  daemon.start({.config = R"([[rule]]
+name = "ci"
+root = "ci-job *"
+policy = "everything")"});
+  for (const std::string root : {"ci-job", "other-job"}) {
+    act("as " + root + " child [ as step child [ setsid as of-" + root + " idle ] await of-" +
+        root + " exit 1 ] until go exit 2");
+    EXPECT_EQ(await_state("of-" + root).reason, "own-session");
+  }
+  write_text("go");
+  EXPECT_EQ(expect_reaped("of-ci-job", "everything").rule, "ci");
+  outlast_canary();
+  expect_spared("of-other-job", "own-session");
+}
+
+}  // namespace
+}  // namespace e2e

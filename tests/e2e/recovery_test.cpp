@@ -1,0 +1,164 @@
+// The daemon is killed, stalled or upgraded, and pids are reused behind its back.
+#include <sys/stat.h>
+
+#include "fixture/fixture.h"
+
+namespace e2e {
+namespace {
+
+class Recovery : public E2e {
+ protected:
+  static std::string pins() {
+    struct stat space {};
+    ::stat("/proc/self/ns/pid", &space);
+    return "/sys/fs/bpf/orphand/pidns-" + std::to_string(space.st_ino);
+  }
+
+  // The daemon must be stopped, or one of its threads could take the pid.
+  static Process start_with_pid(pid_t pid, const std::string& steps) {
+    write_text("/proc/sys/kernel/ns_last_pid", std::to_string(pid - 1));
+    Process process = act(steps);
+    EXPECT_EQ(process.pid(), pid);
+    return process;
+  }
+};
+
+TEST_F(Recovery, FailuresWhileTheDaemonIsDeadAreHandledAtItsReturn) {
+  daemon.start();
+  EXPECT_TRUE(daemon.status()["pinned"].boolean());
+  EXPECT_TRUE(exists(pins() + "/v1"));
+  act("child [ as from-before idle ] until go exit 2");
+  find("from-before");
+  daemon.crash();
+  write_text("go");
+  leak("meanwhile");
+  play("child [ run nohup act default HUP as job idle ] await job exit 1");
+  play("child [ child [ as service idle ] await service ] wait exit 1");
+  daemon.start_again();
+  EXPECT_EQ(expect_reaped("from-before", "leak").root_ending, "exit 2");
+  expect_reaped("meanwhile", "leak");
+  expect_spared("job", "nohup");
+  expect_spared("service", "handed-off");
+}
+
+TEST_F(Recovery, FailuresWhileItIsStalledAreHandledWhenItGoesOn) {
+  daemon.start();
+  daemon.stall();
+  const Process plugin = leak("plugin");
+  const Process job = leak("job", "setsid");
+  daemon.resume();
+  expect_reaped(plugin, "leak");
+  expect_spared(job, "own-session");
+}
+
+TEST_F(Recovery, AnInterruptedReapIsFinishedWithoutASecondSignal) {
+  daemon.start({.flags = "--grace 1h"});
+  leak("stubborn", "child [ setsid as detached idle ] trap TERM await detached");
+  leak("polite", "child [ as worker idle ] trap TERM await worker ready until go exit 0");
+  await_event("stubborn SIGTERM");
+  await_event("polite SIGTERM");
+  daemon.crash();
+  write_text("go");
+  EXPECT_EQ(find("polite").ending(), "exit 0");
+
+  daemon.start();
+  EXPECT_EQ(find("stubborn").ending(), "SIGKILL");
+  EXPECT_EQ(count_events("stubborn SIGTERM"), 1);
+  expect_reaped("stubborn", "leak");
+  expect_reaped("worker", "leak");  // Its parent's exit 0 came after the signal.
+  expect_spared("detached", "own-session");
+}
+
+TEST_F(Recovery, AVerdictOutlastsTheDaemon) {
+  daemon.start();
+  const Process job = leak("job", "ignore HUP ready until go default HUP note changed");
+  expect_spared(job, "nohup");
+  daemon.crash();
+  write_text("go");
+  await_event("job changed");
+  daemon.start_again();
+  outlast_canary();
+  expect_spared(job, "nohup");
+}
+
+TEST_F(Recovery, TrackingGoesOnWhenTheMapIsResized) {
+  daemon.start({.flags = "--max-processes 256"});
+  daemon.stop();
+  expect_survives(leak("job", "setsid"));
+  daemon.allow_warning("max_processes");
+  daemon.start({.flags = "--max-processes 512"});
+  outlast_canary();
+}
+
+TEST_F(Recovery, PinsOfAnUnknownVersionMeanAFreshStart) {
+  daemon.start();
+  daemon.stop();
+  const Process before = leak("before");
+  must_run("mv " + pins() + "/v1 " + pins() + "/v99");
+  daemon.start_again();
+  EXPECT_TRUE(contains(daemon.await_log("v99"), "afresh"));
+  EXPECT_EQ(must_run("ls " + pins()), "v1\n");
+  outlast_canary();
+  expect_survives(before);
+}
+
+TEST_F(Recovery, WithoutBpffsItWarnsAndRunsUnpinned) {
+  must_run("mount -t tmpfs none /sys/fs/bpf");
+  daemon.start();
+  EXPECT_TRUE(contains(daemon.await_log("/sys/fs/bpf"), "warning"));
+  EXPECT_FALSE(daemon.status()["pinned"].boolean());
+  expect_reaped(leak("plugin"), "leak");
+  daemon.crash();
+  const Process unseen = leak("unseen");
+  daemon.start_again();
+  outlast_canary();
+  expect_survives(unseen);
+}
+
+TEST_F(Recovery, UnpinRemovesEverythingButNotFromUnderADaemon) {
+  daemon.start();
+  EXPECT_EQ(run("orphand --unpin").status, 1);
+  EXPECT_TRUE(exists(pins() + "/v1"));
+  daemon.stop();
+  must_run("orphand --unpin");
+  EXPECT_FALSE(exists("/sys/fs/bpf/orphand"));
+  must_run("orphand --unpin");
+
+  const Process unseen = leak("unseen");
+  daemon.start_again();
+  outlast_canary();
+  expect_survives(unseen);
+}
+
+TEST_F(Recovery, AReusedPidIsNotTakenForTheOrphanOrItsRoot) {
+  daemon.start();
+  daemon.stall();
+  const Process root =
+      act("child [ as first idle ] child [ as second idle ] await first "
+          "await second exit 1");
+  root.wait_status();
+  const Process first = find("first");
+  first.signal(SIGKILL);
+  first.wait_status();
+  expect_survives(start_with_pid(first.pid(), "idle"));
+  expect_survives(start_with_pid(root.pid(), "child [ as innocent idle ] idle"));
+  expect_survives("innocent");
+  daemon.resume();
+  expect_reaped("second", "leak");
+  outlast_canary();
+}
+
+TEST_F(Recovery, APidReusedDuringGraceGetsNoSigkill) {
+  daemon.start({.config = "grace = \"" + setting(2s) + "\""});
+  const Process victim = leak("victim", "trap TERM ready until go exit 0");
+  await_event("victim SIGTERM");
+  daemon.stall();
+  write_text("go");
+  victim.wait_status();
+  expect_survives(start_with_pid(victim.pid(), "idle"));
+  daemon.resume();
+  outlast_canary();
+}
+
+}  // namespace
+}  // namespace e2e

@@ -1,0 +1,87 @@
+// The marks that every policy respects. These tests run under `everything`.
+#include "fixture/fixture.h"
+
+namespace e2e {
+namespace {
+
+class RespectedMarks : public E2e {
+ protected:
+  void start(const std::string& config = "") {
+    daemon.start({.config = config, .flags = "--policy everything"});
+  }
+};
+
+TEST_F(RespectedMarks, TheInitOfANamespaceIsProtected) {
+  start();
+  play(
+      "child [ as plugin idle ] pidns child [ as init child [ as service idle ] idle ] "
+      "await init await service await plugin exit 1");
+  expect_reaped("plugin", "everything");
+  expect_spared("init", "protected");
+  outlast_canary();
+  expect_survives("service");
+}
+
+TEST_F(RespectedMarks, TheDaemonItselfIsProtected) {
+  start();
+  daemon.stop();
+  act("child [ name self ready run " + daemon.command() +
+          " --policy everything ] child [ as plugin idle ] await plugin until go exit 1",
+      {.output = "orphand.log"});
+  await("the daemon to answer", [&] { return static_cast<bool>(connect_to(daemon.socket())); });
+  write_text("go");
+  expect_reaped("plugin", "everything");
+  EXPECT_EQ(await_state("self").reason, "protected");
+  const Process self = find("self");
+  self.signal(SIGTERM);
+  EXPECT_EQ(self.ending(), "exit 0");
+}
+
+TEST_F(RespectedMarks, NoPowerIsLentToTheRootsUser) {
+  start();
+  play("child [ as dropped-later idle ] await dropped-later uid 1000 exit 1");
+  // As with a set-user-ID program: the real uid is the user's, and the child becomes root.
+  run("setpriv --ruid 1000 act child [ uid 0 as elevated idle ] await elevated uid 0 exit 1");
+  play("child [ uid 1001 as other-user idle ] await other-user uid 1000 exit 1");
+  play("uid 1000 child [ as same-user idle ] await same-user exit 1");
+  leak("roots-child", "", "uid 1000");
+
+  expect_spared("dropped-later", "not-permitted");
+  expect_spared("elevated", "not-permitted");
+  expect_spared("other-user", "not-permitted");
+  EXPECT_EQ(expect_reaped("same-user", "everything").json["uid"].number(), 1000);
+  expect_reaped("roots-child", "everything");
+}
+
+TEST_F(RespectedMarks, TheEnvironmentCanOptOut) {
+  start();
+  expect_spared(leak("asked", "", "env ORPHAND_KEEP=1"), "opt-out");
+  expect_spared(leak("build", "", "env BUILD_ID=dontKillMe"), "opt-out");
+  expect_spared(leak("node", "", "env JENKINS_NODE_COOKIE=dontKillMe"), "opt-out");
+  run("ORPHAND_KEEP=1 act child [ name inherited idle ] await inherited exit 1");
+  expect_spared("inherited", "opt-out");
+
+  expect_reaped(leak("zero", "", "env ORPHAND_KEEP=0"), "everything");
+  expect_reaped(leak("other-name", "", "env NOT_ORPHAND_KEEP=1"), "everything");
+  expect_reaped(leak("in-a-value", "", "env NOTE=ORPHAND_KEEP=1"), "everything");
+  expect_reaped(leak("numbered", "", "env BUILD_ID=17"), "everything");
+}
+
+TEST_F(RespectedMarks, AnOptOutIsFoundInAHugeEnvironment) {
+  start();
+  const std::string filler(100'000, 'x');
+  const std::string huge = "env A=" + filler + " env B=" + filler;
+  expect_spared(leak("asked", "", huge + " env ORPHAND_KEEP=1"), "opt-out");
+  expect_reaped(leak("silent", "", huge), "everything");
+}
+
+TEST_F(RespectedMarks, ABuiltInRuleKeepsUnlessItIsDisabled) {
+  start("disable_rules = [\"editors\"]");
+  must_run("ln -s /run/bin/act dpkg && ln -s /run/bin/act vim");
+  play("child [ run ./dpkg idle ] child [ run ./vim idle ] await dpkg await vim exit 1");
+  EXPECT_EQ(expect_spared("dpkg", "rule").rule, "package-managers");
+  expect_reaped("vim", "everything");
+}
+
+}  // namespace
+}  // namespace e2e
