@@ -3,31 +3,77 @@
 # Sanitizers are for the programs under test: a sanitized run uses the plain test programs.
 TEST_BUILD := $(if $(SANITIZE),build,$(BUILD))/tests
 E2E_TESTS := $(TEST_BUILD)/e2e
-TEST_PROGS := $(patsubst tests/%.c,$(TEST_BUILD)/%,$(wildcard tests/progs/*.c))
+SOAK := $(TEST_BUILD)/soak
+C_PROGS := $(patsubst tests/%.c,$(TEST_BUILD)/%,$(wildcard tests/progs/*.c))
+TEST_PROGS := $(C_PROGS) $(TEST_BUILD)/progs/go-plugin
+TEST_PACKAGES += build unit e2e
 FILTER ?= *
-AS_ROOT = $(SUDO) env ORPHAND_BUILD=$(abspath $(BUILD)) ORPHAND_TEST_JOBS=$(TEST_JOBS)
-SUBMAKE = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
+SEED ?= 1
+KERNELS ?= 6.1 6.12
+TEST_ENV = env ORPHAND_BUILD=$(abspath $(BUILD)) ORPHAND_TEST_JOBS=$(TEST_JOBS)
+# The packages must be there before anything is compiled, hence a second make.
+IN_PARALLEL = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 
-.PHONY: e2e-programs test-e2e
+.PHONY: e2e-programs soak-programs test test-e2e test-guest soak soak-short demo
 
 ifdef SANITIZE
 e2e-programs: all
-	$(Q)$(SUBMAKE) SANITIZE= BUILD=build $(E2E_TESTS) $(TEST_PROGS)
+	$(Q)$(MAKE) $(IN_PARALLEL) SANITIZE= BUILD=build $(E2E_TESTS) $(TEST_PROGS)
+soak-programs:
+	$(error the soak test measures memory, so it does not run with SANITIZE=1)
 else
 e2e-programs: all $(E2E_TESTS) $(TEST_PROGS)
+soak-programs: all $(SOAK) $(C_PROGS)
 
 $(E2E_TESTS): $(call objects,$(wildcard tests/e2e/*.cpp tests/e2e/fixture/*.cpp)) $(LIBRARY)
 	$(call say,LINK,$@)
 	@mkdir -p $(@D)
 	$(Q)$(LINK) $^ $(LIBS) -lgmock -lgtest -o $@
 
+$(SOAK): $(call objects,$(wildcard tests/soak/*.cpp) \
+    $(patsubst %,tests/e2e/fixture/%.cpp,daemon json process sandbox)) $(LIBRARY)
+	$(call say,LINK,$@)
+	@mkdir -p $(@D)
+	$(Q)$(LINK) $^ $(LIBS) -o $@
+
 # Static, because the tests exec these by the thousand, also under emulation.
 $(TEST_BUILD)/progs/%: tests/progs/%.c
 	$(call say,CC,$<)
 	@mkdir -p $(@D)
 	$(Q)$(CC) -O1 $(WARNINGS) -static -pthread $< -o $@
+
+# From Debian's Go packages, with nothing downloaded.
+$(TEST_BUILD)/progs/%: tests/progs/%.go
+	$(call say,GO,$<)
+	@mkdir -p $(@D)
+	$(Q)GO111MODULE=off GOPATH=/usr/share/gocode GOFLAGS= go build -ldflags=-s -o $@ $<
 endif
 
-test-e2e: ## run the end-to-end tests alone; FILTER='Marks.*' picks some
-	$(Q)$(SUBMAKE) e2e-programs
-	$(Q)$(AS_ROOT) $(E2E_TESTS) --gtest_filter='$(FILTER)'
+test: ## install what the tests need, build, and run the unit and end-to-end tests
+	$(Q)tools/deps.sh $(TEST_PACKAGES)
+	$(Q)$(MAKE) $(IN_PARALLEL) e2e-programs $(UNIT_TESTS)
+	$(Q)tests/e2e/with-unit-tests.sh $(UNIT_TESTS) $(SUDO) $(TEST_ENV) $(E2E_TESTS)
+
+test-e2e: ## run the end-to-end tests alone; FILTER='Intent.*' picks some
+	$(Q)tools/deps.sh $(TEST_PACKAGES)
+	$(Q)$(MAKE) $(IN_PARALLEL) e2e-programs
+	$(Q)$(SUDO) $(TEST_ENV) $(E2E_TESTS) --gtest_filter='$(FILTER)'
+
+test-guest: ## run the end-to-end tests on Debian's 6.1 and 6.12 kernels, under QEMU
+	$(Q)tools/deps.sh $(TEST_PACKAGES) guest
+	$(Q)$(MAKE) $(IN_PARALLEL) e2e-programs
+	$(Q)tests/e2e/in-guests.sh '$(KERNELS)' $(TEST_ENV) $(E2E_TESTS) --gtest_filter='$(FILTER)'
+
+soak: SOAK_SIZE := 1000000 100
+soak: ## 1,000,000 forks while the daemon is killed 100 times; SEED=n varies it
+soak-short: SOAK_SIZE := 15000 8
+soak-short: ## a soak test of under 40 seconds
+soak soak-short:
+	$(Q)tools/deps.sh build
+	$(Q)$(MAKE) $(IN_PARALLEL) soak-programs
+	$(Q)$(SUDO) $(TEST_ENV) $(SOAK) $(SOAK_SIZE) $(SEED)
+
+demo: ## show a leak without orphand and with it, in a private PID namespace
+	$(Q)tools/deps.sh build demo
+	$(Q)$(MAKE) $(IN_PARALLEL) all
+	$(Q)$(SUDO) tools/demo.sh $(BUILD)

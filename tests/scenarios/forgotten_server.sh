@@ -1,0 +1,18 @@
+#!/bin/sh
+# A test script starts a web server in the background, and fails before it stops it.
+set -eu
+# shellcheck source=tests/scenarios/support/lib.sh
+. "$(dirname "$0")/support/lib.sh"
+
+play() {
+  mkfifo fail
+  launch sh -c 'python3 -um http.server -b 127.0.0.1 8000 & echo $! > server.pid
+    read -r _ < fail; exit 1' > test.log &
+  await grep -q Serving test.log
+  await has_lines 1 server.pid
+  expect reaped forgotten-server server "$(cat server.pid)"
+  echo > fail
+  must_fail $!
+}
+
+"${1:-play}"

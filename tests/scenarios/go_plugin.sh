@@ -1,0 +1,9 @@
+#!/bin/sh
+# The host of a go-plugin server calls os.Exit(1), which skips its deferred clean-up.
+set -eu
+# shellcheck source=tests/scenarios/support/lib.sh
+. "$(dirname "$0")/support/lib.sh"
+
+play() { play_plugin_host host; }
+
+"${1:-play}"

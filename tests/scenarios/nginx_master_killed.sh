@@ -1,0 +1,17 @@
+#!/bin/sh
+# The nginx master is killed, and its workers go on without it.
+set -eu
+# shellcheck source=tests/scenarios/support/lib.sh
+. "$(dirname "$0")/support/lib.sh"
+
+play() {
+  configure_nginx
+  launch nginx -p "$PWD" -e error.log -c nginx.conf -g 'daemon off;' &
+  await_nginx
+  # shellcheck disable=SC2086  # One pid a word.
+  expect reaped leak worker $workers
+  kill -KILL "$master"
+  must_fail $!
+}
+
+"${1:-play}"
