@@ -1,4 +1,6 @@
 // What counts as a failure, and how a leak is reaped and reported.
+#include <fmt/core.h>
+
 #include "fixture/fixture.h"
 
 namespace e2e {
@@ -33,7 +35,7 @@ TEST_F(Basics, AnySignalIsAFailureOfTheRoot) {
   daemon.start();
   play("child [ as helper idle ] await helper trap TERM raise TERM exit 0");
   for (const std::string name : {"SEGV", "KILL", "TERM", "INT", "PIPE"}) {
-    const Process root = act("child [ as " + name + " idle ] await " + name + " raise " + name);
+    const Process root = act(fmt::format("child [ as {0} idle ] await {0} raise {0}", name));
     EXPECT_EQ(expect_reaped(name, "leak").root_ending, root.ending());
   }
   expect_spared("helper", "root-succeeded");

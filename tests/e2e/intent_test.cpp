@@ -1,4 +1,6 @@
 // The signs of intent and their two exceptions, each beside the nearest case that is a leak.
+#include <fmt/core.h>
+
 #include "fixture/fixture.h"
 
 namespace e2e {
@@ -96,7 +98,7 @@ TEST_F(Intent, BackgroundJobOfAShellThatExited) {
 TEST_F(Intent, BackgroundJobOfAShellThatWasKilled) {
   for (const std::string shell : {"sh", "bash"}) {
     const Process root =
-        spawn({shell, "-c", "act as " + shell + "-back idle & act as " + shell + "-fore idle; :"});
+        spawn({shell, "-c", fmt::format("act as {0}-back idle & act as {0}-fore idle; :", shell)});
     const Process back = find(shell + "-back");
     const Process fore = find(shell + "-fore");
     root.signal(SIGKILL);

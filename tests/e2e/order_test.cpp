@@ -1,4 +1,6 @@
 // When each process is signalled: the wind-down, and the order from the top down.
+#include <fmt/core.h>
+
 #include "fixture/fixture.h"
 
 namespace e2e {
@@ -100,8 +102,10 @@ TEST_F(Order, JudgingTakesNoByteFromAPipeOrSocket) {
   daemon.start({.flags = "--dry-run"});
   for (const std::string kind : {"pipe-in pipe-out", "socket-io"}) {
     const std::string name = kind.substr(0, 4);
-    play(kind + " feed unread child [ setsid as " + name + " ready until go drain " + name +
-         ".data note drained idle ] await " + name + " exit 1");
+    play(
+        fmt::format("{0} feed unread child [ setsid as {1} ready until go drain {1}.data note "
+                    "drained idle ] await {1} exit 1",
+                    kind, name));
     expect_reported(name, "dry-run");
   }
   write_text("go");

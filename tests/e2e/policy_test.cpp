@@ -1,4 +1,6 @@
 // The same processes under each of the three policies.
+#include <fmt/core.h>
+
 #include "fixture/fixture.h"
 
 namespace e2e {
@@ -56,8 +58,10 @@ name = "ci"
 root = "ci-job *"
 policy = "everything")"});
   for (const std::string root : {"ci-job", "other-job"}) {
-    act("as " + root + " child [ as step child [ setsid as of-" + root + " idle ] await of-" +
-        root + " exit 1 ] until go exit 2");
+    act(
+        fmt::format("as {0} child [ as step child [ setsid as of-{0} idle ] await of-{0} exit 1 ] "
+                    "until go exit 2",
+                    root));
     EXPECT_EQ(await_state("of-" + root).reason, "own-session");
   }
   write_text("go");
