@@ -78,13 +78,23 @@ std::optional<std::string> systemd_pod(std::string_view name) {
   return drop_prefix(*rest, "-pod") ? parse_uid(*rest, '_') : std::nullopt;
 }
 
-// kubepods/[QOS/]podUID, where a reader in another pod sees ".." for the part that they share.
-std::optional<std::string> cgroupfs_pod(Path path, size_t at) {
+// The UID of kubepods/[QOS/]podUID, where a reader in a pod sees ".." for the part that they share.
+std::optional<std::string_view> cgroupfs_pod(Path path, size_t at) {
   std::string_view name = path[at];
   if (!drop_prefix(name, "pod")) return std::nullopt;
   if (at > 0 && (path[at - 1] == "burstable" || path[at - 1] == "besteffort")) --at;
   if (at == 0 || (path[at - 1] != "kubepods" && path[at - 1] != "..")) return std::nullopt;
-  return parse_uid(name, '-');
+  return name;
+}
+
+// Also true of a pod whose uid has no form that we know: a static pod's manifest can choose any.
+bool among_pods(Path path) {
+  for (size_t at = 0; at < path.size(); ++at) {
+    if (path[at] == "kubepods" || parse_slice(path[at].substr(0, path[at].find(':')))) return true;
+    if (cgroupfs_pod(path, at) && at + 1 < path.size() && parse_container(path[at + 1]))
+      return true;
+  }
+  return false;
 }
 
 Location in_pod(std::string uid, std::string_view child) {
@@ -102,13 +112,10 @@ Location parse_path(Path path, std::string_view own_pod_uid) {
     if (uid && name != path[at]) {
       return in_pod(std::move(*uid), path[at].substr(path[at].rfind(':') + 1));
     }
-    if (!uid) uid = cgroupfs_pod(path, at);
+    if (const auto text = cgroupfs_pod(path, at)) uid = parse_uid(*text, '-');
     if (uid) return in_pod(std::move(*uid), at + 1 < path.size() ? path[at + 1] : "");
   }
-  if (std::any_of(path.begin(), path.end(),
-                  [](std::string_view name) { return name == "kubepods" || parse_slice(name); })) {
-    return {Kind::kRuntime, {}, {}};
-  }
+  if (among_pods(path)) return {Kind::kRuntime, {}, {}};
   // Another container of the reader's pod is one level up, or two since crun adds a level.
   size_t up = 0;
   while (up < path.size() && path[up] == "..") ++up;

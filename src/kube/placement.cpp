@@ -1,9 +1,10 @@
 #include "orphan/kube/placement.h"
 
 #include <fmt/core.h>
-#include <fnmatch.h>
 
 #include <algorithm>
+
+#include "orphan/config/glob.h"
 
 namespace orphan::kube {
 namespace {
@@ -18,13 +19,6 @@ Placement standing(Standing value, std::string evidence) {
   return placement;
 }
 
-bool excluded(const std::string& pod_namespace, const Reach& reach) {
-  return std::any_of(reach.exclude_namespaces.begin(), reach.exclude_namespaces.end(),
-                     [&](const std::string& glob) {
-                       return ::fnmatch(glob.c_str(), pod_namespace.c_str(), 0) == 0;
-                     });
-}
-
 Placement place_container(const Location& location, const Pod* pod, const Reach& reach) {
   if (!reach.watching) {
     if (!reach.uses_names) return {};
@@ -36,7 +30,7 @@ Placement place_container(const Location& location, const Pod* pod, const Reach&
     return standing(Standing::kUndecided, "the API server has not described its pod yet");
   }
   // Before the annotation, so that a pod's owner cannot undo the administrator's choice.
-  if (excluded(pod->pod_namespace, reach)) {
+  if (any_glob_matches(reach.exclude_namespaces, pod->pod_namespace)) {
     return standing(Standing::kExcluded,
                     fmt::format("namespace {} is in exclude_namespaces", pod->pod_namespace));
   }
@@ -102,7 +96,8 @@ Placement place(const Location& location, const Pod* pod, const Reach& reach) {
 }
 
 bool valid_policy_annotation(std::string_view value) {
-  return value == "off" || parse_policy(value);
+  const auto policy = parse_policy(value);
+  return policy ? policy_name(*policy) == value : value == "off";
 }
 
 }  // namespace orphan::kube
