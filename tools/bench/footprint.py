@@ -1,0 +1,101 @@
+"""Memory at rest, and the start and `orphanctl list` on a crowded machine."""
+
+from pathlib import Path
+from statistics import median
+
+from . import bpf
+from .daemon import ask, orphand
+from .model import MIB, BenchError, Case, Row, Sample, Target, rotated, scaled
+from .sandbox import isolated
+from .system import BUILD, memory_bytes, require_pids, settle, timed, wait_for
+
+CAPACITY = 65536
+NO_PREALLOC = 1
+LISTINGS = 3
+
+
+def measure_memory() -> Sample:
+    with orphand() as daemon:
+        rss = memory_bytes(daemon.pid, "VmRSS")
+        anonymous = memory_bytes(daemon.pid, "RssAnon")
+        maps = bpf.descriptors(daemon.pid, "map_id").values()
+        capacity = ask("status")["map"]["capacity"]
+    if capacity != CAPACITY:
+        raise BenchError(f"the default capacity is {capacity}, not {CAPACITY}")
+    if any(int(info["map_flags"], 16) & NO_PREALLOC for info in maps):
+        raise BenchError("a map is not preallocated, so its size empty is not its size full")
+    return {"rss": rss, "anonymous": anonymous, "maps": sum(int(info["memlock"]) for info in maps)}
+
+
+def measure_start(count: int) -> Sample:
+    timed("tree", "crowd", count)
+    with orphand() as daemon:
+        if daemon.tracked < count:
+            raise BenchError(f"orphand's first status tracked {daemon.tracked} of {count}")
+        return {"start": daemon.start_ns}
+
+
+def time_listing(command: list[str], count: int) -> float:
+    elapsed = timed("stopwatch", "listing", *command)["wall_ns"]
+    lines = Path("listing").read_bytes().count(b"\n")
+    if lines < count:
+        raise BenchError(f"{command[0]} printed {lines} lines for {count} processes")
+    return elapsed
+
+
+def measure_list(count: int, repeat: int) -> Sample:
+    commands = {"list": [str(BUILD / "orphanctl"), "list"], "ps": ["ps", "-ef"]}
+    times: dict[str, list[float]] = {name: [] for name in commands}
+    with orphand() as daemon:
+        timed("tree", "crowd", count)
+        wait_for(
+            f"{count} orphans to be spared",
+            lambda: bool(ask("status")["totals"]["spared"] >= count),
+        )
+        for turn in range(LISTINGS):
+            for name in rotated(list(commands), repeat + turn):
+                settle([daemon.pid])
+                times[name].append(time_listing(commands[name], count))
+    sample = {name: median(values) for name, values in times.items()}
+    return sample | {"ratio": sample["list"] / sample["ps"]}
+
+
+def cases(scale: float) -> list[Case]:
+    count = scaled(10_000, scale)
+
+    def start(_: int) -> Sample:
+        require_pids(count)
+        return isolated(measure_start, count)
+
+    def listing(repeat: int) -> Sample:
+        require_pids(count)
+        return isolated(measure_list, count, repeat)
+
+    memory = [
+        Row("Idle RSS", "rss", "bytes", target=Target("rss", 10 * MIB, "bytes")),
+        Row("… of which anonymous", "anonymous", "bytes"),
+        Row(
+            f"Kernel memory of the maps at {CAPACITY:,} processes",
+            "maps",
+            "bytes",
+            target=Target("maps", 32 * MIB, "bytes"),
+        ),
+    ]
+    started = Row(
+        f"Start to tracking, with {count:,} processes running",
+        "start",
+        "ns",
+        target=Target("start", 0.5e9, "ns"),
+    )
+    listed = Row(
+        f"`orphanctl list` of {count:,} orphans",
+        "list",
+        "ns",
+        [("`ps -ef`", "ps", "ns")],
+        Target("ratio", 1, "x"),
+    )
+    return [
+        Case("memory", lambda _: isolated(measure_memory), memory),
+        Case("start", start, [started], repeats=3),
+        Case("list", listing, [listed], repeats=3),
+    ]
