@@ -44,7 +44,8 @@ def prepare_build(units: int) -> Callable[[], Sample]:
     folder.mkdir()
     (folder / "unit.cpp").write_text(UNIT)
     objects = " ".join(f"{number}.o" for number in range(units))
-    (folder / "Makefile").write_text(f"all: {objects}\n%.o:\n\tg++ -O1 -c unit.cpp -o $@\n")
+    rules = f".PHONY: all\nall: {objects}\n{objects}:\n\tg++ -O1 -c unit.cpp -o $@\n"
+    (folder / "Makefile").write_text(rules)
     jobs = max(2, os.cpu_count() or 1)
     return lambda: timed("stopwatch", "make.log", "make", f"-j{jobs}", "-C", folder)
 
