@@ -27,7 +27,7 @@ std::string render(const std::vector<Field<Row>>& fields, const Rows& rows, cons
   std::vector<Column> columns;
   columns.reserve(fields.size());
   for (const auto& field : fields) columns.push_back(field.column);
-  Table table(std::move(columns));
+  Table table(std::move(columns), rows.size());
   for (const auto& row : rows) {
     for (const auto& field : fields) table.add(field.cell(row_of(row), view));
   }

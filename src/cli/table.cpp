@@ -39,11 +39,13 @@ std::string clip_before_tail(std::string_view text, size_t tail_bytes, size_t wi
 
 }  // namespace
 
-Table::Table(std::vector<Column> columns) : columns_(std::move(columns)), widest_(columns_.size()) {
+Table::Table(std::vector<Column> columns, size_t expected_rows)
+    : columns_(std::move(columns)), widest_(columns_.size()) {
+  cells_.reserve((expected_rows + 1) * columns_.size());
   for (const Column& column : columns_) add({std::string(column.heading), "", Colour::kBold});
 }
 
-void Table::add(Cell cell) {
+void Table::add(const Cell& cell) {
   const std::string tail = printable(cell.tail);
   std::string text = cell.text.empty() ? "-" : printable(cell.text);
   text += tail;

@@ -70,6 +70,8 @@ Result<std::string> ask_daemon(const std::string& path, const Request& request, 
                               [&] { return ::recv(fd, buffer.data(), buffer.size(), 0); });
     if (got == 0 || (got < 0 && errno == ECONNRESET)) break;
     if (got < 0) return explain(errno, path, timeout);
+    // Pages that are never touched cost nothing, and growing by steps would copy a long list twice.
+    if (!reply.empty()) reply.reserve(std::max(reply.capacity(), size_t{16} << 20));
     reply.append(buffer.data(), got);
   }
   if (!reply.ends_with('\n')) {

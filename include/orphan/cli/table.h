@@ -24,10 +24,10 @@ struct Cell {
 
 class Table {
  public:
-  explicit Table(std::vector<Column> columns);
+  explicit Table(std::vector<Column> columns, size_t expected_rows = 0);
 
   // Fills row after row, from left to right. An empty cell shows as "-".
-  void add(Cell cell);
+  void add(const Cell& cell);
 
   // With its heading. Nothing is clipped or left out unless `terminal` is interactive.
   std::string render(const Terminal& terminal) const;
