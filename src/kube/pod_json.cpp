@@ -108,7 +108,7 @@ Result<WatchEvent> parse_watch_event(std::string_view line) {
 }
 
 std::string parse_refusal(std::string_view body) {
-  const std::string message = text(parse(body), "message");
+  std::string message = text(parse(body), "message");
   if (!message.empty()) return message;
   return std::string(body.substr(0, std::min(body.find('\n'), kMaxText)));
 }

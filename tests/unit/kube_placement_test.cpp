@@ -37,8 +37,7 @@ TEST(PodCgroup, FindsTheContainerInEachLayout) {
            "/kubepods/besteffort/pod<U>/crio-<C>",
            "/kubepods/besteffort/pod<U>/<C> (deleted)",
            "/kubepods.slice/kubepods-pod<S>.slice/cri-containerd-<C>.scope",
-           "/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod<S>.slice/"
-           "docker-<C>.scope",
+           "/kubepods-burstable.slice/kubepods-burstable-pod<S>.slice/docker-<C>.scope",
            "/kubepods.slice/kubepods-besteffort-pod<S>.slice/crio-<C>.scope/container",
            "/kubelet.slice/kubelet-kubepods.slice/kubelet-kubepods-pod<S>.slice/crio-<C>.scope",
            "/system.slice/containerd.service/kubepods-burstable-pod<S>.slice:cri-containerd:<C>",

@@ -7,8 +7,6 @@ source tests/vm/lib.sh
 source tests/vm/k8s/cluster.sh
 # shellcheck source=tests/vm/k8s/workloads.sh
 source tests/vm/k8s/workloads.sh
-# shellcheck source=tests/vm/k8s/agent.sh
-source tests/vm/k8s/agent.sh
 # shellcheck source=tests/vm/k8s/cases.sh
 source tests/vm/k8s/cases.sh
 
