@@ -30,6 +30,15 @@ enum {
 // Before 5.18 the arm64 JIT has only the atomic add that returns nothing.
 #define ATOMIC_ADD(x, n) ((void)__sync_fetch_and_add(&(x), (n)))
 
+// A minimum that the verifier can follow. Left to itself, clang tests one register and uses
+// another.
+static __always_inline __u64 at_most(__u64 value, __u64 limit) {
+  asm volatile("" : "+r"(value));
+  if (value > limit) value = limit;
+  asm volatile("" : "+r"(value));
+  return value;
+}
+
 // The status that wait() will report. Before 6.1 a single-threaded exit does not set
 // SIGNAL_GROUP_EXIT, and without that flag group_exit_code may hold a stop signal.
 static __always_inline int wait_status(struct task_struct* task) {

@@ -122,12 +122,9 @@ __noinline int classify_invoked_name(const struct orphan_process* process) {
 // `task` is the current task. What cannot be read now is tried again at its next fork.
 static __always_inline void describe(struct orphan_process* process, struct task_struct* task) {
   struct mm_struct* mm = task->mm;
-  __u64 length = mm->arg_end - mm->arg_start;
-  __u32 flags = 0;
-  if (length > ORPHAN_COMMAND_BYTES) {
-    length = ORPHAN_COMMAND_BYTES;
-    flags |= ORPHAN_COMMAND_CUT;
-  }
+  const __u64 whole = mm->arg_end - mm->arg_start;
+  __u32 flags = whole > ORPHAN_COMMAND_BYTES ? ORPHAN_COMMAND_CUT : 0;
+  const __u64 length = at_most(whole, ORPHAN_COMMAND_BYTES);
   if (bpf_probe_read_user(process->command, length, (void*)mm->arg_start)) {
     flags |= ORPHAN_UNDESCRIBED;
   }

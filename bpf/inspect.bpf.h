@@ -4,7 +4,7 @@
 
 #include "table.bpf.h"
 
-enum { EMPTY_WORDS_SKIPPED = 256, THREADS_TRIED = 4 };
+enum { EMPTY_WORDS_SKIPPED = 64, THREADS_TRIED = 4 };
 
 struct {
   __uint(type, BPF_MAP_TYPE_ARRAY);
@@ -69,8 +69,7 @@ static __always_inline void inspect_unix(struct orphan_file* out, struct sock* s
   if (!address) return;
   const void* path =
       (void*)address + __builtin_preserve_field_info(address->name, BPF_FIELD_BYTE_OFFSET) + 2;
-  __u64 length = BPF_CORE_READ(address, len) - 2;
-  if (length > sizeof(out->peer_path)) length = sizeof(out->peer_path);
+  const __u64 length = at_most(BPF_CORE_READ(address, len) - 2, sizeof(out->peer_path));
   __builtin_memset(out->peer_path, 0, sizeof(out->peer_path));
   bpf_probe_read_kernel(out->peer_path, length, path);
 }
@@ -114,25 +113,44 @@ __noinline int inspect_file(__u32 slot_index, __u64 table, __u32 fd) {
   return 0;
 }
 
-// Lists the descriptors of the first word of the bitmap, from `word` on, that has any.
+// Returns whether `open` has a bit above this one. Here and below, the work of a loop is a function
+// of its own, which the verifier checks once and not for each turn.
+__noinline int inspect_bit(__u32 slot_index, __u64 table, __u32 fd, __u64 open) {
+  open >>= fd % 64;
+  if (open & 1) inspect_file(slot_index, table, fd);
+  return open > 1;
+}
+
+// Lists the descriptors in one word of the bitmap. Returns whether to go on to the next.
+__noinline int inspect_word(__u32 slot_index, __u64 table_address, __u32 word) {
+  struct orphan_slot* slot = get_slot(slot_index);
+  if (!slot) return 0;
+  struct fdtable* table = (void*)table_address;
+  const __u32 words = BPF_CORE_READ(table, max_fds) / 64;
+  slot->next_word = word + 1 < words ? word + 1 : 0;
+  __u64 open = 0;
+  if (word >= words ||
+      bpf_probe_read_kernel(&open, sizeof(open), BPF_CORE_READ(table, open_fds) + word)) {
+    slot->unreadable = 1;
+    return 0;
+  }
+  const __u64 files = (__u64)BPF_CORE_READ(table, fd);
+#pragma nounroll
+  for (int bit = 0; bit < 64; bit++) {
+    if (!inspect_bit(slot_index, files, word * 64 + bit, open)) break;
+  }
+  return !open && slot->next_word;
+}
+
+// Lists the descriptors of the first word, from `word` on, that has any.
 __noinline int inspect_files(__u32 slot_index, __u64 task_address, __u32 word) {
   struct orphan_slot* slot = get_slot(slot_index);
   if (!slot) return 0;
   struct task_struct* task = (void*)task_address;
   struct fdtable* table = BPF_CORE_READ(task, files, fdt);
-  const __u32 words = BPF_CORE_READ(table, max_fds) / 64;
-  const unsigned long* bitmap = BPF_CORE_READ(table, open_fds);
-  __u64 open = 0;
 #pragma nounroll
-  for (int i = 0; i < EMPTY_WORDS_SKIPPED && word < words && !open; i++) {
-    bpf_probe_read_kernel(&open, sizeof(open), bitmap + word++);
-  }
-  slot->next_word = word < words ? word : 0;
-  if (!words) slot->unreadable = 1;
-  const __u64 files = (__u64)BPF_CORE_READ(table, fd);
-#pragma nounroll
-  for (int bit = 0; bit < 64 && open; bit++, open >>= 1) {
-    if (open & 1) inspect_file(slot_index, files, (word - 1) * 64 + bit);
+  for (int i = 0; i < EMPTY_WORDS_SKIPPED; i++) {
+    if (!inspect_word(slot_index, (__u64)table, word + i)) break;
   }
   // The table is replaced when it grows.
   if (BPF_CORE_READ(task, files, fdt) != table) slot->unreadable = 1;

@@ -152,11 +152,9 @@ static __always_inline void end_process(struct orphan_state* shared, struct task
                                         __u64 id) {
   struct orphan_process* process = find(id);
   if (!process || process->end_ns) return;
-  bool wake = process->signalled_ns;
   if (READ_ONCE(process->refs) == ORPHAN_ALIVE) {
     process->end_ns = process->start_ns;  // Any time will do: the record is about to go.
     release(id, ORPHAN_ALIVE, 0);
-    if (wake) ring(shared, id);
     return;
   }
 
@@ -167,11 +165,12 @@ static __always_inline void end_process(struct orphan_state* shared, struct task
   process->cgroups = hash_cgroups(bpf_get_current_task());
   if (process->exec_count != (__u8)task->self_exec_id) process->flags |= ORPHAN_UNDESCRIBED;
   if (status == SIGKILL && task->signal->oom_mm) process->flags |= ORPHAN_OUT_OF_MEMORY;
-  const bool matters = status || process->run || process->holds || shared->wake_on_success;
+  const bool matters =
+      status || process->signalled_ns || process->run || process->holds || shared->wake_on_success;
   if (!matters) process->settled = 1;
   shorten_chain(id);
   READ_ONCE(process->end_ns) = bpf_ktime_get_boot_ns();
-  if ((release(id, ORPHAN_ALIVE, 0) && matters) || wake) ring(shared, id);
+  if (release(id, ORPHAN_ALIVE, 0) && matters) ring(shared, id);
 }
 
 // Fires for each thread. The process ends with the last, but several may see that none is left.

@@ -54,6 +54,8 @@ class Planner {
     const ProcessId id = member.process.id;
     const bool known = progress_.countdowns.contains(id);
     if (!known && member.branch.below_failure && !everything(member)) return;
+    // What the other session spares below it is ours to judge once that one has finished.
+    if (progress_.foreign.contains(id)) return retry(member.process.signalled_at() - 1s);
 
     // `keep`, a pause or a switch to dry run stops a reap that has not reached SIGKILL.
     const bool killed = progress_.killed.contains(id);
@@ -154,7 +156,6 @@ class Planner {
 
   // Its children's turn comes when it has gone, or at half of the grace period.
   void continue_below(size_t index, const Countdown& countdown) {
-    plan_.reaping = true;
     const BootTime half = countdown.start + countdown.grace / 2;
     const BootTime full = countdown.start + countdown.grace;
     if (now_ < half) return look_again(half);

@@ -5,8 +5,8 @@
 namespace orphan {
 namespace {
 
-constexpr std::array<std::string_view, 6> kStateNames = {"pending",    "reaping", "spared",
-                                                         "would-reap", "stuck",   "reaped"};
+constexpr std::array<std::string_view, 7> kStateNames = {
+    "pending", "reaping", "spared", "would-reap", "stuck", "reaped", "running"};
 
 }  // namespace
 

@@ -20,6 +20,7 @@ struct Progress {
   std::unordered_set<ProcessId> judged;                 // Spared or reported for this session.
   std::unordered_map<ProcessId, Countdown> countdowns;  // Signalled.
   std::unordered_set<ProcessId> killed;
+  std::unordered_set<ProcessId> foreign;  // Being reaped for another session.
 };
 
 struct Step {
@@ -41,7 +42,6 @@ struct Step {
 struct Plan {
   std::vector<Step> steps;  // Parents before their children.
   std::optional<BootTime> look_again;
-  bool reaping = false;  // Some member has been signalled, or is about to be, and still runs.
 };
 
 // Plans for the members below `from`. Reads no clock and no file; it changes only the members'

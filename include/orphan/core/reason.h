@@ -56,6 +56,9 @@ constexpr bool only_reports(Reason r) {
 constexpr bool reaps(Reason r) {
   return r >= Reason::kLeak;
 }
+constexpr bool by_order(Reason r) {
+  return r == Reason::kByHand || r == Reason::kMaxAge;
+}
 
 // The public name, such as "not-permitted"; empty for kNone.
 std::string_view reason_name(Reason reason);

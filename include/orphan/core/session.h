@@ -1,6 +1,7 @@
 // A root with all that it launched, as plain data. Judging and planning read nothing else.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <unordered_map>
 #include <vector>
@@ -15,7 +16,8 @@ namespace orphan {
 struct Order {
   Reason reason = Reason::kByHand;  // Or kMaxAge.
   ProcessId target = 0;
-  uid_t uid = 0;  // Who asked, for kByHand.
+  uid_t uid = 0;                       // Who asked, for kByHand.
+  std::shared_ptr<const Rule> rule{};  // For kMaxAge, unless an earlier daemon began it.
 };
 
 // The time that a subtree has left, from its first signal.

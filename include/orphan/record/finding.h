@@ -16,7 +16,8 @@
 
 namespace orphan {
 
-enum class State { kPending, kReaping, kSpared, kWouldReap, kStuck, kReaped };
+// Only `why` answers with kRunning, for a process that is no orphan.
+enum class State { kPending, kReaping, kSpared, kWouldReap, kStuck, kReaped, kRunning };
 
 // The public name, such as "would-reap".
 std::string_view state_name(State state);

@@ -1,0 +1,52 @@
+// Brings the table back in line with the kernel's own processes: at the start, after a loss, and
+// now and then in case one went uncounted.
+#pragma once
+
+#include <functional>
+#include <unordered_map>
+
+#include "orphan/sys/event_loop.h"
+#include "orphan/sys/proc_reader.h"
+#include "orphan/tracker/tracker.h"
+
+namespace orphan {
+
+class Reconciler {
+ public:
+  struct Callbacks {
+    // An ended root that has not been dealt with, or a process that is being reaped by order.
+    std::function<void(const Process&)> unfinished;
+    std::function<void()> done;
+  };
+
+  static Result<std::unique_ptr<Reconciler>> start(EventLoop& loop, Tracker& tracker, Probe& probe,
+                                                   ProcReader& reader, Callbacks callbacks);
+
+  Result<> run();
+  // Runs if something was lost since the last time: now, or as soon as its share of time allows.
+  void check();
+  // Whether the BPF programs have counted a loss since then. Costs no system call.
+  bool loss_reported() const;
+
+ private:
+  Reconciler(Tracker& tracker, Probe& probe, ProcReader& reader, Callbacks callbacks)
+      : tracker_(tracker), probe_(probe), reader_(reader), callbacks_(std::move(callbacks)) {}
+  void warn_of(const Losses& losses, BootTime now);
+  void discard_unreferenced(std::unordered_map<ProcessId, uint32_t> childless);
+  Result<> fill_in_commands();
+
+  Tracker& tracker_;
+  Probe& probe_;
+  ProcReader& reader_;
+  const Callbacks callbacks_;
+  Subscription timer_;
+
+  Losses handled_;
+  BootTime ran_at_;
+  BootTime rest_until_;
+  bool follow_up_ = false;
+  std::optional<BootTime> warned_at_;
+  std::unordered_map<ProcessId, uint32_t> suspects_;  // Ended and childless, with their `refs`.
+};
+
+}  // namespace orphan

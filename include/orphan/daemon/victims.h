@@ -1,0 +1,82 @@
+// Sends the signals, and follows each process that was signalled until it has gone.
+//
+// A pidfd is open only for the moment of a signal, so the number of victims is not limited by the
+// number of descriptors. That one has gone is read from the state that makes a pidfd readable.
+#pragma once
+
+#include <compare>
+#include <functional>
+#include <optional>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "orphan/core/session.h"
+#include "orphan/daemon/ledger.h"
+#include "orphan/record/observer.h"
+#include "orphan/tracker/probe.h"
+
+namespace orphan {
+
+// Names what a process is reaped for: a root's end, or an order for the process with this id.
+struct CaseKey {
+  ProcessId id = 0;
+  bool order = false;
+  auto operator<=>(const CaseKey&) const = default;
+};
+
+class Victims {
+ public:
+  // How long after SIGKILL a process is reported as stuck.
+  static constexpr Duration kStuckAfter = std::chrono::seconds(3);
+
+  struct Victim {
+    Finding finding;
+    uint64_t task = 0;
+    CaseKey owner;
+    Countdown countdown;
+    std::optional<BootTime> killed_at{};
+    std::optional<BootTime> zombie_since{};
+  };
+
+  // One first signal. `process` is the record that was judged.
+  struct Strike {
+    const Process* process = nullptr;
+    Countdown countdown;
+    int signal = 0;
+    bool freeze = false;  // Stop it for now; kill() follows.
+    enum class Outcome { kSent, kMissed, kRefused } outcome = Outcome::kMissed;
+  };
+
+  Victims(Probe& probe, Observer& observer, Ledger& ledger)
+      : probe_(probe), observer_(observer), ledger_(ledger) {}
+
+  // Records, then signals. A strike is missed if its process has gone or changed since it was
+  // judged, and refused if the kernel will not let us signal it.
+  void strike(CaseKey owner, BootTime since, std::span<Strike> strikes,
+              const std::function<Finding(size_t)>& describe);
+  // Takes over a process that an earlier daemon signalled.
+  void resume(CaseKey owner, const Process& process, Countdown countdown, Finding finding);
+  void kill(std::span<const ProcessId> ids);
+  // Stops following a process that is to be left alone after all.
+  std::optional<Victim> abandon(ProcessId id);
+
+  // Calls `changed` for each victim that has been reaped or has become stuck.
+  void poll(const std::function<void(const Victim&, State before)>& changed);
+
+  const Victim* find(ProcessId id) const;
+  bool empty() const { return victims_.empty(); }
+  uint64_t signals_sent() const { return signals_sent_; }
+
+ private:
+  Result<> send_first(const Strike& strike, Reason reason);
+  std::optional<State> next_state(Victim& victim, BootTime now);
+
+  Probe& probe_;
+  Observer& observer_;
+  Ledger& ledger_;
+  std::unordered_map<ProcessId, Victim> victims_;
+  uint64_t signals_sent_ = 0;
+};
+
+}  // namespace orphan
