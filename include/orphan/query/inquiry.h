@@ -1,0 +1,83 @@
+// The answers to requests that read the table or the history. They can take long, so they are
+// worked out on a thread of their own. docs/protocol.md gives each reply.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "orphan/daemon/surveyor.h"
+#include "orphan/ipc/request.h"
+#include "orphan/ipc/server.h"
+#include "orphan/query/census.h"
+#include "orphan/query/viewer.h"
+
+namespace orphan {
+
+// What one such thread works with.
+struct InquiryTools {
+  const ProcessTable& table;
+  const Ledger& ledger;
+  Probe& probe;
+  FactFinder& finder;
+  Viewpoint home;  // The daemon's.
+  std::string state_dir;
+  std::function<std::vector<Finding>(bool all)> docker_findings;
+  std::function<Result<Finding>(std::string_view, uid_t)> docker_find;
+};
+
+class Inquiry {
+ public:
+  static Result<Inquiry> begin(const InquiryTools& tools, const Request& request, const Peer& peer);
+
+  Result<std::string> list();
+  Result<std::string> tree();
+  Result<std::string> why();
+  Result<std::string> history();
+  Result<std::string> top();
+  Result<std::string> keep();
+  Result<std::string> run();
+  // Says what `reap` would take. If the request confirms that, `order` is set.
+  Result<std::string> reap(const Config& config, std::optional<Order>& order);
+
+  // The Docker object that the request names, if the peer may see it.
+  Result<Finding> docker_object();
+
+ private:
+  struct Seen {
+    size_t index = 0;
+    Probe::Glance glance;
+  };
+
+  Inquiry(const InquiryTools& tools, const Request& request, const Peer& peer, Census census)
+      : tools_(tools), request_(request), peer_(peer), census_(std::move(census)) {}
+  Result<> identify_peer();
+  size_t find_peer() const;
+
+  // Those of the entries that still run and that the viewer may see.
+  std::vector<Seen> look_at(const std::vector<size_t>& entries);
+  Result<Seen> find_target();
+  Result<Seen> find_own_target(const char* action);
+  Finding describe(const Seen& seen, const Census::Standing& standing);
+  bool adapt_to_viewer(Finding& finding, bool this_boot) const;
+  Result<> for_each_past(const std::function<void(Finding&&)>& visit) const;
+
+  void append_relatives(std::string& out, const std::vector<size_t>& entries, bool with_hidden);
+  std::vector<size_t> line_down_to(size_t index) const;
+  void append_answer(std::string& out, const Finding& finding, size_t parent, bool from_history);
+  Result<std::vector<Seen>> find_port_holders();
+
+  const InquiryTools& tools_;
+  const Request& request_;
+  const Peer peer_;
+  Census census_;
+  Viewer viewer_;
+  std::pair<size_t, Root> last_root_{Census::kNobody, {}};  // Orphans come in runs of one root.
+};
+
+// `"name":[...]`, with a comma before it.
+void append_findings(std::string& out, std::string_view name, const std::vector<Finding>& findings);
+
+constexpr std::string_view kReplyStart = R"({"schema":1)";
+
+}  // namespace orphan

@@ -1,0 +1,86 @@
+// The running daemon: owns the parts and connects them.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "options.h"
+#include "orphan/daemon/age_watch.h"
+#include "orphan/daemon/observers.h"
+#include "orphan/daemon/reaper.h"
+#include "orphan/daemon/reconciler.h"
+#include "orphan/ipc/server.h"
+#include "orphan/kube/cluster.h"
+#include "orphan/kube/config_watch.h"
+#include "orphan/query/desk.h"
+#include "orphan/record/history.h"
+#include "orphan/record/logbook.h"
+#include "orphan/record/metrics.h"
+#include "orphan/record/metrics_server.h"
+#include "status_reply.h"
+
+namespace orphan {
+
+class Daemon {
+ public:
+  Daemon(Options options, Config config);
+
+  // Once this has succeeded, processes are being tracked.
+  Result<> start();
+  // Until SIGTERM or SIGINT.
+  Result<> run();
+
+ private:
+  // daemon.cpp
+  Result<> start_surroundings();
+  Result<> start_reaping();
+  Result<> start_serving();
+  Result<> serve_metrics(const std::string& listen);
+  void apply_config();
+  Result<> reload();
+  void answer_doorbell();
+  void take_up(const Process& unfinished);
+  std::string mode() const;
+  Status health() const;
+  std::optional<Status> health_from_another_thread();
+
+  // requests.cpp
+  void handle(const Request& request, const Peer& peer, const Reply& reply);
+  Result<std::string> administer(const Request& request, const Peer& peer);
+  void inquire(const Request& request, const Peer& peer, const Reply& reply);
+  void report_status(const Peer& peer, const Reply& reply);
+  Desk& desk_for(const Peer& peer);
+
+  const Options options_;
+  const WallTime started_at_ = std::chrono::system_clock::now();
+  std::shared_ptr<const Config> config_;
+  std::optional<std::string> reload_error_;
+  std::vector<ProcessId> rung_;
+
+  // Each part uses only those above it.
+  UniqueFd claim_;
+  std::unique_ptr<EventLoop> loop_;
+  std::unique_ptr<History> history_;
+  std::optional<Pause> pause_;
+  Logbook logbook_;
+  Metrics metrics_;
+  std::unique_ptr<Cluster> cluster_;
+  Observers observers_;
+  std::unique_ptr<Tracker> tracker_;
+  std::optional<Probe> probe_;
+  std::optional<FactFinder> finder_;
+  std::optional<Ledger> ledger_;
+  std::unique_ptr<Reaper> reaper_;
+  std::unique_ptr<Reconciler> reconciler_;
+  std::unique_ptr<AgeWatch> age_watch_;
+  std::unique_ptr<Server> server_;
+  std::unique_ptr<Desk> root_desk_;
+  std::unique_ptr<Desk> user_desk_;
+  std::unique_ptr<MetricsServer> metrics_server_;
+  std::unique_ptr<ConfigWatch> config_watch_;
+  std::vector<Subscription> subscriptions_;
+};
+
+}  // namespace orphan

@@ -1,0 +1,49 @@
+#include "orphan/query/desk.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace orphan {
+
+Desk::Desk(Probe probe, const Locator& locator, MakeTools make_tools)
+    : thread_([this, probe, &locator, make_tools = std::move(make_tools)] {
+        serve(probe, locator, make_tools);
+      }) {}
+
+Desk::~Desk() {
+  {
+    const std::lock_guard lock(mutex_);
+    closing_ = true;
+  }
+  changed_.notify_one();
+  thread_.join();
+}
+
+void Desk::submit(Task task) {
+  {
+    const std::lock_guard lock(mutex_);
+    tasks_.push_back(std::move(task));
+  }
+  changed_.notify_one();
+}
+
+void Desk::serve(Probe probe, const Locator& locator, const MakeTools& make_tools) {
+  // Work done for a client does not get the priority that reaping has.
+  ::setpriority(PRIO_PROCESS, ::gettid(), std::max(0, ::getpriority(PRIO_PROCESS, ::gettid())));
+  FactFinder finder(probe, locator);
+  const InquiryTools tools = make_tools(probe, finder);
+  std::unique_lock lock(mutex_);
+  while (true) {
+    changed_.wait(lock, [&] { return closing_ || !tasks_.empty(); });
+    if (closing_) return;
+    const Task task = std::move(tasks_.front());
+    tasks_.pop_front();
+    lock.unlock();
+    task(tools);
+    lock.lock();
+  }
+}
+
+}  // namespace orphan
