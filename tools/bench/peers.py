@@ -111,7 +111,7 @@ def boot(count: int, units: int, repeats: int) -> list[Sample]:
 
 
 def cases(scale: float, chosen_repeats: int | None) -> list[Case]:
-    count, units = scaled(200, scale), scaled(4, scale)
+    count, units = scaled(100, scale), scaled(2, scale)
     repeats = chosen_repeats or 3
     samples: list[Sample] = []
 
