@@ -113,8 +113,8 @@ void Reaper::schedule(CaseKey key, BootTime time) {
   if (entry.due && *entry.due <= time) return;
   if (entry.due) agenda_.erase({*entry.due, key});
   entry.due = time;
-  const bool first = agenda_.emplace(time, key).first == agenda_.begin();
-  if (first) timer_->fire_at(time);
+  const auto added = agenda_.emplace(time, key).first;
+  if (added == agenda_.begin()) timer_->fire_at(time);
 }
 
 void Reaper::run() {
