@@ -17,14 +17,16 @@ def measure_loop(count: int, large: bool) -> Sample:
         workloads.loop(WARM_UP_PROCESSES, large)
         used = workloads.meter([daemon.pid], lambda: workloads.loop(count, large))
     workloads.require_tracked(used, count)
+    # Time spent waiting for a busy CPU would make the share look smaller.
+    own_ns = min(used["wall_ns"], used["cpu_ns"]) - used["bpf_ns"]
     sample = {
-        "share": 100 * used["bpf_ns"] / (used["wall_ns"] - used["bpf_ns"]),
+        "share": 100 * used["bpf_ns"] / own_ns,
         "bpf": used["bpf_ns"] / count,
         "user": used["user_ns"] / count,
         "tool": used["tool_ns"] / count,
-        "loop": (used["wall_ns"] - used["bpf_ns"]) / count,
-        "loop_cpu": (used["cpu_ns"] - used["bpf_ns"]) / count,
-        "execs": used["orphand_exec_runs"] / count,
+        "loop": own_ns / count,
+        "elapsed": used["wall_ns"] / count,
+        "runs": sum(used[f"orphand_{hook}_runs"] for hook in HOOKS) / count,
     }
     for hook in HOOKS:
         sample[hook] = used[f"orphand_{hook}_ns"] / max(1, used[f"orphand_{hook}_runs"])
@@ -41,8 +43,8 @@ def loop_case(name: str, environment: str, count: int, large: bool, limit: float
             Target("share", limit, "%"),
         ),
         *(Row(f"… one run of `orphand_{hook}`", hook, "ns") for hook in HOOKS),
-        Row("… BPF and user space", "tool", "ns", [("the loop's CPU", "loop_cpu", "ns")]),
-        Row("… execs on the machine per process (1 if it is quiet)", "execs", ""),
+        Row("… BPF and user space", "tool", "ns", [("elapsed", "elapsed", "ns")]),
+        Row("… program runs per process (4 on a quiet machine)", "runs", ""),
     ]
     return Case(name, lambda _: isolated(measure_loop, count, large), rows)
 
