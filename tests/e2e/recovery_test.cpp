@@ -81,13 +81,16 @@ TEST_F(Recovery, AVerdictOutlastsTheDaemon) {
   expect_spared(job, "nohup");
 }
 
-TEST_F(Recovery, TrackingGoesOnWhenTheMapIsResized) {
+TEST_F(Recovery, AskingForAnotherMapSizeLosesNoLineage) {
   daemon.start({.flags = "--max-processes 256"});
   daemon.stop();
-  expect_survives(leak("job", "setsid"));
-  daemon.allow_warning("max_processes");
+  const Process job = leak("job", "setsid");
+  const Process plugin = leak("plugin");
   daemon.start({.flags = "--max-processes 512"});
-  outlast_canary();
+  daemon.await_log("--unpin");
+  EXPECT_EQ(daemon.status()["map"]["capacity"].number(), 256);
+  expect_reaped(plugin, "leak");
+  expect_spared(job, "own-session");
 }
 
 TEST_F(Recovery, PinsOfAnUnknownVersionMeanAFreshStart) {

@@ -41,7 +41,7 @@ TEST_F(RespectedMarks, NoPowerIsLentToTheRootsUser) {
   start();
   play("child [ as dropped-later idle ] await dropped-later uid 1000 exit 1");
   // As with a set-user-ID program: the real uid is the user's, and the child becomes root.
-  run("setpriv --ruid 1000 act child [ uid 0 as elevated idle ] await elevated uid 0 exit 1");
+  play("run setpriv --ruid 1000 act child [ uid 0 as elevated idle ] await elevated uid 0 exit 1");
   play("child [ uid 1001 as other-user idle ] await other-user uid 1000 exit 1");
   play("uid 1000 child [ as same-user idle ] await same-user exit 1");
   leak("roots-child", "", "uid 1000");
