@@ -39,6 +39,23 @@ static __always_inline __u64 at_most(__u64 value, __u64 limit) {
   return value;
 }
 
+// A typed pointer as a number. It goes through memory, since the verifier allows no arithmetic on
+// such a pointer and may take it that it is never null.
+static __always_inline __u64 as_number(const void* pointer) {
+  __u64 address = 0;
+  bpf_probe_read_kernel(&address, sizeof(address), &pointer);
+  return address;
+}
+
+// Whether a process sent the signal, and so is the current one. `info` may be the constant 1, for
+// the kernel's own, or 0, which stands for SI_USER and is what the newest kernels' kill(2) passes.
+static __always_inline bool sent_by_current(struct kernel_siginfo* info) {
+  if (!as_number(info)) return true;
+  int code = 0;
+  return bpf_core_read(&code, sizeof(code), &info->si_code) == 0 &&
+         (code == SI_USER || code == SI_QUEUE || code == SI_TKILL);
+}
+
 // The status that wait() will report. Before 6.1 a single-threaded exit does not set
 // SIGNAL_GROUP_EXIT, and without that flag group_exit_code may hold a stop signal.
 static __always_inline int wait_status(struct task_struct* task) {

@@ -221,11 +221,7 @@ int BPF_PROG(orphand_signal, int number, struct kernel_siginfo* info, struct tas
   }
   if (result == TRACE_SIGNAL_IGNORED) return 0;
 
-  // `info` may be the constant 0 or 1. Only for a signal that a process sent is current the sender.
-  int code = 0;
-  const bool from_process = bpf_core_read(&code, sizeof(code), &info->si_code) == 0 &&
-                            (code == SI_USER || code == SI_QUEUE || code == SI_TKILL);
-  const __u64 sender_id = from_process ? id_of(bpf_get_current_task_btf()) : 0;
+  const __u64 sender_id = sent_by_current(info) ? id_of(bpf_get_current_task_btf()) : 0;
   if (sender_id == id) return 0;  // Raised again by its own handler.
   const struct orphan_process* sender = find(sender_id);
   if (number == SIGHUP) process->hung_up = 1;

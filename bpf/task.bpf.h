@@ -29,10 +29,8 @@ static __always_inline __u32 pgid_of(struct task_struct* task) {
 }
 
 static __always_inline struct upid* upid_at(struct pid* pid, __u32 level) {
-  // The address goes through memory, since the verifier allows no arithmetic on typed pointers.
-  __u64 address = 0;
-  bpf_probe_read_kernel(&address, sizeof(address), &pid);
-  return (void*)(address + __builtin_preserve_field_info(pid->numbers, BPF_FIELD_BYTE_OFFSET) +
+  return (void*)(as_number(pid) +
+                 __builtin_preserve_field_info(pid->numbers, BPF_FIELD_BYTE_OFFSET) +
                  level * bpf_core_type_size(struct upid));
 }
 
