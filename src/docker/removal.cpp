@@ -29,7 +29,7 @@ void Ledger::engine_is_up() {
 void Ledger::start_calls(BootTime now) {
   for (const bool removals : {true, false}) {
     for (auto& [key, object] : objects_) {
-      if (!object.request.created() || object.busy || object.doomed() != removals) continue;
+      if (!object.request.created() || object.busy || (removals && !object.doomed())) continue;
       if (!removals && (!object.unchecked || engine_down_)) continue;
       if (removals && object.request.is_network() && awaits_containers(object, now)) continue;
       if (calls_.running() >= (engine_failures_ > 0 ? 1 : limits_.calls)) return;
@@ -37,7 +37,7 @@ void Ledger::start_calls(BootTime now) {
       if (ready > now) {
         wake_at(ready);
       } else {
-        inspect(object);
+        inspect(object, removals);
       }
     }
   }
@@ -57,8 +57,7 @@ bool Ledger::awaits_containers(const Object& network, BootTime now) {
   return true;
 }
 
-void Ledger::inspect(Object& object) {
-  const bool for_removal = object.doomed();
+void Ledger::inspect(Object& object, bool for_removal) {
   const auto started = calls_.start([this, request = object.request, for_removal](Engine& engine) {
     const std::string id(request.object_id());
     Inspection inspection{request.is_network() ? engine.inspect_network(id)

@@ -101,7 +101,7 @@ class Ledger {
   // removal.cpp: the Engine.
   void start_calls(BootTime now);
   bool awaits_containers(const Object& network, BootTime now);
-  void inspect(Object& object);
+  void inspect(Object& object, bool for_removal);
   void inspected(Object& object, const Inspection& inspection, bool for_removal);
   bool confirm(Object& object, const Details& details);
   std::optional<Grounds> reprieve(const Object& object) const;

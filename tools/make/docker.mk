@@ -1,0 +1,21 @@
+# The Docker hook needs fentry programs and its tests need an Engine, so these run in guests.
+
+.PHONY: test-docker bench-docker
+
+test-docker: deb ## test the clean-up of Docker's leftovers in guests; KERNELS=6.1 picks one
+	tools/deps.sh guest
+	set -e; for kernel in $(KERNELS); do \
+	  $(SUDO) tools/guest/run --kernel $$kernel --system systemd --timeout 3600 -- sh -c \
+	    'tests/vm/docker/hook_test.py $(BUILD) && tests/vm/docker/engine_test.sh $(DEB)'; \
+	done
+
+bench-docker: all $(BUILD)/tests/write-cost ## measure the Docker hook's cost to other sockets
+	tools/deps.sh guest
+	set -e; for kernel in $(KERNELS); do \
+	  tools/guest/run --kernel $$kernel -- tests/vm/docker/write_cost.sh $(BUILD); \
+	done
+
+$(BUILD)/tests/write-cost: tests/vm/docker/write-cost.c
+	$(call say,CC,$<)
+	@mkdir -p $(@D)
+	$(Q)$(CC) -O1 $(WARNINGS) -static $< -o $@
