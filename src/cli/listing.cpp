@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "orphan/cli/table.h"
+#include "orphan/config/rules.h"
 
 namespace orphan::cli {
 namespace {
@@ -43,9 +44,24 @@ using R = const Record&;
 using L = const Leaker&;
 using V = const View&;
 
+// The column is narrow, and "sh ./de.." says less than "deploy.sh".
+std::string brief_root(const Relative& root) {
+  if (root.command.size() > 1) {
+    const std::string script = root.command[1].substr(root.command[1].rfind('/') + 1);
+    if (!script.empty() && script == program_name(root.command)) {
+      Identity shortened = root;
+      shortened.command.erase(shortened.command.begin());
+      shortened.command[0] = script;
+      return describe_command(shortened, true);
+    }
+  }
+  return describe_relative(root, true);
+}
+
 Cell root_cell(R record, V view) {
   if (!record.root) return {};
-  return {describe_relative(*record.root, view.terminal.interactive()),
+  return {view.terminal.interactive() ? brief_root(*record.root)
+                                      : describe_relative(*record.root, false),
           " (" + describe_ending(*record.root) + ')'};
 }
 

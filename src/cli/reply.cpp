@@ -165,6 +165,12 @@ Frame enter(Answer* answer, Key key, bool array) {
   return Ignored{};
 }
 
+// A process with no known parent has a root of nulls.
+bool is_blank(const std::optional<Relative>& root) {
+  return root && !root->pid && root->command.empty() && !root->redacted && !root->ended &&
+         !root->exit_code && root->signal.empty();
+}
+
 // Lets the reader see how far the parser has come, which the SAX interface does not tell.
 struct Cursor {
   using iterator_category = std::input_iterator_tag;
@@ -223,7 +229,10 @@ class Reader {
 
   bool close() {
     const auto& [frame, start] = frames_.back();
-    if (const auto* record = std::get_if<Record*>(&frame)) (*record)->json = {start, position_};
+    if (const auto* record = std::get_if<Record*>(&frame)) {
+      (*record)->json = {start, position_};
+      if (is_blank((*record)->root)) (*record)->root.reset();
+    }
     if (const auto* leaker = std::get_if<Leaker*>(&frame)) (*leaker)->json = {start, position_};
     frames_.pop_back();
     return true;

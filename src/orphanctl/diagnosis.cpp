@@ -110,7 +110,7 @@ Check check_state(const Folder& state, const Result<Config>& config) {
     return found(kWarning, fmt::format("has only {} free", format_bytes(state.free_bytes)),
                  "Free some space, or lower history_max_bytes.");
   }
-  if (state.error == ENOENT) return found(kOk, "will be created");
+  if (state.error == ENOENT) return found(kOk, "does not exist; orphand creates its own");
   if ((state.mode & 077) != 0) {
     return found(kWarning, "is open to other users, and holds everybody's command lines",
                  fmt::format("Run `chmod 700 {}`.", state.path));

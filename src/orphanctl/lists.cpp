@@ -1,5 +1,6 @@
 // `list`, `history` and `top`.
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <thread>
@@ -8,6 +9,7 @@
 #include "exchange.h"
 #include "orphan/cli/advice.h"
 #include "orphan/cli/listing.h"
+#include "orphan/sys/files.h"
 #include "screen.h"
 
 namespace orphan::ctl {
@@ -59,7 +61,7 @@ Result<std::string> list_text(const Options& options, const cli::View& view) {
   std::string out = cli::render_list(chosen, view);
   const std::string cures = cli::render_cures(chosen, view);
   if (!view.terminal.interactive()) {
-    if (!options.watch) fmt::print(stderr, "{}", cures);
+    if (!options.watch) (void)write_all(STDERR_FILENO, cures);
     return out;
   }
   uint64_t bytes = 0;
@@ -149,18 +151,16 @@ Result<int> history(const Options& options) {
     const char* nothing = decoded->orphans.empty() ? "Nothing was reaped" : "No record matches";
     return print(paragraph(nothing + period(options) + '.', view));
   }
-  std::string out = cli::render_history(chosen, view);
+  std::string notes = cli::render_cures(chosen, view);
   if (total > chosen.size()) {
-    const std::string note = paragraph(
-        fmt::format("These are the newest {} of {}. --limit 0 shows all.", chosen.size(), total),
-        view);
-    if (view.terminal.interactive()) {
-      out += '\n' + note;
-    } else {
-      fmt::print(stderr, "{}", note);
-    }
+    notes += '\n' + paragraph(fmt::format("These are the newest {} of {}. --limit 0 shows all.",
+                                          chosen.size(), total),
+                              view);
   }
-  return print(out);
+  if (view.terminal.interactive()) return print(cli::render_history(chosen, view) + notes);
+  auto printed = print(cli::render_history(chosen, view));
+  if (printed) (void)write_all(STDERR_FILENO, notes);
+  return printed;
 }
 
 Result<int> top(const Options& options) {

@@ -46,7 +46,9 @@ std::string with_pid(std::optional<pid_t> pid, const std::string& text) {
 std::string tree_line(std::string_view prefix, const Relative& process, const Terminal& terminal) {
   const std::string ending =
       process.ended ? printable(" (" + cli::describe_ending(process) + ')') : "";
-  const bool judged = !process.state.empty() && process.state != "running";
+  // A success above is no verdict, and would be repeated for everything in tmux.
+  const bool judged = !process.state.empty() && process.state != "running" &&
+                      process.reason != reason_name(Reason::kRootSucceeded);
   const std::string verdict = judged ? printable(" [" + cli::describe_state(process) + ']') : "";
   std::string text =
       printable(with_pid(process.pid, cli::describe_relative(process, terminal.interactive())));
@@ -220,7 +222,10 @@ std::string render_answer(const cli::Answer& answer, const cli::View& view) {
     out += field(terminal, label, value, c);
   };
   const bool running = record.state == "running";
-  add("State", cli::describe_state(record) + (record.zombie ? " (zombie)" : ""), colour);
+  add("State",
+      record.state + (record.reason.empty() ? "" : " (" + record.reason + ')') +
+          (record.zombie ? ", now a zombie" : ""),
+      colour);
   if (!record.evidence.empty()) {
     add("Because", record.evidence);
   } else if (const auto reason = parse_reason(record.reason)) {

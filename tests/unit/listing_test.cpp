@@ -114,6 +114,13 @@ TEST(Listing, FitsEveryWidthAndKeepsTheEnding) {
   }
 }
 
+TEST(Listing, OnATerminalAScriptGoesByItsOwnName) {
+  Record record = record_of(sample_finding(1));
+  record.root.value().command = {"/bin/sh", "./ci/deploy.sh", "prod"};
+  EXPECT_NE(listed({record}, {.columns = 200}).find("  deploy.sh prod (exit"), std::string::npos);
+  EXPECT_NE(listed({record}).find("  /bin/sh ./ci/deploy.sh prod (exit"), std::string::npos);
+}
+
 TEST(Listing, InAPipeNothingIsClippedAndOneLongLinePadsNoOther) {
   const Record plain = record_of(sample_finding(1));
   Record lengthy = plain;
