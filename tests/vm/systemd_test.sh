@@ -149,7 +149,7 @@ test_restarts() {
   release restarted
   check "what began before a restart is reaped after it" \
     wait_for "$patience" gone "$(<"$work/restarted")"
-  check "metrics are served" bash -c 'curl -fsS 127.0.0.1:9753/metrics | grep -q ^orphand_reaped'
+  check "metrics are served" grep -q ^orphand_reaped <<<"$(curl -fsS 127.0.0.1:9753/metrics)"
 
   systemctl stop orphand
   leak missed >/dev/null
