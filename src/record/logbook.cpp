@@ -104,6 +104,10 @@ log::Fields fields_of(std::string_view event, const Finding& finding) {
 
 }  // namespace
 
+void Logbook::withdrawn(const Finding& victim) {
+  if (victim.docker) being_removed_.erase(victim.docker->id);
+}
+
 void Logbook::signalled(const Finding& victim, Duration /*latency*/) {
   if (victim.docker) {
     if (!being_removed_.insert(victim.docker->id).second) return;

@@ -101,6 +101,13 @@ TEST_F(LogbookTest, ADockerObjectHasOneLineWhicheverCallComesFirst) {
                                   StartsWith("removing Docker container db (bbbb")));
 }
 
+TEST_F(LogbookTest, ForgetsADockerObjectThatIsWithdrawn) {
+  signal(sample_container("aaaa"));
+  logbook_.withdrawn(sample_container("aaaa"));
+  signal(sample_container("aaaa"));
+  EXPECT_EQ(lines_.size(), 2);
+}
+
 TEST_F(LogbookTest, MasksSecretsInTheLineAndTheFields) {
   victim_.who.command = {"app", "--password=hunter2"};
   victim_.root.who.command = {"cli", "--token", "hunter2"};

@@ -34,7 +34,7 @@ remove_file = $(Q)rm -f "$(DESTDIR)$(3)"
 .PHONY: install uninstall deb test-install test-systemd
 
 # Built by plain `make`, so that `sudo make install` leaves nothing of root's in the checkout.
-all: $(if $(filter orphanctl,$(PROGRAMS)),$(addprefix $(BUILD)/completion/,bash zsh fish))
+all: $(addprefix $(BUILD)/completion/,bash zsh fish)
 
 install: all ## install under PREFIX (/usr/local) and DESTDIR; starts nothing
 	$(call each_installed_file,install_file)

@@ -17,6 +17,7 @@ class Logbook : public Observer {
   Logbook() : Logbook(log::write, log::takes_fields()) {}
   Logbook(Sink sink, bool with_fields) : sink_(std::move(sink)), with_fields_(with_fields) {}
 
+  void withdrawn(const Finding& victim) override;
   void signalled(const Finding& victim, Duration latency) override;
   void settled(const Finding& finding) override;
 
