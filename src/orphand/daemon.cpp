@@ -76,6 +76,8 @@ Result<> Daemon::start_reaping() {
   Ledger& ledger = ledger_.emplace(table);
 
   const BootTime dry_run_until = tracker_->state().dry_run != 0 ? BootClock::now() : BootTime();
+  docker_ = DockerLeftovers::start(*loop_, *tracker_, probe, observers_, pause_.value(), config_,
+                                   options_.state_dir, dry_run_until);
   const Reaper::Parts parts{
       table,      probe,          finder,        ledger,
       observers_, pause_.value(), dry_run_until, [this] { reconciler_->check(); }};
@@ -83,6 +85,7 @@ Result<> Daemon::start_reaping() {
   const Reconciler::Callbacks callbacks{[this](const Process& process) { take_up(process); },
                                         [this] {
                                           reaper_->review();
+                                          docker_->rescan();
                                           ledger_->prune();
                                         }};
   auto reconciler = Reconciler::start(*loop_, *tracker_, probe, finder.reader(), callbacks);
@@ -101,16 +104,8 @@ Result<> Daemon::start_reaping() {
 
 Result<> Daemon::start_serving() {
   const auto tools = [this](Probe& probe, FactFinder& finder) {
-    return InquiryTools{tracker_->table(),
-                        ledger_.value(),
-                        probe,
-                        finder,
-                        tracker_->viewpoint(),
-                        options_.state_dir,
-                        [](bool) { return std::vector<Finding>(); },
-                        [](std::string_view, uid_t) -> Result<Finding> {
-                          return Error{"Docker is not being watched"};
-                        }};
+    return InquiryTools{tracker_->table(),     ledger_.value(),    probe,   finder,
+                        tracker_->viewpoint(), options_.state_dir, *docker_};
   };
   root_desk_ = std::make_unique<Desk>(tracker_->new_probe(), *cluster_, tools);
   user_desk_ = std::make_unique<Desk>(tracker_->new_probe(), *cluster_, tools);
@@ -163,6 +158,7 @@ Result<> Daemon::reload() {
     config_ = std::make_shared<Config>(std::move(*loaded));
     cluster_->reconfigure(*config_);
     reaper_->reconfigure(config_);
+    docker_->reconfigure(config_);
     apply_config();
     reload_error_.reset();
     log::info("reloaded the configuration: mode {}, policy {}", mode(),
@@ -180,6 +176,7 @@ void Daemon::answer_doorbell() {
   rung_.clear();
   tracker_->drain_doorbell(rung_);
   for (const ProcessId id : rung_) {
+    docker_->rang(id);
     const std::optional<Process> process = tracker_->table().find(id);
     if (process && process->refs == 0) {
       probe_->apply(ORPHAN_OP_COLLECT, id);

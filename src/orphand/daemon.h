@@ -11,6 +11,7 @@
 #include "orphan/daemon/observers.h"
 #include "orphan/daemon/reaper.h"
 #include "orphan/daemon/reconciler.h"
+#include "orphan/docker/leftovers.h"
 #include "orphan/ipc/server.h"
 #include "orphan/kube/cluster.h"
 #include "orphan/kube/config_watch.h"
@@ -72,6 +73,7 @@ class Daemon {
   std::optional<Probe> probe_;
   std::optional<FactFinder> finder_;
   std::optional<Ledger> ledger_;
+  std::unique_ptr<DockerLeftovers> docker_;
   std::unique_ptr<Reaper> reaper_;
   std::unique_ptr<Reconciler> reconciler_;
   std::unique_ptr<AgeWatch> age_watch_;

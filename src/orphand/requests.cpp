@@ -12,7 +12,7 @@ std::string text_of(Result<std::string> answer) {
 }
 
 Result<std::string> answer(Inquiry& inquiry, Verb verb, const Config& config,
-                           std::optional<Order>& order) {
+                           Confirmed& confirmed) {
   switch (verb) {
     case Verb::kList:
       return inquiry.list();
@@ -29,7 +29,7 @@ Result<std::string> answer(Inquiry& inquiry, Verb verb, const Config& config,
     case Verb::kRun:
       return inquiry.run();
     case Verb::kReap:
-      return inquiry.reap(config, order);
+      return inquiry.reap(config, confirmed);
     default:
       return Error{"this request is not an inquiry"};
   }
@@ -84,13 +84,17 @@ Desk& Daemon::desk_for(const Peer& peer) {
 
 void Daemon::inquire(const Request& request, const Peer& peer, const Reply& reply) {
   desk_for(peer).submit([this, request, peer, reply, config = config_](const InquiryTools& tools) {
-    std::optional<Order> order;
+    Confirmed confirmed;
     auto inquiry = Inquiry::begin(tools, request, peer);
     std::string text =
-        text_of(inquiry ? answer(*inquiry, request.verb, *config, order) : inquiry.error());
+        text_of(inquiry ? answer(*inquiry, request.verb, *config, confirmed) : inquiry.error());
     const bool kept = request.verb == Verb::kKeep;
-    loop_->post([this, reply, order, kept, text = std::move(text)]() mutable {
-      if (order) reaper_->open(*order);
+    loop_->post([this, reply, peer, confirmed, kept, text = std::move(text)]() mutable {
+      if (confirmed.order) reaper_->open(*confirmed.order);
+      if (!confirmed.docker_id.empty()) {
+        const Result<Finding> begun = docker_->reap(confirmed.docker_id, peer.uid);
+        if (!begun) text = error_reply(begun.error().message);
+      }
       if (kept) reaper_->review();
       reply(std::move(text));
     });
@@ -100,9 +104,14 @@ void Daemon::inquire(const Request& request, const Peer& peer, const Reply& repl
 void Daemon::report_status(const Peer& peer, const Reply& reply) {
   const std::optional<uid_t> user = peer.uid == 0 ? std::nullopt : std::optional(peer.uid);
   const Cluster::Health cluster = cluster_->health();
+  const DockerLeftovers::Health docker = docker_->health();
   StatusReply report{
-      health(),    metrics_.totals(user), config_->defaults.policy,
-      started_at_, pause_->until(),       {{"kubernetes", cluster.state, cluster.detail}}};
+      health(),
+      metrics_.totals(user),
+      config_->defaults.policy,
+      started_at_,
+      pause_->until(),
+      {{"docker", docker.state, docker.detail}, {"kubernetes", cluster.state, cluster.detail}}};
   desk_for(peer).submit([this, user, reply, report](const InquiryTools& tools) mutable {
     const Result<> counted = count_processes(tools.table, tools.ledger, user, report.status);
     loop_->post([reply, text = counted ? report.to_json() : error_reply(counted.error().message)] {

@@ -8,6 +8,17 @@
 #include "orphan/query/inquiry.h"
 
 namespace orphan {
+namespace {
+
+std::string reap_reply(uint64_t id, const std::vector<Finding>& reaped,
+                       const std::vector<Finding>& spared) {
+  std::string out = fmt::format(R"({},"id":"{:x}")", kReplyStart, id);
+  append_findings(out, "orphans", reaped);
+  append_findings(out, "spared", spared);
+  return out + '}';
+}
+
+}  // namespace
 
 Result<Inquiry::Seen> Inquiry::find_own_target(const char* action) {
   auto target = find_target();
@@ -57,7 +68,21 @@ Result<std::string> Inquiry::run() {
   return std::string(kReplyStart) + '}';
 }
 
-Result<std::string> Inquiry::reap(const Config& config, std::optional<Order>& order) {
+Result<std::string> Inquiry::reap_docker_object(Confirmed& confirmed) {
+  auto object = docker_object();
+  if (!object) return object.error();
+  if (request_.id && *request_.id != object->who.id) {
+    return Error{request_.object + " now names another object; nothing was removed"};
+  }
+  object->state = request_.confirm ? State::kReaping : State::kWouldReap;
+  object->reason = Reason::kByHand;
+  object->evidence = reason_meaning(Reason::kByHand);
+  if (request_.confirm) confirmed.docker_id = object->docker.value().id;
+  return reap_reply(object->who.id, {*object}, {});
+}
+
+Result<std::string> Inquiry::reap(const Config& config, Confirmed& confirmed) {
+  if (!request_.pid) return reap_docker_object(confirmed);
   auto target = find_own_target("reap");
   if (!target) return target.error();
   const pid_t pid = target->glance.pid;
@@ -100,11 +125,8 @@ Result<std::string> Inquiry::reap(const Config& config, std::optional<Order>& or
                      verdict.evidence};
     (spares(verdict.reason) ? spared : reaped).push_back(describe(seen, standing));
   }
-  if (request_.confirm) order = wanted;
-  std::string out = fmt::format(R"({},"id":"{:x}")", kReplyStart, wanted.target);
-  append_findings(out, "orphans", reaped);
-  append_findings(out, "spared", spared);
-  return out + '}';
+  if (request_.confirm) confirmed.order = wanted;
+  return reap_reply(wanted.target, reaped, spared);
 }
 
 }  // namespace orphan

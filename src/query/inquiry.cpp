@@ -158,7 +158,7 @@ bool Inquiry::adapt_to_viewer(Finding& finding, bool this_boot) const {
 }
 
 Result<Finding> Inquiry::docker_object() {
-  auto finding = tools_.docker_find(request_.object, viewer_.uid);
+  auto finding = tools_.docker.find(request_.object, viewer_.uid);
   if (finding && !adapt_to_viewer(*finding, true)) {
     return Error{fmt::format("{} was not created from this PID namespace", request_.object), ESRCH};
   }
@@ -189,7 +189,7 @@ Result<std::string> Inquiry::list() {
     while (orphans[at] != seen.index) ++at;
     append(describe(seen, standings[at]));
   }
-  for (Finding& finding : tools_.docker_findings(request_.all)) {
+  for (Finding& finding : tools_.docker.findings(request_.all)) {
     if (adapt_to_viewer(finding, true)) append(finding);
   }
   out += "]}";

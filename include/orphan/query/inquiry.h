@@ -7,6 +7,7 @@
 #include <string>
 
 #include "orphan/daemon/surveyor.h"
+#include "orphan/docker/leftovers.h"
 #include "orphan/ipc/request.h"
 #include "orphan/ipc/server.h"
 #include "orphan/query/census.h"
@@ -22,8 +23,13 @@ struct InquiryTools {
   FactFinder& finder;
   Viewpoint home;  // The daemon's.
   std::string state_dir;
-  std::function<std::vector<Finding>(bool all)> docker_findings;
-  std::function<Result<Finding>(std::string_view, uid_t)> docker_find;
+  const DockerLeftovers& docker;
+};
+
+// What a `reap` leaves for the event loop to do.
+struct Confirmed {
+  std::optional<Order> order;
+  std::string docker_id;
 };
 
 class Inquiry {
@@ -37,11 +43,8 @@ class Inquiry {
   Result<std::string> top();
   Result<std::string> keep();
   Result<std::string> run();
-  // Says what `reap` would take. If the request confirms that, `order` is set.
-  Result<std::string> reap(const Config& config, std::optional<Order>& order);
-
-  // The Docker object that the request names, if the peer may see it.
-  Result<Finding> docker_object();
+  // Says what `reap` would take. If the request confirms that, it is put in `confirmed`.
+  Result<std::string> reap(const Config& config, Confirmed& confirmed);
 
  private:
   struct Seen {
@@ -56,6 +59,8 @@ class Inquiry {
 
   // Those of the entries that still run and that the viewer may see.
   std::vector<Seen> look_at(const std::vector<size_t>& entries);
+  Result<Finding> docker_object();
+  Result<std::string> reap_docker_object(Confirmed& confirmed);
   Result<Seen> find_target();
   Result<Seen> find_own_target(const char* action);
   Finding describe(const Seen& seen, const Census::Standing& standing);
