@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # The keys, configuration files and systemd units of the cluster that cluster.sh starts.
 
-readonly cluster_dir=/run/cluster admin_token=guest-admin
+readonly cluster_dir=/run/cluster admin_token=guest-admin static_pods=/run/cluster/manifests
 readonly node_address=10.99.0.1 service_range=10.96.0.0/24 api_address=10.96.0.1
 
 # One key does for the authority, both servers and the service accounts' tokens.
@@ -55,6 +55,7 @@ authorization: {mode: AlwaysAllow}
 cgroupDriver: $driver
 containerRuntimeEndpoint: unix:///run/containerd/containerd.sock
 makeIPTablesUtilChains: false
+staticPodPath: $static_pods
 # A changed ConfigMap reaches its pods at the next sync.
 syncFrequency: 20s
 YAML
@@ -101,6 +102,6 @@ write_units() {
 write_cluster_config() {
   # The logs are appended to, and --out may hold those of an earlier run.
   rm -f "$GUEST_OUT"/cluster/*.log
-  mkdir -p $cluster_dir "$GUEST_OUT/cluster" &&
+  mkdir -p $static_pods "$GUEST_OUT/cluster" &&
     write_credentials && write_node_config && write_units
 }
