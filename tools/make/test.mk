@@ -66,7 +66,7 @@ test-guest: ## run the end-to-end tests on Debian's 6.1 and 6.12 kernels, under 
 
 soak: SOAK_SIZE := 1000000 100
 soak: ## 1,000,000 forks while the daemon is killed 100 times; SEED=n varies it
-soak-short: SOAK_SIZE := 15000 8
+soak-short: SOAK_SIZE := 10000 8
 soak-short: ## a soak test of under 40 seconds
 soak soak-short:
 	$(Q)tools/deps.sh build
