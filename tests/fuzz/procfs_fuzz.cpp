@@ -1,0 +1,33 @@
+// Sources: src/sys/procfs.cpp src/sys/text.cpp src/tracker/opt_out.cpp
+// Libraries: -lfmt
+
+#include <cstdint>
+#include <cstdlib>
+
+#include "orphan/sys/procfs.h"
+#include "orphan/sys/text.h"
+#include "orphan/tracker/opt_out.h"
+
+namespace {
+
+void require(bool condition) {
+  if (!condition) std::abort();
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  using namespace orphan;
+  const std::string_view text(reinterpret_cast<const char*>(data), size);
+  const auto has = [&](std::string_view part) { return text.find(part) != std::string_view::npos; };
+
+  for (const std::string& path : parse_cgroup_paths(text)) require(path[0] == '/' && has(path));
+  require(!in_systemd_service(text) || has(".service"));
+  require(parse_stat_state(text) == '\0' || has(") "));
+  require(!opts_out(text) || has("ORPHAND_KEEP=1") || has("=dontKillMe"));
+
+  const std::string shown = printable(join_command(split_command(text)));
+  for (const unsigned char c : shown) require(c >= ' ' && c != 0x7f);
+  require(printable(shown) == shown && valid_utf8(shown) == shown);
+  return 0;
+}

@@ -1,0 +1,190 @@
+#include <gtest/gtest.h>
+
+#include "sessions.h"
+
+namespace orphan {
+namespace {
+
+using test::Tree;
+
+constexpr Stream kDeadPipe{ORPHAN_FILE_PIPE, true, 0, 0};
+
+// Each test starts from one child with no mark, and changes one thing at a time.
+class Judge : public testing::Test {
+ protected:
+  std::string_view reason() { return tree.reason(child); }
+  Process& root() { return tree.process(0); }
+  Process& process() { return tree.process(child); }
+  Facts& facts() { return tree.facts(child); }
+  void place(Place where) { facts().place = std::make_shared<Place>(std::move(where)); }
+
+  Tree tree;
+  size_t child = tree.add(0);
+};
+
+TEST_F(Judge, TheFirstMarkInOrderIsTheReason) {
+  EXPECT_EQ(reason(), "leak");
+  facts().display = "/tmp/.X11-unix/X0";
+  EXPECT_EQ(reason(), "desktop");
+  facts().cgroups = 7;
+  EXPECT_EQ(reason(), "other-cgroup");
+  process().flags |= ORPHAN_FROM_SHELL;
+  EXPECT_EQ(reason(), "background-job");
+  process().flags |= ORPHAN_EXEC_OWN_GROUP;
+  EXPECT_EQ(reason(), "shell-job");
+  facts().sid_leader = true;
+  EXPECT_EQ(reason(), "own-session");
+  process().flags |= ORPHAN_RAN_NOHUP;
+  EXPECT_EQ(reason(), "nohup");
+  root().status = 0;
+  EXPECT_EQ(reason(), "handed-off");
+
+  tree.set_policy(Policy::kEverything);
+  EXPECT_EQ(reason(), "everything");
+  tree.at(child).ruling.action = Action::kKeep;
+  EXPECT_EQ(reason(), "rule");
+  process().keep = 1;
+  EXPECT_EQ(reason(), "opt-out");
+  root().uid = 1000;
+  EXPECT_EQ(reason(), "not-permitted");
+  process().incomplete = 1;
+  EXPECT_EQ(reason(), "unknown");
+  process().inner_pid = 1;
+  EXPECT_EQ(reason(), "protected");
+}
+
+TEST_F(Judge, AnyOneOtherUidIsNotPermitted) {
+  root().uid = process().parent_uid = facts().uid = facts().euid = facts().suid = 1000;
+  EXPECT_EQ(reason(), "leak");
+  for (uid_t* uid : {&facts().uid, &facts().euid, &facts().suid}) {
+    *uid = 0;
+    EXPECT_EQ(reason(), "not-permitted");
+    *uid = 1000;
+  }
+  process().parent_uid = 1001;
+  EXPECT_EQ(reason(), "not-permitted");
+}
+
+TEST_F(Judge, RunLendsNoPowerThroughASetuidRoot) {
+  root().run = 1;
+  EXPECT_EQ(reason(), "leak");
+  root().run_uid = 1000;
+  EXPECT_EQ(reason(), "not-permitted");
+}
+
+TEST_F(Judge, OnlyAMissingFactThatMayClearIsProvisional) {
+  const auto provisional = [&] { return judge(tree.session, child).provisional; };
+  place({{}, false, {Placement::Standing::kUndecided, "no pod yet", {}, {}}});
+  EXPECT_EQ(reason(), "unknown");
+  EXPECT_TRUE(provisional());
+  facts().missing = "too many descriptors";
+  EXPECT_FALSE(provisional());
+  facts().may_clear = true;
+  EXPECT_TRUE(provisional());
+  root().flags |= ORPHAN_END_UNSEEN;
+  EXPECT_FALSE(provisional());
+}
+
+TEST_F(Judge, IgnoringSighupCountsOnlyIfTheParentDidNot) {
+  facts().ignores_hup = true;
+  EXPECT_EQ(reason(), "nohup");
+  process().flags |= ORPHAN_PARENT_IGNORED_HUP;
+  EXPECT_EQ(reason(), "leak");
+}
+
+TEST_F(Judge, AHangUpCountsOnlyIfItEndedTheRoot) {
+  root().status = 129 << 8;
+  EXPECT_EQ(reason(), "leak");
+  root().hung_up = 1;
+  EXPECT_EQ(reason(), "nohup");
+  root().status = SIGKILL;  // An nginx master that was once reloaded.
+  EXPECT_EQ(reason(), "leak");
+  root().status = SIGHUP;
+  EXPECT_EQ(reason(), "nohup");
+}
+
+TEST_F(Judge, ACoprocessWasDetachedByItsLauncherAndHasTwoDeadPipes) {
+  facts().sid_leader = true;
+  facts().in = facts().out = kDeadPipe;
+  EXPECT_EQ(reason(), "own-session");
+  process().flags |= ORPHAN_EXEC_OWN_SID;
+  EXPECT_EQ(reason(), "coprocess");
+  tree.set_policy(Policy::kCareful);
+  EXPECT_EQ(reason(), "own-session");
+  tree.set_policy(Policy::kStandard);
+  facts().in = {ORPHAN_FILE_NULL, false, 0, 0};
+  EXPECT_EQ(reason(), "own-session");
+}
+
+TEST_F(Judge, AKilledShellsBackgroundJobIgnoresSigint) {
+  root().status = SIGKILL;
+  process().flags |= ORPHAN_FROM_SHELL;
+  EXPECT_EQ(reason(), "leak");
+  process().flags |= ORPHAN_EXEC_IGNORED_INT;
+  EXPECT_EQ(reason(), "background-job");
+  process().flags |= ORPHAN_PARENT_IGNORED_INT;
+  EXPECT_EQ(reason(), "leak");
+}
+
+TEST_F(Judge, AForgottenServerStillHasTheScriptsOutput) {
+  process().flags |= ORPHAN_FROM_SHELL;
+  process().parent_stdout = 5;
+  facts().out = {ORPHAN_FILE_OTHER, false, 5, 0};
+  EXPECT_EQ(reason(), "background-job");
+
+  const size_t server = tree.add(child);
+  tree.process(server).flags |= ORPHAN_FROM_SHELL;
+  tree.facts(server).listens_on = 8000;
+  tree.facts(server).out = facts().out;
+  EXPECT_EQ(reason(), "forgotten-server");
+  tree.facts(server).out.identity = 9;  // cd app && ./server > log &
+  EXPECT_EQ(reason(), "background-job");
+  tree.process(server).flags = ORPHAN_EXECED;  // A wrapper that pipes its server's output.
+  EXPECT_EQ(reason(), "forgotten-server");
+  facts().out.kind = ORPHAN_FILE_NULL;
+  EXPECT_EQ(reason(), "background-job");
+}
+
+TEST_F(Judge, OnlyTheSignalThatEndedTheRootCounts) {
+  root().status = SIGTERM;
+  process().sent_to_parent = 1 << SIGUSR1;
+  EXPECT_EQ(reason(), "leak");
+  process().sent_to_parent = 1 << SIGTERM;
+  EXPECT_EQ(reason(), "ended-root");
+  root().status = test::kExit1;
+  EXPECT_EQ(reason(), "leak");
+  root().told_signal = SIGTERM;  // It caught the signal.
+  EXPECT_EQ(reason(), "ended-root");
+}
+
+TEST_F(Judge, SupervisedNeedsBothSystemdAndAService) {
+  place({{}, true, {}});
+  EXPECT_EQ(reason(), "leak");
+  root().flags |= ORPHAN_FROM_SYSTEMD;
+  EXPECT_EQ(reason(), "supervised");
+  place({{}, false, {}});
+  EXPECT_EQ(reason(), "leak");
+}
+
+TEST_F(Judge, BeingFedByASparedMemberIsTransitive) {
+  const size_t middle = tree.add(0);
+  const size_t source = tree.add(0);
+  facts().in = {ORPHAN_FILE_PIPE, false, 0, 11};
+  tree.facts(middle).writes_to = {11};
+  tree.facts(middle).in = {ORPHAN_FILE_PIPE, false, 0, 12};
+  tree.facts(source).writes_to = {12};
+  EXPECT_EQ(reason(), "leak");
+  tree.process(source).flags |= ORPHAN_RAN_NOHUP;
+  EXPECT_EQ(reason(), "attached");
+}
+
+TEST_F(Judge, AWrapperIsAttachedOnlyToADescendantThatIsMeantToStay) {
+  const size_t inner = tree.add(tree.add(child));
+  tree.facts(inner).sid_leader = true;
+  EXPECT_EQ(reason(), "leak");
+  tree.process(inner).flags |= ORPHAN_OPT_OUT;
+  EXPECT_EQ(reason(), "attached");
+}
+
+}  // namespace
+}  // namespace orphan
