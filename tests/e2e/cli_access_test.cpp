@@ -192,6 +192,7 @@ TEST_F(CliAccess, IdleConnectionsOfManyUsersLeaveRoomForRoot) {
   daemon.start();
   const int descriptors = daemon.process().descriptors();
   std::vector<orphan::UniqueFd> idle;
+  idle.reserve(432);
   for (int i = 0; i < 32; ++i) idle.push_back(connect_as(kAlice));
   EXPECT_HAS(reply_on(connect_as(kAlice)), "the limit for one user is 32");
   for (int i = 0; i < 400; ++i) idle.push_back(connect_as(2000 + i));
