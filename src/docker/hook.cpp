@@ -82,6 +82,12 @@ bool Hook::pinned(const Tracker& tracker) {
 }
 
 void Hook::remove(Tracker& tracker, Probe& probe) {
+  // A link outlives its pin by a moment, in which it must take no further hold.
+  if (const Pins* pins = tracker.pins()) {
+    const uint32_t zero = 0;
+    const orphan_docker_state blind{};
+    bpf_map_update_elem(pins->get(pin_name("docker_state")).get(), &zero, &blind, BPF_ANY);
+  }
   for (const fs::path& pin : own_pins(tracker)) ::unlink(pin.c_str());
   for (const Process& client : holders(tracker.table())) {
     for (uint32_t i = 0; i < client.holds; ++i) probe.apply(ORPHAN_OP_RELEASE_HOLD, client.id);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstring>
 
 #include "orphan/daemon/findings.h"
 
@@ -80,7 +81,10 @@ void Ledger::take(const Request& request) {
   const std::vector<Process> lineage = parts_.kernel.lineage(request.client);
   if (lineage.empty()) return drop(request.key);
   object.cgroups = parts_.kernel.cgroups(lineage.front());
-  for (const Process& process : lineage) object.lineage.push_back(process.id);
+  for (const Process& process : lineage) {
+    object.lineage.push_back(process.id);
+    ++watched_[process.id];
+  }
 }
 
 void Ledger::rang(ProcessId id) {
@@ -143,10 +147,6 @@ void Ledger::advance() {
   }
   for (const uint64_t key : expired) drop(key);
   drop_oldest();
-  watched_.clear();
-  for (const auto& [key, object] : objects_) {
-    watched_.insert(object.lineage.begin(), object.lineage.end());
-  }
   start_calls(now);
   follow_events(now);
 }
@@ -160,8 +160,7 @@ bool Ledger::judge(Object& object, BootTime now) {
     return now < deadline;
   }
   const auto due = [&] { return object.pending && object.pending->due <= now; };
-  if (object.changed || due()) reconsider(object);
-  if (object.lineage.empty()) return false;
+  if ((object.changed || due()) && !reconsider(object)) return false;
   if (object.pending && object.pending->due <= now) {
     const Decision decision = *object.pending;
     object.pending.reset();
@@ -180,11 +179,15 @@ bool Ledger::judge(Object& object, BootTime now) {
   return true;
 }
 
-void Ledger::reconsider(Object& object) {
+// Returns false if the client has no record.
+bool Ledger::reconsider(Object& object) {
   Request& request = object.request;
   const std::vector<Process> lineage = parts_.kernel.lineage(request.client);
   object.changed = false;
-  if (lineage.empty()) return object.lineage.clear();
+  if (lineage.empty()) return false;
+  object.in_declared_session = std::any_of(lineage.begin(), lineage.end(), [](const Process& one) {
+    return one.run != 0 && !one.ended();
+  });
   Origin origin{lineage, request.uid, object.cgroups};
 
   if (object.finding.reason == Reason::kNone && !object.pending && request.verdict != 0) {
@@ -209,6 +212,7 @@ void Ledger::reconsider(Object& object) {
   }
   describe(object, lineage);
   publish(object);
+  return true;
 }
 
 Grounds Ledger::hold_back(const Decision& decision, BootTime now) const {
@@ -228,9 +232,9 @@ Grounds Ledger::hold_back(const Decision& decision, BootTime now) const {
 
 void Ledger::give_verdict(Object& object, Grounds grounds) {
   Finding& finding = object.finding;
-  if (object.written_ahead && !reaps(grounds.reason)) {
+  const bool begun = object.written_ahead();
+  if (begun && !reaps(grounds.reason)) {
     // The removal is called off. If the container was stopped, the history must keep that.
-    object.written_ahead = false;
     finding.state = State::kStuck;
     if (finding.signal) {
       parts_.observer.settled(finding);
@@ -240,7 +244,7 @@ void Ledger::give_verdict(Object& object, Grounds grounds) {
   }
   const BootTime now = BootClock::now();
   object.request.verdict = static_cast<uint8_t>(grounds.reason);
-  object.request.announced = 0;
+  object.request.announced = begun && reaps(grounds.reason) ? 1 : 0;
   object.request.judged_ns = nanoseconds(now);
   object.retry_at = {};
   object.failures = 0;
@@ -276,16 +280,15 @@ void Ledger::describe(Object& object, const std::vector<Process>& lineage) {
   finding.who.uid = request.uid;
   finding.who.pid_namespace = client.pid_namespace;
   finding.started_at = to_wall_time(request.answered_at());
-  if (request.verdict == 0) {
-    finding.time = finding.root.ended_at.value_or(finding.started_at);
-  } else if (!object.written_ahead) {
-    finding.time = to_wall_time(request.judged_at());
-  }
+  finding.time = request.verdict == 0 ? finding.root.ended_at.value_or(finding.started_at)
+                                      : to_wall_time(request.judged_at());
 }
 
 void Ledger::publish(Object& object) {
   const Request& request = object.request;
-  const Details details = object.details.value_or(Details());
+  Details details = object.details.value_or(Details());
+  if (!object.details)
+    details.name.assign(request.name, ::strnlen(request.name, sizeof(request.name)));
   object.finding.docker = {request.is_network() ? "network" : "container",
                            std::string(request.object_id()), details.name, details.image};
   if (request.confirmed == 0) return;
@@ -294,6 +297,7 @@ void Ledger::publish(Object& object) {
   const Reason reason = object.pending ? object.pending->grounds.reason : request.reason();
   if (reason == Reason::kNone) {
     entry.shown = Listing::Shown::kOnRequest;
+    entry.finding.state = State::kRunning;
     entry.finding.evidence = "its client is still running";
   } else if (reason == Reason::kRootSucceeded) {
     entry.shown = Listing::Shown::kWithAll;
@@ -304,7 +308,11 @@ void Ledger::publish(Object& object) {
 }
 
 void Ledger::drop(uint64_t key) {
-  parts_.kernel.forget(objects_.at(key).request);
+  const Object& object = objects_.at(key);
+  for (const ProcessId id : object.lineage) {
+    if (--watched_.at(id) == 0) watched_.erase(id);
+  }
+  parts_.kernel.forget(object.request);
   parts_.listing.erase(key);
   objects_.erase(key);
   wake_at(BootClock::now());
@@ -316,7 +324,8 @@ void Ledger::drop_oldest() {
   std::vector<std::pair<uint64_t, uint64_t>> others;
   for (const auto& [key, object] : objects_) {
     const Reason reason = object.request.reason();
-    if (reason == Reason::kNone || object.doomed() || object.pending) continue;
+    if (reason == Reason::kNone || object.doomed() || object.pending || object.in_declared_session)
+      continue;
     (reason == Reason::kRootSucceeded ? succeeded : others)
         .emplace_back(object.request.asked_ns, key);
   }

@@ -129,7 +129,7 @@ DockerLeftovers::Health DockerLeftovers::health() const {
   }
   if (!failure_.empty()) return {"failed", failure_};
   if (!hook_) return {"off", watch_->absence() + " (docker_socket names another)"};
-  std::string detail = fmt::format("watching {}, {} attributed", socket_, ledger_->size());
+  std::string detail = "watching " + socket_;
   if (!watch_->exists()) {
     detail += "; " + watch_->absence();
   } else if (!ledger_->problem().empty()) {

@@ -94,6 +94,7 @@ void Ledger::inspected(Object& object, const Inspection& inspection, bool for_re
     grounds = {Reason::kAttached, fmt::format("the container {} uses it", inspection.users[0])};
   }
   if (!grounds) grounds = reprieve(object);
+  if (!grounds) grounds = second_opinion(object);
   if (grounds) return give_verdict(object, std::move(*grounds));
   remove(object);
 }
@@ -110,6 +111,7 @@ bool Ledger::confirm(Object& object, const Details& details) {
                        details.created <= to_wall_time(request.answered_at()) + kClockTolerance;
   if (in_time && claims.size() == 1) {
     request.confirmed = 1;
+    details.name.copy(request.name, sizeof(request.name));
     parts_.kernel.save(request);
     return true;
   }
@@ -132,6 +134,13 @@ std::optional<Grounds> Ledger::reprieve(const Object& object) const {
   if (parts_.pause.covers(request.judged_at())) {
     return Grounds{Reason::kPaused, "reaping was paused before it could be removed", rule};
   }
+  return std::nullopt;
+}
+
+// The rules may have changed since the verdict.
+std::optional<Grounds> Ledger::second_opinion(const Object& object) const {
+  const Request& request = object.request;
+  if (request.reason() == Reason::kByHand) return std::nullopt;
   const std::vector<Process> lineage = parts_.kernel.lineage(request.client);
   const auto now = decide(*config_, {lineage, request.uid, object.cgroups});
   if (now && now->root == request.root && !reaps(now->grounds.reason)) return now->grounds;
@@ -140,13 +149,13 @@ std::optional<Grounds> Ledger::reprieve(const Object& object) const {
 
 void Ledger::remove(Object& object) {
   const Request& request = object.request;
-  if (!object.written_ahead) {
-    object.written_ahead = true;
-    object.finding.time = std::chrono::system_clock::now();
+  if (!object.written_ahead()) {
     Finding victim = object.finding;
     if (!request.is_network()) victim.signal = SIGTERM;
     parts_.observer.signalling({&victim, 1});
     parts_.observer.signalled(victim, victim.time - victim.root.ended_at.value_or(victim.time));
+    object.request.announced = 1;
+    parts_.kernel.save(request);
   }
   const auto started = calls_.start([this, request, grace = object.grace](Engine& engine) {
     const std::string id(request.object_id());
@@ -170,7 +179,7 @@ void Ledger::remove(Object& object) {
 }
 
 void Ledger::gone(Object& object) {
-  if (object.written_ahead) {
+  if (object.written_ahead()) {
     if (!object.request.is_network()) object.finding.signal = SIGTERM;
     object.finding.state = State::kReaped;
     parts_.observer.settled(object.finding);
@@ -186,6 +195,7 @@ void Ledger::failed(Object& object, const Error& error) {
   object.unchecked = true;
   if (error.code == ENOTCONN) return engine_failed(error);
   problem_ = error.message;
+  if (object.failures == 0 && object.doomed()) log::warning("{}; trying again", error.message);
   object.retry_at = BootClock::now() + backoff(object.failures++);
   wake_at(object.retry_at);
 }

@@ -166,6 +166,27 @@ TEST_F(DockerLedger, StopsContainersTogetherAndResumesAfterARestart) {
   EXPECT_EQ(engine_.requests("DELETE").size(), 3U);
 }
 
+TEST_F(DockerLedger, FinishesTheHistoryOfARemovalThatEndedWhileItWasDown) {
+  const std::string id = create({.name = "db"});
+  engine_.hang(true);
+  end(SIGKILL);
+  ASSERT_TRUE(eventually([&] { return !engine_.requests("/stop").empty(); }));
+  restart(kRemoveRule);
+  engine_.destroy(id);
+  EXPECT_TRUE(holds_nothing());
+  EXPECT_THAT(told_, ElementsAre("db signalling", "db reaped leak"));
+}
+
+TEST_F(DockerLedger, ANewKeepRuleStopsARemovalThatIsBeingRetried) {
+  create({.name = "db"});
+  engine_.override("/stop", 1 << 20, 500, "");
+  end(SIGKILL);
+  ASSERT_TRUE(eventually([&] { return !told_.empty(); }));
+  ledger_->reconfigure(
+      config(std::string(kRemoveRule) + "[[rule]]\nuser = 1000\nname = 'k'\naction = 'keep'"), {});
+  EXPECT_TRUE(lists({"db spared rule"}));
+}
+
 TEST_F(DockerLedger, NeverRemovesABacklog) {
   restart(std::string("dry_run = true") + kRemoveRule);
   create({.name = "dry"});
@@ -211,6 +232,8 @@ TEST_F(DockerLedger, APauseStopsARemovalThatIsBeingRetried) {
 }
 
 TEST_F(DockerLedger, RemovesAtTheEndOfADeclaredSession) {
+  limits_.kept_succeeded = 0;
+  restart("");
   processes_[2] = declared(running(2, "sh job"));
   processes_[kClient].parent = 2;
   create({.name = "db"});

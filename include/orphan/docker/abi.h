@@ -9,6 +9,7 @@
 enum {
   ORPHAN_DOCKER_LAYOUT = 1,
   ORPHAN_DOCKER_ID_BYTES = 64,
+  ORPHAN_DOCKER_NAME_BYTES = 64,
   ORPHAN_DOCKER_REQUESTS = 4096,
   ORPHAN_DOCKER_REQUESTS_PER_CLIENT = 1024,
 };
@@ -31,13 +32,14 @@ struct orphan_docker_request {
   // The daemon's notes.
   __u8 confirmed;  // The Engine has the object, and made it while the request was open.
   __u8 verdict;    // An orphan::Reason.
-  __u8 announced;  // The verdict is in the log and the history.
+  __u8 announced;  // The history has the verdict or, for a removal, its beginning.
   __u8 reserved[7];
   __u64 root;  // The client, or the ancestor whose end decided.
   __u64 judged_ns;
-  __u64 judged_through_ns;  // Ends up to this time have been considered.
+  __u64 judged_through_ns;              // Ends up to this time have been considered.
+  char name[ORPHAN_DOCKER_NAME_BYTES];  // For a later daemon that finds the Engine away.
 };
-ORPHAN_ASSERT_SIZE(struct orphan_docker_request, 136);
+ORPHAN_ASSERT_SIZE(struct orphan_docker_request, 200);
 
 // The single entry of the `docker_state` map.
 struct orphan_docker_state {

@@ -5,7 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <unordered_set>
+#include <unordered_map>
 #include <vector>
 
 #include "orphan/daemon/pause.h"
@@ -56,7 +56,6 @@ class Ledger {
 
   // Why the last call to the Engine failed; empty if it did not.
   const std::string& problem() const { return problem_; }
-  size_t size() const { return objects_.size(); }
 
  private:
   struct Object {
@@ -70,11 +69,12 @@ class Ledger {
     bool changed = true;    // Its lineage has to be read again.
     bool unchecked = true;  // The Engine has to be asked about it.
     bool busy = false;
-    bool written_ahead = false;
+    bool in_declared_session = false;  // One that has yet to end.
     BootTime retry_at;
     int failures = 0;
 
     bool doomed() const { return reaps(request.reason()); }
+    bool written_ahead() const { return doomed() && request.announced != 0; }
     bool within(ProcessId root) const;
   };
   struct Inspection {
@@ -89,7 +89,7 @@ class Ledger {
   void wake_at(BootTime time);
   Object* find(uint64_t key);
   bool judge(Object& object, BootTime now);
-  void reconsider(Object& object);
+  bool reconsider(Object& object);
   Grounds hold_back(const Decision& decision, BootTime now) const;
   void give_verdict(Object& object, Grounds grounds);
   void announce(Object& object);
@@ -105,6 +105,7 @@ class Ledger {
   void inspected(Object& object, const Inspection& inspection, bool for_removal);
   bool confirm(Object& object, const Details& details);
   std::optional<Grounds> reprieve(const Object& object) const;
+  std::optional<Grounds> second_opinion(const Object& object) const;
   void remove(Object& object);
   void gone(Object& object);
   void failed(Object& object, const Error& error);
@@ -118,7 +119,7 @@ class Ledger {
   BootTime dry_run_until_;
   Limits limits_;
   std::map<uint64_t, Object> objects_;
-  std::unordered_set<ProcessId> watched_;  // Every process in a lineage.
+  std::unordered_map<ProcessId, size_t> watched_;  // The number of lineages that each is in.
   Subscription timer_;
   BootTime next_wake_ = BootTime::max();
 

@@ -33,7 +33,6 @@ start_client() {
 
 set_up() {
   mkdir -m 777 /run/clients && cd /run/clients || exit
-  useradd tester
   dpkg -i "$package" >/dev/null || abort "the package does not install"
   : >$config
   systemctl start orphand || abort "the daemon does not start"

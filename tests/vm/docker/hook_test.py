@@ -4,11 +4,13 @@
 Usage: tests/vm/docker/hook_test.py BUILD_DIR [TEST...]   (in a guest; make test-docker)
 """
 
+import ctypes
 import glob
 import json
 import os
 import re
 import socket
+import struct
 import subprocess
 import sys
 import tempfile
@@ -36,6 +38,25 @@ def exchange(connection, *requests):
     for one in requests:
         connection.sendall(one)
         read_until(connection)
+
+
+def fill_trampoline():
+    """Attaches idle programs to the hook's function until the kernel refuses any more."""
+    libbpf, libc = ctypes.CDLL("libbpf.so.1"), ctypes.CDLL(None)
+    bpf_call, load, tracing, fentry = 321, 5, 26, 24
+    target = libbpf.libbpf_find_vmlinux_btf_id(b"unix_stream_sendmsg", fentry)
+    return_zero = ctypes.create_string_buffer(struct.pack("QQ", 0xB7, 0x95))
+    licence = ctypes.create_string_buffer(b"GPL")
+    attributes = struct.pack("=IIQQ44xI36xI", tracing, 2, ctypes.addressof(return_zero),
+                             ctypes.addressof(licence), fentry, target)
+    links = []
+    while True:
+        program = libc.syscall(bpf_call, load, attributes, len(attributes))
+        link = libbpf.bpf_raw_tracepoint_open(None, program)
+        os.close(program)
+        if link < 0:
+            return links
+        links.append(link)
 
 
 class HookTest(unittest.TestCase):
@@ -91,6 +112,10 @@ class HookTest(unittest.TestCase):
     @staticmethod
     def pins():
         return glob.glob("/sys/fs/bpf/orphand/*/*/docker_*")
+
+    @staticmethod
+    def hooks():
+        return subprocess.check_output(["bpftool", "prog", "show"]).count(b"orphand_docker")
 
     def eventually(self, read, expected):
         deadline = time.monotonic() + 60
@@ -236,19 +261,41 @@ class HookTest(unittest.TestCase):
         self.assertIn("6 not attributed", self.health()["detail"])
 
     def test_turning_it_off_leaves_nothing_in_the_kernel(self):
-        def hooks():
-            return subprocess.check_output(["bpftool", "prog", "show"]).count(b"orphand_docker")
-
         pid = self.client(lambda c: exchange(c, request("kept")))
         self.eventually(self.attributed, {"kept": pid})
-        self.eventually(hooks, 1)
+        self.eventually(self.hooks, 1)
         self.configure("")
         self.ask("reload")
         self.assertEqual((self.health()["state"], self.pins(), self.held()), ("off", [], []))
-        self.eventually(hooks, 0)
+        self.eventually(self.hooks, 0)
         self.configure(self.path)
         self.ask("reload")
         self.assert_nothing_attributed()
+
+    def test_a_refused_hook_costs_nothing_else(self):
+        self.configure("")
+        self.ask("reload")
+        self.eventually(self.hooks, 0)
+        links = fill_trampoline()
+        self.configure(self.path)
+        self.ask("reload")
+        health = self.health()
+        self.assertEqual((health["state"], self.pins()), ("failed", []))
+        self.assertIn("the kernel refused the hook", health["detail"])
+        doctor = subprocess.run([f"{BUILD}/orphanctl", f"--socket={self.work}/control", "doctor"],
+                                capture_output=True, text=True)
+        self.assertIn("the kernel refused", doctor.stdout)
+
+        def leak(_):
+            os.posix_spawnp("sleep", ["sleep", "600"], {})
+
+        pid = self.client(leak)
+        self.eventually(lambda: [o["state"] for o in self.ask("history")["orphans"]
+                                 if o["root"]["pid"] == pid], ["reaped"])
+        for link in links:
+            os.close(link)
+        self.ask("reload")
+        self.assertEqual(self.health()["state"], "on")
 
 
 if __name__ == "__main__":
