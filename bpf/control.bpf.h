@@ -17,8 +17,8 @@ static __always_inline int locate_caller(struct orphan_slot* slot) {
 // become another program, or was asked to be kept, since it was judged.
 static __always_inline int condemn(struct orphan_process* process, __u64 id, __u8 verdict,
                                    __u8 exec_count) {
-  struct task_struct* task = (void*)process->task;
-  if (process->keep || presence(id, process->task) != ORPHAN_RUNNING) return 0;
+  struct task_struct* task = leader_of(process->handle);
+  if (process->keep || presence(id, process->handle) != ORPHAN_RUNNING) return 0;
   if (process->signalled_ns && process->verdict == verdict) return 1;
   if ((__u8)BPF_CORE_READ(task, self_exec_id) != exec_count) return 0;
   process->verdict = verdict;
@@ -38,7 +38,7 @@ static __always_inline int set_command(struct orphan_process* process, struct or
 
 static __always_inline int bury(struct orphan_process* process, __u64 id) {
   // Once it is a zombie, its exit program has run or never will.
-  if (presence(id, process->task) > ORPHAN_ZOMBIE) return 0;
+  if (presence(id, process->handle) > ORPHAN_ZOMBIE) return 0;
   if (READ_ONCE(process->end_ns) || READ_ONCE(process->id) != id) return 0;
   process->flags |= ORPHAN_END_UNSEEN;
   process->end_ns = bpf_ktime_get_boot_ns();

@@ -18,20 +18,32 @@ static __always_inline struct orphan_slot* get_slot(__u32 index) {
   return bpf_map_lookup_elem(&slots, &index);
 }
 
-// `task` may have been freed long ago. A freed task has lost its struct pid, and another task at
-// the same address has another id.
-__noinline int presence(__u64 id, __u64 task_address) {
-  struct task_struct* task = (void*)task_address;
-  if (make_id(BPF_CORE_READ(task, start_boottime), BPF_CORE_READ(task, tgid)) != id ||
-      !BPF_CORE_READ(task, thread_pid)) {
+static __always_inline struct task_struct* thread_at(struct list_head* node) {
+  struct task_struct* task = NULL;
+  return (void*)node - __builtin_preserve_field_info(task->thread_node, BPF_FIELD_BYTE_OFFSET);
+}
+
+// A process is reached through its signal_struct, since an exec from a thread replaces its leader.
+static __always_inline struct task_struct* leader_of(__u64 handle) {
+  struct signal_struct* signal = (void*)handle;
+  struct list_head* first = BPF_CORE_READ(signal, thread_head.next);
+  if (first == &signal->thread_head) return NULL;
+  struct task_struct* task = thread_at(first);
+  return BPF_CORE_READ(task, signal) == signal ? BPF_CORE_READ(task, group_leader) : NULL;
+}
+
+// What `handle` points to may have been freed long ago. Then it has no threads, or another id.
+__noinline int presence(__u64 id, __u64 handle) {
+  struct signal_struct* signal = (void*)handle;
+  struct task_struct* leader = leader_of(handle);
+  if (make_id(BPF_CORE_READ(leader, start_boottime), BPF_CORE_READ(leader, tgid)) != id) {
     return ORPHAN_GONE;
   }
-  struct signal_struct* signal = BPF_CORE_READ(task, signal);
   if (BPF_CORE_READ(signal, live.counter) > 0) {
     return BPF_CORE_READ(signal, flags) & SIGNAL_GROUP_EXIT ? ORPHAN_ENDING : ORPHAN_RUNNING;
   }
   // The condition under which a pidfd becomes readable.
-  const bool over = BPF_CORE_READ(task, exit_state) && BPF_CORE_READ(signal, nr_threads) <= 1;
+  const bool over = BPF_CORE_READ(leader, exit_state) && BPF_CORE_READ(signal, nr_threads) <= 1;
   return over ? ORPHAN_ZOMBIE : ORPHAN_ENDING;
 }
 
@@ -42,7 +54,7 @@ static __always_inline struct task_struct* working_thread(struct task_struct* ta
     struct signal_struct* signal = BPF_CORE_READ(task, signal);
     struct list_head* next = BPF_CORE_READ(task, thread_node.next);
     if (next == &signal->thread_head) break;
-    task = (void*)next - __builtin_preserve_field_info(task->thread_node, BPF_FIELD_BYTE_OFFSET);
+    task = thread_at(next);
   }
   return task;
 }
@@ -185,12 +197,12 @@ int inspect(struct orphan_query* query) {
   struct orphan_slot* slot = get_slot(slot_index);
   if (!slot) return ORPHAN_GONE;
   const struct orphan_process* process = find(id);
-  __u64 address = READ_ONCE(query->task);
-  if (process) address = process->task;
-  if (!flags) return presence(id, address);
+  __u64 handle = READ_ONCE(query->handle);
+  if (process) handle = process->handle;
+  if (!flags) return presence(id, handle);
 
   __builtin_memset(slot, 0, __builtin_offsetof(struct orphan_slot, files));
-  struct task_struct* leader = (void*)address;
+  struct task_struct* leader = leader_of(handle);
   struct task_struct* task = working_thread(leader);
   if (flags & ORPHAN_QUERY_FACTS) {
     struct pid* pid = BPF_CORE_READ(leader, thread_pid);
@@ -201,5 +213,5 @@ int inspect(struct orphan_query* query) {
     inspect_task(slot, task);
   }
   if (flags & ORPHAN_QUERY_DESCRIPTORS) inspect_files(slot_index, (__u64)task, query->first_word);
-  return presence(id, address);
+  return presence(id, handle);
 }

@@ -40,7 +40,7 @@ static __always_inline void identify(const struct orphan_state* shared,
   const __u32 level = pid->level;
   struct upid* upid = upid_at(pid, shared->level);
   process->start_ns = leader->start_boottime;
-  process->task = (__u64)leader;
+  process->handle = (__u64)leader->signal;
   process->pid = BPF_CORE_READ(upid, nr);
   process->inner_pid = process->pid;
   process->pid_namespace = scope;
@@ -138,7 +138,6 @@ int BPF_PROG(orphand_exec, struct task_struct* task) {
   }
   if (ignores_hup(task) && !(flags & ORPHAN_PARENT_IGNORED_HUP)) flags |= ORPHAN_IGNORED_HUP;
   process->flags = flags;
-  process->task = (__u64)task;  // After an exec from another thread, that one is the leader.
   process->uid = task->real_cred->uid.val;
   describe(process, task);
   if (process->flags & ORPHAN_SHELL) {

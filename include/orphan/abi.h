@@ -65,7 +65,7 @@ struct orphan_process {
   __u64 parent;
   __u64 start_ns;  // CLOCK_BOOTTIME, like the other times.
   __u64 end_ns;
-  __u64 task;          // Address of the leader's task_struct. Checked against `id` before any use.
+  __u64 handle;        // Address of its signal_struct. Checked against `id` at each use.
   __u64 told_ns;       // When it was last sent a SIGINT or SIGTERM.
   __u64 signalled_ns;  // When orphand first signalled it.
   __u64 child_hints[ORPHAN_CHILD_HINTS];  // Some children; all, if their number agrees with `refs`.
@@ -154,7 +154,7 @@ enum orphan_query_flag {
 
 struct orphan_query {
   __u64 id;
-  __u64 task;  // Used if the record has gone.
+  __u64 handle;  // Used if the record has gone.
   __u64 flags;
   __u64 first_word;  // Of the open-descriptor bitmap.
   __u64 viewer_level;

@@ -69,7 +69,7 @@ void Victims::strike(CaseKey owner, BootTime since, std::span<Strike> strikes,
     ++signals_sent_;
     observer_.signalled(findings[i], time - since);
     ledger_.note(findings[i]);
-    Victim victim{std::move(findings[i]), strike.process->task, owner, strike.countdown};
+    Victim victim{std::move(findings[i]), strike.process->handle, owner, strike.countdown};
     if (strike.signal == SIGKILL && !strike.freeze) victim.killed_at = time;
     victims_.insert_or_assign(strike.process->id, std::move(victim));
   }
@@ -77,7 +77,7 @@ void Victims::strike(CaseKey owner, BootTime since, std::span<Strike> strikes,
 
 void Victims::resume(CaseKey owner, const Process& process, Countdown countdown, Finding finding) {
   ledger_.note(finding);
-  victims_.emplace(process.id, Victim{std::move(finding), process.task, owner, countdown});
+  victims_.emplace(process.id, Victim{std::move(finding), process.handle, owner, countdown});
 }
 
 void Victims::kill(std::span<const ProcessId> ids) {
@@ -87,7 +87,7 @@ void Victims::kill(std::span<const ProcessId> ids) {
     const auto found = victims_.find(id);
     if (found == victims_.end() || found->second.killed_at) continue;
     Victim& victim = found->second;
-    if (probe_.presence(id, victim.task) <= ORPHAN_ZOMBIE) continue;
+    if (probe_.presence(id, victim.handle) <= ORPHAN_ZOMBIE) continue;
     victim.finding.signal = SIGKILL;
     due.push_back(&victim);
     findings.push_back(victim.finding);
@@ -96,8 +96,8 @@ void Victims::kill(std::span<const ProcessId> ids) {
   observer_.signalling(findings);
   for (Victim* victim : due) {
     const Who& who = victim->finding.who;
-    auto target =
-        PidFd::open(who.pid, [&] { return probe_.presence(who.id, victim->task) > ORPHAN_ZOMBIE; });
+    auto target = PidFd::open(
+        who.pid, [&] { return probe_.presence(who.id, victim->handle) > ORPHAN_ZOMBIE; });
     const Result<> sent = target ? target->send(SIGKILL) : target.error();
     if (!sent) warn_unless_gone(victim->finding, sent.error());
     ++signals_sent_;
@@ -112,7 +112,7 @@ std::optional<Victims::Victim> Victims::abandon(ProcessId id) {
 }
 
 std::optional<State> Victims::next_state(Victim& victim, BootTime now) {
-  const orphan_presence presence = probe_.presence(victim.finding.who.id, victim.task);
+  const orphan_presence presence = probe_.presence(victim.finding.who.id, victim.handle);
   if (presence == ORPHAN_GONE) return State::kReaped;
   if (presence == ORPHAN_ZOMBIE) {
     if (!victim.zombie_since) victim.zombie_since = now;

@@ -1,7 +1,6 @@
 #include "daemon.h"
 
 #include <malloc.h>
-#include <sys/epoll.h>
 #include <systemd/sd-daemon.h>
 
 #include <algorithm>
@@ -94,10 +93,9 @@ Result<> Daemon::start_reaping() {
       AgeWatch::start(*loop_, table, finder, [this](const Order& order) { reaper_->open(order); });
   if (auto step = assign(age_watch_, std::move(age_watch)); !step) return step;
 
-  auto doorbell = loop_->watch(tracker_->doorbell_fd(), EPOLLIN, Urgency::kReaping,
-                               [this](uint32_t) { answer_doorbell(); });
-  if (!doorbell) return doorbell.error();
-  subscriptions_.push_back(std::move(*doorbell));
+  auto doorbell = Doorbell::start(*loop_, *tracker_,
+                                  [this](std::span<const ProcessId> ids) { answer_doorbell(ids); });
+  if (auto step = assign(doorbell_, std::move(doorbell)); !step) return step;
   apply_config();
   return reconciler_->run();
 }
@@ -172,10 +170,8 @@ Result<> Daemon::reload() {
   return result;
 }
 
-void Daemon::answer_doorbell() {
-  rung_.clear();
-  tracker_->drain_doorbell(rung_);
-  for (const ProcessId id : rung_) {
+void Daemon::answer_doorbell(std::span<const ProcessId> ids) {
+  for (const ProcessId id : ids) {
     docker_->rang(id);
     const std::optional<Process> process = tracker_->table().find(id);
     if (process && process->refs == 0) {

@@ -8,6 +8,7 @@
 
 #include "options.h"
 #include "orphan/daemon/age_watch.h"
+#include "orphan/daemon/doorbell.h"
 #include "orphan/daemon/observers.h"
 #include "orphan/daemon/reaper.h"
 #include "orphan/daemon/reconciler.h"
@@ -41,7 +42,7 @@ class Daemon {
   Result<> serve_metrics(const std::string& listen);
   void apply_config();
   Result<> reload();
-  void answer_doorbell();
+  void answer_doorbell(std::span<const ProcessId> ids);
   void take_up(const Process& unfinished);
   std::string mode() const;
   Status health() const;
@@ -58,7 +59,6 @@ class Daemon {
   const WallTime started_at_ = std::chrono::system_clock::now();
   std::shared_ptr<const Config> config_;
   std::optional<std::string> reload_error_;
-  std::vector<ProcessId> rung_;
 
   // Each part uses only those above it.
   UniqueFd claim_;
@@ -77,6 +77,7 @@ class Daemon {
   std::unique_ptr<Reaper> reaper_;
   std::unique_ptr<Reconciler> reconciler_;
   std::unique_ptr<AgeWatch> age_watch_;
+  std::unique_ptr<Doorbell> doorbell_;
   std::unique_ptr<Server> server_;
   std::unique_ptr<Desk> root_desk_;
   std::unique_ptr<Desk> user_desk_;

@@ -42,7 +42,7 @@ void note_file(const orphan_file& file, Facts& facts) {
 orphan_query query_for(const Process& process, uint64_t flags) {
   orphan_query query{};
   query.id = process.id;
-  query.task = process.task;
+  query.handle = process.handle;
   query.flags = flags;
   return query;
 }
@@ -55,10 +55,10 @@ orphan_presence Probe::inspect(orphan_query query) {
   return static_cast<orphan_presence>(run_program(inspect_fd_, query).value_or(ORPHAN_ENDING));
 }
 
-orphan_presence Probe::presence(ProcessId id, uint64_t task) {
+orphan_presence Probe::presence(ProcessId id, uint64_t handle) {
   orphan_query query{};
   query.id = id;
-  query.task = task;
+  query.handle = handle;
   return inspect(query);
 }
 

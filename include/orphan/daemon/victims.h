@@ -32,7 +32,7 @@ class Victims {
 
   struct Victim {
     Finding finding;
-    uint64_t task = 0;
+    uint64_t handle = 0;
     CaseKey owner;
     Countdown countdown;
     std::optional<BootTime> killed_at{};

@@ -34,8 +34,8 @@ class Probe {
       : inspect_fd_(inspect_fd), control_fd_(control_fd), slot_(slots + slot), index_(slot) {}
 
   // Works after the record has gone, too.
-  orphan_presence presence(ProcessId id, uint64_t task);
-  orphan_presence presence(const Process& process) { return presence(process.id, process.task); }
+  orphan_presence presence(ProcessId id, uint64_t handle);
+  orphan_presence presence(const Process& process) { return presence(process.id, process.handle); }
 
   // What the kernel knows of a running process: all facts but its command, environment and place.
   std::optional<Facts> facts(const Process& process);
