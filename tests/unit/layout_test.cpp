@@ -1,0 +1,59 @@
+// Pinned maps outlive the program, so a released layout must not move. If this fails, do not edit
+// the numbers: give the new layout a new version, and migrate the old one.
+
+#include <gtest/gtest.h>
+
+#include <cstddef>
+#include <vector>
+
+#include "orphan/abi.h"
+#include "orphan/core/reason.h"
+
+namespace orphan {
+namespace {
+
+using Numbers = std::vector<size_t>;
+
+TEST(LayoutVersion1, ProcessRecord) {
+  ASSERT_EQ(ORPHAN_LAYOUT_VERSION, 1);
+#define AT(field) offsetof(orphan_process, field)
+  EXPECT_EQ((Numbers{AT(id), AT(parent), AT(start_ns), AT(end_ns), AT(handle), AT(told_ns),
+                     AT(signalled_ns), AT(child_hints)}),
+            (Numbers{0, 8, 16, 24, 32, 40, 48, 56}));
+  EXPECT_EQ((Numbers{AT(refs), AT(holds), AT(flags), AT(pid), AT(inner_pid), AT(pid_namespace),
+                     AT(uid), AT(parent_uid), AT(parent_pgid), AT(parent_stdout), AT(sid),
+                     AT(cgroups), AT(sent_to_parent), AT(told_by), AT(run_uid)}),
+            (Numbers{88, 92, 96, 100, 104, 108, 112, 116, 120, 124, 128, 132, 136, 140, 144}));
+  EXPECT_EQ((Numbers{AT(status), AT(told_signal), AT(hung_up), AT(incomplete), AT(delivered),
+                     AT(verdict), AT(run), AT(settled), AT(keep), AT(account), AT(exec_count),
+                     AT(command_length), AT(stdout_at_exec), AT(command)}),
+            (Numbers{148, 150, 151, 152, 153, 154, 155, 156, 157, 158, 160, 162, 164, 168}));
+#undef AT
+}
+
+TEST(LayoutVersion1, SharedState) {
+#define AT(field) offsetof(orphan_state, field)
+  EXPECT_EQ(
+      (Numbers{AT(init_start_ns), AT(map_full), AT(over_quota), AT(missed_events), AT(ring_full),
+               AT(level), AT(quota), AT(alarm), AT(wake_on_success), AT(dry_run)}),
+      (Numbers{0, 8, 16, 24, 32, 40, 44, 48, 49, 50}));
+#undef AT
+}
+
+TEST(LayoutVersion1, StoredVerdicts) {
+  const std::vector<std::pair<int, std::vector<std::string_view>>> runs = {
+      {1, {"protected", "unknown", "not-permitted", "opt-out", "rule"}},
+      {16,
+       {"handed-off", "nohup", "own-session", "shell-job", "background-job", "ended-root",
+        "other-cgroup", "supervised", "desktop", "attached"}},
+      {64, {"dry-run", "report", "paused", "stale", "rate-limit"}},
+      {96, {"leak", "coprocess", "forgotten-server", "everything", "max-age", "by-hand"}}};
+  for (auto [number, names] : runs) {
+    for (const std::string_view name : names) {
+      EXPECT_EQ(reason_name(static_cast<Reason>(number++)), name);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace orphan
