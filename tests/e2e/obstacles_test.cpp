@@ -21,7 +21,7 @@ TEST_F(Obstacles, AProcessThatSurvivesSigkillIsStuckUntilItEnds) {
   const Process server = mount_fuse();
   write_text("hang");
   std::vector<std::string> victims = {"blocked"};
-  act("child [ as blocked ready stat mnt/file ] until held exit 1");
+  act("child [ as blocked ready stat mnt/file ] await blocked until held exit 1");
 
   const std::string freezer = own_cgroup("freezer");
   if (!freezer.empty()) {

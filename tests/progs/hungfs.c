@@ -59,7 +59,6 @@ int main(int argc, char** argv) {
     perror("hungfs: cannot mount");
     return 1;
   }
-  close(creat("mounted", 0644));
   static union {
     struct fuse_in_header header;
     char bytes[1 << 16];
@@ -67,6 +66,7 @@ int main(int argc, char** argv) {
   while (read(device, &request, sizeof request) > 0) {
     if (access("hang", F_OK) < 0) {
       answer(&request.header);
+      if (request.header.opcode == FUSE_INIT) close(creat("mounted", 0644));
     } else {
       close(creat("held", 0644));
     }
