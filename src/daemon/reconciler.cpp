@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "orphan/sys/log.h"
+#include "orphan/sys/memory.h"
 
 namespace orphan {
 namespace {
@@ -29,6 +30,7 @@ Result<std::unique_ptr<Reconciler>> Reconciler::start(EventLoop& loop, Tracker& 
   auto timer = loop.timer(Urgency::kNormal, [reconciler = self.get()] {
     reconciler->timer_->fire_after(kCheckEvery);
     reconciler->check();
+    trim_heap();  // A large session or reply leaves much of it free.
   });
   if (!timer) return timer.error();
   self->timer_ = std::move(*timer);

@@ -9,6 +9,7 @@
 #include <unordered_map>
 
 #include "orphan/ipc/socket_file.h"
+#include "orphan/sys/impatience.h"
 
 namespace orphan {
 namespace {
@@ -26,14 +27,20 @@ class ClientSocket {
   ~ClientSocket() {
     // Closing with unread input would give the client ECONNRESET.
     if (!fd_) return;
+    const Impatience impatience;
     ::shutdown(fd_.get(), SHUT_RDWR);
     std::array<char, 65536> discarded;
     for (size_t total = 0; total < kBytesPerTurn; total += discarded.size()) {
       if (::recv(fd_.get(), discarded.data(), discarded.size(), 0) <= 0) break;
     }
+    fd_.reset();
   }
 
   int fd() const { return fd_.get(); }
+  ssize_t receive(char* into, size_t size) const {
+    const Impatience impatience;
+    return ::recv(fd_.get(), into, size, 0);
+  }
   ssize_t send(std::string_view data) const {
     return ::send(fd_.get(), data.data(), std::min(data.size(), kBytesPerTurn), MSG_NOSIGNAL);
   }
@@ -189,7 +196,7 @@ void Server::Connections::read_request(Id id, Connection& connection, bool late)
   std::string& request = connection.buffer;
   const size_t had = request.size();
   request.resize(limits_.request_bytes + 1);
-  const ssize_t got = ::recv(connection.socket.fd(), &request[had], request.size() - had, 0);
+  const ssize_t got = connection.socket.receive(&request[had], request.size() - had);
   if ((got < 0 && errno != EAGAIN) || (got == 0 && had == 0)) {
     remove(id);
     return;

@@ -1,6 +1,5 @@
 #include "daemon.h"
 
-#include <malloc.h>
 #include <systemd/sd-daemon.h>
 
 #include <algorithm>
@@ -8,6 +7,7 @@
 #include <future>
 
 #include "orphan/sys/log.h"
+#include "orphan/sys/memory.h"
 #include "orphan/tracker/host.h"
 
 namespace orphan {
@@ -125,7 +125,8 @@ Result<> Daemon::serve_metrics(const std::string& listen) {
 }
 
 Result<> Daemon::run() {
-  ::malloc_trim(0);  // Loading parsed all of the kernel's BTF.
+  trim_heap();  // Loading parsed all of the kernel's BTF.
+  release_startup_code();
   sd_notify(0, "READY=1");
   Result<> result = loop_->run();
   sd_notify(0, "STOPPING=1");

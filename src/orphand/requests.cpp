@@ -3,6 +3,7 @@
 #include "daemon.h"
 #include "orphan/record/json.h"
 #include "orphan/sys/log.h"
+#include "orphan/sys/procfs.h"
 
 namespace orphan {
 namespace {
@@ -35,6 +36,20 @@ Result<std::string> answer(Inquiry& inquiry, Verb verb, const Config& config,
   }
 }
 
+std::optional<uid_t> only_user(const Peer& peer) {
+  return peer.uid == 0 ? std::nullopt : std::optional(peer.uid);
+}
+
+Result<> count_for(const Peer& peer, const InquiryTools& tools, StatusReply& report) {
+  if (peer.pid == 0 || shares_pid_namespace(peer.pid)) {
+    return count_processes(tools.table, tools.ledger, only_user(peer), report.status);
+  }
+  const Request request;
+  auto inquiry = Inquiry::begin(tools, request, peer);
+  return inquiry ? inquiry->count(report.started_at, report.status, report.totals)
+                 : inquiry.error();
+}
+
 }  // namespace
 
 void Daemon::handle(const Request& request, const Peer& peer, const Reply& reply) {
@@ -59,6 +74,9 @@ void Daemon::handle(const Request& request, const Peer& peer, const Reply& reply
 
 Result<std::string> Daemon::administer(const Request& request, const Peer& peer) {
   if (peer.uid != 0) return Error{"only root may pause, resume or reload orphand (use sudo)"};
+  if (peer.pid != 0 && !shares_pid_namespace(peer.pid)) {
+    return Error{"root in a container may not pause, resume or reload orphand (do it on the host)"};
+  }
   if (request.verb == Verb::kReload) {
     if (auto reloaded = reload(); !reloaded) return reloaded.error();
     return std::string(kReplyStart) + '}';
@@ -102,18 +120,17 @@ void Daemon::inquire(const Request& request, const Peer& peer, const Reply& repl
 }
 
 void Daemon::report_status(const Peer& peer, const Reply& reply) {
-  const std::optional<uid_t> user = peer.uid == 0 ? std::nullopt : std::optional(peer.uid);
   const Cluster::Health cluster = cluster_->health();
   const DockerLeftovers::Health docker = docker_->health();
   StatusReply report{
       health(),
-      metrics_.totals(user),
+      metrics_.totals(only_user(peer)),
       config_->defaults.policy,
       started_at_,
       pause_->until(),
       {{"docker", docker.state, docker.detail}, {"kubernetes", cluster.state, cluster.detail}}};
-  desk_for(peer).submit([this, user, reply, report](const InquiryTools& tools) mutable {
-    const Result<> counted = count_processes(tools.table, tools.ledger, user, report.status);
+  desk_for(peer).submit([this, peer, reply, report](const InquiryTools& tools) mutable {
+    const Result<> counted = count_for(peer, tools, report);
     loop_->post([reply, text = counted ? report.to_json() : error_reply(counted.error().message)] {
       reply(text);
     });

@@ -1,8 +1,10 @@
-// `history` and `top`.
+// The inquiries that read the history.
 
 #include <fmt/core.h>
 
 #include <deque>
+#include <numeric>
+#include <unordered_set>
 
 #include "orphan/query/inquiry.h"
 #include "orphan/record/history.h"
@@ -56,6 +58,30 @@ Result<std::string> Inquiry::history() {
   }
   out += "]}";
   return out;
+}
+
+Result<> Inquiry::count(WallTime since, Status& status, Totals& totals) {
+  std::vector<size_t> all(census_.entries().size());
+  std::iota(all.begin(), all.end(), 0);
+  status.entries = all.size();
+  totals = {};
+  std::unordered_set<size_t> open;
+  for (const Seen& seen : look_at(all)) {
+    const Census::Standing standing = census_.standing(seen.index);
+    const State state = standing.note.state;
+    ++status.tracked;
+    if (state == State::kStuck) ++status.stuck;
+    if (state == State::kSpared && standing.by_default) ++totals.spared;
+    if (state == State::kPending || state == State::kReaping) open.insert(standing.root);
+  }
+  status.open_sessions = open.size();
+  return for_each_past([&](Finding&& finding) {
+    if (finding.time < since) return;
+    if (finding.state == State::kWouldReap) ++totals.would_reap;
+    if (finding.state != State::kReaped) return;
+    ++totals.reaped;
+    totals.bytes_recovered += finding.rss_bytes;
+  });
 }
 
 Result<std::string> Inquiry::top() {

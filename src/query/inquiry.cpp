@@ -3,10 +3,10 @@
 #include "orphan/query/inquiry.h"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
 
 #include "orphan/daemon/findings.h"
 #include "orphan/record/json.h"
+#include "orphan/sys/procfs.h"
 
 namespace orphan {
 
@@ -48,11 +48,7 @@ Result<> Inquiry::identify_peer() {
   const size_t index = find_peer();
   if (index == Census::kNobody) {
     // A full table must not lock out the people who have to deal with it.
-    struct stat found {};
-    if (::stat(fmt::format("/proc/{}/ns/pid", peer_.pid).c_str(), &found) == 0 &&
-        found.st_ino == tools_.home.pid_namespace) {
-      return {};
-    }
+    if (shares_pid_namespace(peer_.pid)) return {};
     return Error{
         "orphand is not tracking this process, so it cannot tell its PID namespace (see "
         "orphanctl status on the host)"};

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "orphan/sys/files.h"
+
 namespace orphan {
 namespace {
 
@@ -45,6 +47,20 @@ bool in_systemd_service(std::string_view cgroups) {
     found = found || service;
   });
   return found;
+}
+
+bool has_one_pid(std::string_view status) {
+  // The kernel escapes a newline in the name, so that cannot forge a line.
+  constexpr std::string_view kKey = "\nNSpid:\t";
+  const size_t at = status.find(kKey);
+  if (at == std::string_view::npos) return false;
+  status.remove_prefix(at + kKey.size());
+  return take_until(status, '\n').find('\t') == std::string_view::npos;
+}
+
+bool shares_pid_namespace(pid_t pid) {
+  const auto status = read_file("/proc/" + std::to_string(pid) + "/status");
+  return status && has_one_pid(*status);
 }
 
 char parse_stat_state(std::string_view stat) {

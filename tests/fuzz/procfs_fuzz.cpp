@@ -1,5 +1,5 @@
-// Sources: src/sys/procfs.cpp src/sys/text.cpp src/tracker/opt_out.cpp
-// Libraries: -lfmt
+// Sources: src/sys/procfs.cpp src/sys/files.cpp src/sys/result.cpp
+// Sources: src/sys/text.cpp src/tracker/opt_out.cpp
 
 #include <cstdint>
 #include <cstdlib>
@@ -24,6 +24,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   for (const std::string& path : parse_cgroup_paths(text)) require(path[0] == '/' && has(path));
   require(!in_systemd_service(text) || has(".service"));
   require(parse_stat_state(text) == '\0' || has(") "));
+  require(!has_one_pid(text) || has("NSpid:"));
   require(!opts_out(text) || has("ORPHAND_KEEP=1") || has("=dontKillMe"));
 
   const std::string shown = printable(join_command(split_command(text)));

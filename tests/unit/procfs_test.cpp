@@ -32,6 +32,12 @@ TEST(Procfs, ANameCannotForgeTheState) {
   EXPECT_EQ(parse_stat_state("7 (a) "), '\0');
 }
 
+TEST(Procfs, ASecondPidMeansAnotherNamespace) {
+  EXPECT_TRUE(has_one_pid("Name:\ta\nNSpid:\t12\nNSpgid:\t12\t1\n"));
+  EXPECT_FALSE(has_one_pid("Name:\tNSpid:\t1\nNSpid:\t12\t1\n"));
+  EXPECT_FALSE(has_one_pid(""));
+}
+
 TEST(OptOut, TakesWholeEntriesOnly) {
   EXPECT_TRUE(opts_out("ORPHAND_KEEP=1\0A=b\0"sv));
   EXPECT_TRUE(opts_out("A=b\0JENKINS_NODE_COOKIE=dontKillMe\0"sv));

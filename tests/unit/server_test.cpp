@@ -1,8 +1,10 @@
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 
 #include <array>
+#include <cstring>
 #include <ctime>
 
 #include "orphan/ipc/client.h"
@@ -241,6 +243,49 @@ TEST_F(ControlSocket, TheClientSaysWhatWentWrong) {
   const Error silence = ask_daemon(served.path(), {.verb = Verb::kHistory}, 20ms).error();
   EXPECT_EQ(silence.code, ETIMEDOUT);
   EXPECT_HAS(silence.message, "within 20ms");
+}
+
+// A TCP socket on loopback whose last close waits for an hour, because `listener` never reads.
+UniqueFd lingering_socket(UniqueFd& listener) {
+  listener = UniqueFd(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  sockaddr_in address{};
+  address.sin_family = AF_INET;
+  address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+  socklen_t size = sizeof address;
+  auto* generic = reinterpret_cast<sockaddr*>(&address);
+  EXPECT_EQ(::bind(listener.get(), generic, size), 0);
+  EXPECT_EQ(::listen(listener.get(), 1), 0);
+  ::getsockname(listener.get(), generic, &size);
+  UniqueFd fd(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  EXPECT_EQ(::connect(fd.get(), generic, size), 0);
+  const std::string filler(65536, 'x');
+  while (::send(fd.get(), filler.data(), filler.size(), MSG_DONTWAIT) > 0) continue;
+  const linger hour{1, 3600};
+  ::setsockopt(fd.get(), SOL_SOCKET, SO_LINGER, &hour, sizeof hour);
+  return fd;
+}
+
+TEST_F(ControlSocket, ADescriptorThatIsSlowToCloseHoldsNothingUp) {
+  ASSERT_EQ(listen(), "");
+  UniqueFd listener;
+  UniqueFd client;
+  served.on_loop([&] {  // So that the server's is the last reference.
+    const UniqueFd slow = lingering_socket(listener);
+    client = send("");
+    std::string text(kStatus);
+    iovec data{text.data(), text.size()};
+    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+    msghdr message{nullptr, 0, &data, 1, control.data(), control.size(), 0};
+    cmsghdr* rights = CMSG_FIRSTHDR(&message);
+    rights->cmsg_len = CMSG_LEN(sizeof(int));
+    rights->cmsg_level = SOL_SOCKET;
+    rights->cmsg_type = SCM_RIGHTS;
+    const int fd = slow.get();
+    std::memcpy(CMSG_DATA(rights), &fd, sizeof fd);
+    EXPECT_GT(::sendmsg(client.get(), &message, 0), 0);
+  });
+  std::array<char, 16> reply{};
+  EXPECT_EQ(::recv(client.get(), reply.data(), reply.size(), 0), 3);
 }
 
 }  // namespace

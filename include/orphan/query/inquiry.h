@@ -12,6 +12,7 @@
 #include "orphan/ipc/server.h"
 #include "orphan/query/census.h"
 #include "orphan/query/viewer.h"
+#include "orphan/record/metrics.h"
 
 namespace orphan {
 
@@ -41,6 +42,8 @@ class Inquiry {
   Result<std::string> why();
   Result<std::string> history();
   Result<std::string> top();
+  // The counts of `status` for a peer in a container, whose totals have to come from the history.
+  Result<> count(WallTime since, Status& status, Totals& totals);
   Result<std::string> keep();
   Result<std::string> run();
   // Says what `reap` would take. If the request confirms that, it is put in `confirmed`.
