@@ -231,7 +231,7 @@ Result<> Engine::remove_network(const std::string& id) {
 }
 
 Error Engine::watch(const std::function<void()>& on_open,
-                    const std::function<void(std::string)>& on_destroyed) {
+                    const std::function<void(const std::string&)>& on_destroyed) {
   const auto take_lines = [&](std::string& unread) {
     for (size_t end = 0; (end = unread.find('\n')) != std::string::npos; unread.erase(0, end + 1)) {
       const json event = parse(std::string_view(unread).substr(0, end));

@@ -252,8 +252,9 @@ void Ledger::follow_events(BootTime now) {
     for (auto& [key, object] : objects_) object.unchecked = true;
   };
   const auto started = events_.start([=, this](Engine& engine) {
-    const Error error = engine.watch([&] { events_.post(opened); },
-                                     [&](std::string id) { events_.post([=] { destroyed(id); }); });
+    const Error error =
+        engine.watch([&] { events_.post(opened); },
+                     [&](const std::string& id) { events_.post([=] { destroyed(id); }); });
     return [=] { broke(error); };
   });
   if (!started) broke(started.error());

@@ -79,7 +79,7 @@ void MockEngine::stop() {
 
 std::string MockEngine::add(const Object& object) {
   const std::lock_guard lock(mutex_);
-  const std::string id = fmt::format("ab{:02x}{:060}", names_.size(), 7);
+  std::string id = fmt::format("ab{:02x}{:060}", names_.size(), 7);
   objects_[id] = object;
   names_[id] = object.name;
   return id;

@@ -49,7 +49,7 @@ class Engine {
 
   // Reports the id of each object that is destroyed, until the stream breaks.
   Error watch(const std::function<void()>& on_open,
-              const std::function<void(std::string)>& on_destroyed);
+              const std::function<void(const std::string&)>& on_destroyed);
 
   // From any thread. It can miss a call that is just beginning, so repeat it until that returns.
   void cancel();

@@ -21,7 +21,7 @@ exists() { equals "$2" "$(existing "$1")"; }
 reported() {
   orphanctl "${@:3}" --json | jq -e ".orphans | any(.docker.name == \"$1\" and $2)" >/dev/null
 }
-soon() { wait_for $patience "$@"; }
+soon() { wait_for "$patience" "$@"; }
 docker_is() { orphanctl status --json | jq -e ".features.docker.state == \"$1\"" >/dev/null; }
 as_user() { setpriv --reuid=tester --regid=docker --clear-groups env HOME=/run/clients "$@"; }
 
@@ -34,7 +34,7 @@ start_client() {
 set_up() {
   mkdir -m 777 /run/clients && cd /run/clients || exit
   dpkg -i "$package" >/dev/null || abort "the package does not install"
-  : >$config
+  : >"$config"
   systemctl start orphand || abort "the daemon does not start"
   check "off while there is no socket" docker_is off
   systemctl start docker.socket
@@ -62,8 +62,14 @@ test_defaults() {
 }
 
 use_rules() {
-  printf '%s\n' 'grace = "2s"' '[[rule]]' 'name = "clients"' 'root = ["*client.py *", "docker *--cidfile*"]' \
-    'containers = "remove"' >$config
+  cat >"$config" <<'TOML'
+grace = "2s"
+
+[[rule]]
+name = "clients"
+root = ["*client.py *", "docker *--cidfile*"]
+containers = "remove"
+TOML
   orphanctl reload >/dev/null || abort "the rules are refused"
 }
 
@@ -73,7 +79,7 @@ test_signals() {
   first=$client
   start_client kill split
   wait_for $((3 * patience)) test -e int -a -e kill || abort "the clients do not get ready"
-  kill -INT $first
+  kill -INT "$first"
   check "a client that SIGINT ends leaves nothing" soon exists int ""
   check "one that runs at the same time keeps all of its own" \
     exists kill "kill kill-1:running kill-2:running kill-3:running"
@@ -83,7 +89,7 @@ test_signals() {
 
   note "restarting the Engine and the daemon, with the second client killed in between"
   systemctl stop orphand docker.socket docker
-  kill -KILL $client
+  kill -KILL "$client" && wait "$client" 2>/dev/null
   systemctl start orphand
   check "on, though the Engine is away" docker_is on
   systemctl start docker
@@ -96,7 +102,7 @@ test_sigkill() {
   wait_for $((3 * patience)) test -e again || abort "the client does not get ready"
   api '/containers/create?name=again-guest' -o /dev/null -H 'Content-Type: application/json' \
     -d '{"Image": "busybox", "HostConfig": {"NetworkMode": "again"}}'
-  kill -KILL $client
+  kill -KILL "$client" && wait "$client" 2>/dev/null
   check "a network that another client's container uses is spared" \
     soon reported again '.reason == "attached"' list
   check "and the killed client's containers are gone" exists again "again again-guest:created"
