@@ -7,13 +7,12 @@ cd "$(dirname "$0")/.."
 files=("$@")
 ((${#files[@]})) || mapfile -t files < <(git ls-files --cached --others --exclude-standard)
 
-formatted=() sources=() bpf=() scripts=() python=()
+formatted=() sources=() scripts=() python=()
 for file in "${files[@]}"; do
   [[ -f $file ]] || continue
   case $file in
-    *.cpp) formatted+=("$file") sources+=("$file") ;;
-    *.bpf.c) formatted+=("$file") bpf+=("$file") ;;
-    *.c | *.h) formatted+=("$file") ;;
+    *.cpp | *.c) formatted+=("$file") sources+=("$file") ;;
+    *.h) formatted+=("$file") ;;
     tests/*.py) ;;
     *.py) python+=("$file") ;;
     *.sh) scripts+=("$file") ;;
@@ -25,7 +24,7 @@ status=0
 ((!${#formatted[@]})) || clang-format --dry-run --Werror "${formatted[@]}" || status=1
 ((!${#scripts[@]})) || shellcheck --external-sources --source-path=SCRIPTDIR "${scripts[@]}" || status=1
 ((!${#python[@]})) || mypy --strict --cache-dir=build/mypy "${python[@]}" || status=1
-if ((${#sources[@]} + ${#bpf[@]})); then
-  make --no-print-directory -k -j"${JOBS:-$(nproc)}" "${sources[@]/#/tidy/}" "${bpf[@]/#/tidy/}" || status=1
+if ((${#sources[@]})); then
+  make --no-print-directory -k -j"${JOBS:-$(nproc)}" tidy LINT_FILES="${sources[*]}" || status=1
 fi
 exit $status

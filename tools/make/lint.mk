@@ -1,14 +1,20 @@
-# `make tidy/FILE` runs clang-tidy on one file with the flags that build it.
+# clang-tidy with the flags that build each file, for tools/lint.sh, which sets LINT_FILES.
 
-TIDY = clang-tidy --quiet $< -- $(1) 2> >(grep -v ' generated\.$$' >&2)
+TIDY_FOLDERS = $(sort $(dir $(filter %.cpp,$(LINT_FILES))))
 
-tidy/%: SHELL := bash
-tidy/%.cpp: %.cpp $$(GENERATED)
-	$(Q)$(call TIDY,-std=c++20 $(INCLUDES))
-tidy/%.bpf.c: %.bpf.c
-	$(Q)$(call TIDY,$(BPF_FLAGS))
+.PHONY: tidy lint
+tidy: $(TIDY_FOLDERS:%=tidy/%cpp) $(addprefix tidy/,$(filter %.c,$(LINT_FILES)))
 
-.PHONY: lint
+tidy/%/cpp: $$(GENERATED)
+	$(call say,TIDY,$*)
+	$(Q)tools/tidy.sh $(filter $(wildcard $*/*.cpp),$(LINT_FILES)) -- -std=c++20 $(INCLUDES)
+
+tidy/%.c: SHELL := bash
+tidy/%.c: %.c
+	$(call say,TIDY,$<)
+	$(Q)clang-tidy --quiet $< -- $(if $(filter %.bpf.c,$<),$(BPF_FLAGS),-D_GNU_SOURCE=) \
+	  2> >(grep -v ' generated\.$$' >&2)
+
 lint: ## run clang-format, clang-tidy, shellcheck and mypy
 	tools/deps.sh build unit lint
 	tools/lint.sh
