@@ -92,6 +92,7 @@ int aim(const __u64* descriptor) {
   if (!shared || !opened) return 0;
   struct dentry___docker* file = (void*)BPF_CORE_READ(opened, f_path.dentry);
   shared->folder_inode = BPF_CORE_READ(file, d_parent, d_inode, i_ino);
+  shared->name_length = BPF_CORE_READ(file, d_name.len);
   shared->socket_hash = hash_socket_file(file);
   return 1;
 }
@@ -253,11 +254,14 @@ static __always_inline struct dentry___docker* file_of(struct sock* sock, struct
   return (void*)BPF_CORE_READ(own, path.dentry);
 }
 
-static __always_inline __u64 folder_of(struct dentry___docker* file) {
+static __always_inline bool may_be_engine_socket(struct dentry___docker* file) {
+  const struct orphan_docker_state* shared = get_state();
+  if (!shared) return false;
   if (bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_skc_to_unix_sock)) {
-    return file->d_parent->d_inode->i_ino;
+    return file->d_name.len == shared->name_length &&
+           file->d_parent->d_inode->i_ino == shared->folder_inode;
   }
-  return BPF_CORE_READ(file, d_parent, d_inode, i_ino);
+  return BPF_CORE_READ(file, d_parent, d_inode, i_ino) == shared->folder_inode;
 }
 
 __noinline int is_engine_socket(__u64 file) {
@@ -283,9 +287,7 @@ int BPF_PROG(orphand_docker, struct socket* socket, struct msghdr* message, __u6
   struct dentry___docker* file = file_of(sock, &peer);
   const bool accepted = file;
   if (!accepted && peer) file = file_of(peer, &unused);
-  if (!file) return 0;
-  const struct orphan_docker_state* shared = get_state();
-  if (!shared || shared->folder_inode != folder_of(file)) return 0;
+  if (!file || !may_be_engine_socket(file)) return 0;
   if (!length || !is_engine_socket(address_of(file))) return 0;
 
   if (accepted) {

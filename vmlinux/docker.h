@@ -22,9 +22,14 @@ struct inode___docker {
   __u32 i_generation;
 };
 
+struct qstr___docker {
+  __u32 len;
+  const unsigned char* name;
+};
+
 struct dentry___docker {
   struct dentry___docker* d_parent;
-  struct qstr d_name;
+  struct qstr___docker d_name;
   struct inode___docker* d_inode;
 };
 

@@ -51,7 +51,7 @@ struct orphan_docker_state {
   __u64 unrecorded;       // Requests past a limit.
   __u64 wake_after_ns;    // If not 0, ring once the Engine answers a request made after this.
   __u32 generation;       // Of the one attached program that acts.
-  __u32 reserved;
+  __u32 name_length;      // Of the socket, which spares most others in its folder the hash.
 };
 ORPHAN_ASSERT_SIZE(struct orphan_docker_state, 48);
 

@@ -4,19 +4,18 @@
 Usage: tests/vm/docker/hook_test.py BUILD_DIR [TEST...]   (in a guest; make test-docker)
 """
 
-import ctypes
 import glob
 import json
 import os
 import re
 import socket
-import struct
 import subprocess
 import sys
 import tempfile
 import time
 import unittest
 
+from idle_hook import attach_idle_program
 from scripted_engine import ScriptedEngine, created
 
 SECRET = b"hunter2-hunter2"
@@ -38,25 +37,6 @@ def exchange(connection, *requests):
     for one in requests:
         connection.sendall(one)
         read_until(connection)
-
-
-def fill_trampoline():
-    """Attaches idle programs to the hook's function until the kernel refuses any more."""
-    libbpf, libc = ctypes.CDLL("libbpf.so.1"), ctypes.CDLL(None)
-    bpf_call, load, tracing, fentry = 321, 5, 26, 24
-    target = libbpf.libbpf_find_vmlinux_btf_id(b"unix_stream_sendmsg", fentry)
-    return_zero = ctypes.create_string_buffer(struct.pack("QQ", 0xB7, 0x95))
-    licence = ctypes.create_string_buffer(b"GPL")
-    attributes = struct.pack("=IIQQ44xI36xI", tracing, 2, ctypes.addressof(return_zero),
-                             ctypes.addressof(licence), fentry, target)
-    links = []
-    while True:
-        program = libc.syscall(bpf_call, load, attributes, len(attributes))
-        link = libbpf.bpf_raw_tracepoint_open(None, program)
-        os.close(program)
-        if link < 0:
-            return links
-        links.append(link)
 
 
 class HookTest(unittest.TestCase):
@@ -219,7 +199,7 @@ class HookTest(unittest.TestCase):
         self.assert_nothing_attributed()
 
     def test_nor_is_another_sockets(self):
-        for path in (f"{self.work}/docker.sock", f"{self.work}/run/other.sock"):
+        for path in (f"{self.work}/docker.sock", f"{self.work}/run/podman.sock"):
             other = ScriptedEngine(path, self.engine.objects)
             self.client(lambda c: exchange(c, request("elsewhere")), path)
             other.close()
@@ -276,7 +256,7 @@ class HookTest(unittest.TestCase):
         self.configure("")
         self.ask("reload")
         self.eventually(self.hooks, 0)
-        links = fill_trampoline()
+        links = list(iter(attach_idle_program, None))  # A function takes only so many.
         self.configure(self.path)
         self.ask("reload")
         health = self.health()
