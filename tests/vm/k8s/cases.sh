@@ -34,10 +34,8 @@ every_option_is_valid() {
 
 # The pods cover the three classes of service, whose cgroups lie at different depths.
 test_installation() {
-  # This one is older than the daemon. Its probe hangs once for each /control/hang.
-  create_pod default app 'container.resources.requests.memory = "16Mi" | container.livenessProbe = {
-    periodSeconds: 20, timeoutSeconds: 20,
-    exec: {command: ["sh", "-c", "if rm /control/hang; then plugin probe; fi; true"]}}'
+  # This one is older than the daemon.
+  create_pod default app 'container.resources.requests.memory = "16Mi"'
   check "the API server accepts every option of the chart" succeeds every_option_is_valid
   cluster_wait 300 pod_ready default app
   release
@@ -46,7 +44,7 @@ test_installation() {
     succeeds kubectl apply --dry-run=server --filename deploy/kubernetes/orphand.yaml
 
   create_pod default opted-out '.metadata.annotations["orphand.io/policy"] = "off"'
-  create_pod default no-init 'never_wait | container.resources.limits = {cpu: "1", memory: "64Mi"}'
+  create_pod default no-init 'never_wait | container.resources.limits = {cpu: "500m", memory: "64Mi"}'
   create_pod default cured 'never_wait | .spec.shareProcessNamespace = true'
   create_pod kube-system system
   local pod
@@ -112,13 +110,18 @@ test_failed_cli() {
 }
 
 test_exec_probe() {
-  touch /control/hang
+  # It hangs the first time only.
+  create_pod default probed 'container.livenessProbe = {periodSeconds: 30, timeoutSeconds: 30,
+    exec: {command: ["sh", "-c", "if mkdir /tmp/hung; then plugin probe; fi; true"]}}'
+  cluster_wait 300 pod_ready default probed
   check "a timed-out exec probe's child is reaped" \
-    reaped probe "$(in_pod default app) and .root.signal == \"SIGKILL\""
+    reaped probe "$(in_pod default probed) and .root.signal == \"SIGKILL\""
   check "the kubelet saw the probe time out" \
-    wait_for $patience has_event default app Unhealthy 'timed out'
-  check "the container did not restart" api_shows $pods/app \
+    wait_for $patience has_event default probed Unhealthy 'timed out'
+  check "the container did not restart" api_shows $pods/probed \
     '.status.containerStatuses[0] | .restartCount == 0 and .state.running != null'
+  # Each probe takes seconds of the emulated CPU.
+  api $pods/probed --request DELETE --output /dev/null
 }
 
 test_left_alone() {

@@ -63,11 +63,13 @@ YAML
 
 # Usage: write_unit PROGRAM [ARG...]
 # Go collects garbage less often than by default here, which trades memory for emulated CPU.
+# The timer slack merges its runtime's many short sleeps.
 write_unit() {
   cat >"/run/systemd/system/$1.service" <<UNIT
 [Service]
 ExecStart=/opt/kubernetes/bin/$*
 Environment=GOGC=400
+TimerSlackNSec=20ms
 StandardOutput=append:$GUEST_OUT/cluster/$1.log
 KillSignal=SIGKILL
 SuccessExitStatus=SIGKILL

@@ -4,8 +4,11 @@
 
 readonly workload_image=localhost/workload:test workload_tree=/run/workload
 
+# Debian's busybox has no nohup, so the real one comes along with its C library.
 import_workload_image() {
   make_busybox_tree $workload_tree &&
+    cp --parents --dereference /bin/nohup /lib/x86_64-linux-gnu/libc.so.6 \
+      /lib64/ld-linux-x86-64.so.2 $workload_tree &&
     install "$BUILD/tests/k8s/cli" $workload_tree/bin/cli &&
     ln $workload_tree/bin/{cli,plugin} &&
     import_tree $workload_image $workload_tree /bin/sh &&
