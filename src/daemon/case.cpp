@@ -139,7 +139,12 @@ void Case::recall_victims(const CaseContext& context) {
     const bool ours = member.parent == 0 && !by_order(member.process.reason());
     if (progress_.hold == Reason::kStale && ours) progress_.hold = Reason::kNone;
     const Victims::Victim* victim = context.victims.find(member.process.id);
-    if (victim != nullptr && victim->owner != key_) progress_.foreign.insert(member.process.id);
+    if (victim == nullptr) continue;
+    if (victim->owner != key_) {
+      progress_.foreign.insert(member.process.id);
+    } else {
+      progress_.countdowns[member.process.id] = victim->countdown;
+    }
   }
 }
 
@@ -230,12 +235,16 @@ void Case::strike(CaseContext& context, const std::vector<const Step*>& steps, c
 void Case::resume(CaseContext& context, const Step& step, const Root& root) {
   const Member& member = session_->members[step.member];
   const Process& process = member.process;
+  // Another case has signalled it since our last survey.
+  if (context.victims.find(process.id) != nullptr) return look_again(BootClock::now());
   progress_.countdowns[process.id] = step.countdown;
   progress_.first_signal =
       std::min(step.countdown.start, progress_.first_signal.value_or(BootTime::max()));
   // The earlier daemon may have died between noting the signal and sending it.
   if (process.delivered == 0 && member.facts && !step.overdue) {
-    return strike(context, {&step}, root);
+    strike(context, {&step}, root);
+    if (context.victims.find(process.id) == nullptr) progress_.countdowns.erase(process.id);
+    return;
   }
   Finding finding = describe(step, root, State::kReaping);
   finding.time = to_wall_time(process.signalled_at());

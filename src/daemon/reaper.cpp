@@ -62,11 +62,10 @@ Reason Reaper::hold_for(const Process& root) {
 
 void Reaper::notice(const Process& ended) {
   if (const Victims::Victim* victim = victims_.find(ended.id)) {
-    return schedule(victim->owner, cases_.at(victim->owner).work.on_victim_ended(ended.id));
+    schedule(victim->owner, cases_.at(victim->owner).work.on_victim_ended(ended.id));
   }
   const CaseKey key{ended.id, false};
-  if (!ended.ended() || ended.signalled() || ended.settled != 0 || cases_.contains(key)) return;
-  if (ended.child_count() == 0) return;
+  if (!ended.awaits_judgement() || cases_.contains(key)) return;
   add(key, std::nullopt, ended.ended_at(), hold_for(ended));
   schedule(key, ended.ended_at() + shortest_linger_);
 }
@@ -147,7 +146,10 @@ void Reaper::advance(CaseKey key) {
   }
   if (next) return schedule(key, *next);
   if (entry.work.has_victims()) return;
-  if (!key.order) parts_.probe.apply(ORPHAN_OP_SETTLE, key.id);
+  // The target of an order that was not signalled can still fail later.
+  if (!key.order || parts_.table.find(key.id).value_or(Process{}).signalled()) {
+    parts_.probe.apply(ORPHAN_OP_SETTLE, key.id);
+  }
   cases_.erase(key);
 }
 

@@ -70,9 +70,8 @@ Result<> Reconciler::run() {
       childless.emplace(process.id, process.refs);
     }
     const bool ordered = process.being_reaped() && by_order(process.reason());
-    if (ordered || (process.ended() && process.settled == 0 && !process.signalled())) {
+    if ((ordered && process.settled == 0) || process.awaits_judgement())
       unfinished.push_back(process);
-    }
   });
   std::erase_if(childless, [&](const auto& entry) { return parents.contains(entry.first); });
   if (result) discard_unreferenced(std::move(childless));

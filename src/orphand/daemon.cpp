@@ -186,7 +186,7 @@ void Daemon::answer_doorbell(std::span<const ProcessId> ids) {
 }
 
 void Daemon::take_up(const Process& unfinished) {
-  if (!unfinished.signalled()) return reaper_->notice(unfinished);
+  if (unfinished.awaits_judgement()) return reaper_->notice(unfinished);
   const std::optional<Process> parent = tracker_->table().find(unfinished.parent);
   if (parent && parent->being_reaped() && parent->reason() == unfinished.reason()) return;
   // Who asked is not stored, so go on with no more power than the process's own user has.

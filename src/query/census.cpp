@@ -9,7 +9,7 @@ namespace orphan {
 namespace {
 
 bool opens_a_case(const Process& process) {
-  return process.failed() || (process.ended() && process.run != 0 && !process.signalled());
+  return process.failed() || (process.ended() && process.run != 0);
 }
 
 Ledger::Entry plain_note(State state, Reason reason) {
@@ -141,9 +141,7 @@ Result<> count_processes(const ProcessTable& table, const Ledger& ledger, std::o
     ++status.entries;
     if (user && process.uid != *user) return;
     if (!process.ended()) ++status.tracked;
-    if (opens_a_case(process) && process.settled == 0 && process.child_count() > 0) {
-      ++status.open_sessions;
-    }
+    if (process.awaits_judgement()) ++status.open_sessions;
     if (process.ended() || !process.being_reaped()) return;
     const std::optional<Ledger::Entry> note = ledger.find(process.id);
     if (note && note->state == State::kStuck) ++status.stuck;

@@ -70,5 +70,16 @@ policy = "everything")"});
   expect_spared("of-other-job", "own-session");
 }
 
+TEST_F(Policy, WhatRunDeclaredHoldsWhenItsRootIsItselfReaped) {
+  daemon.start();
+  act("child [ run orphanctl run -- act child [ setsid as declared idle ] as job idle ] "
+      "await declared await job exit 1");
+  act("child [ child [ setsid as plain idle ] as other idle ] await plain await other exit 1");
+  expect_reaped("job", "leak");
+  expect_reaped("declared", "everything");
+  expect_reaped("other", "leak");
+  expect_spared("plain", "own-session");
+}
+
 }  // namespace
 }  // namespace e2e

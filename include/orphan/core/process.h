@@ -35,6 +35,11 @@ struct Process : orphan_process {
     return others - std::min(others, holds);
   }
 
+  // As a root. What `run` declared holds however its root ends, even by orphand's hand.
+  bool awaits_judgement() const {
+    return ended() && settled == 0 && child_count() > 0 && (!signalled() || run != 0);
+  }
+
   Ending ending() const {
     if (!ended() || has(ORPHAN_END_UNSEEN)) return {};
     Ending result = Ending::from_wait_status(status);

@@ -4,7 +4,6 @@
 // number of descriptors. That one has gone is read from the state that makes a pidfd readable.
 #pragma once
 
-#include <compare>
 #include <functional>
 #include <optional>
 #include <span>
@@ -22,7 +21,10 @@ namespace orphan {
 struct CaseKey {
   ProcessId id = 0;
   bool order = false;
-  auto operator<=>(const CaseKey&) const = default;
+  bool operator==(const CaseKey&) const = default;
+  bool operator<(const CaseKey& other) const {
+    return id != other.id ? id < other.id : order < other.order;
+  }
 };
 
 class Victims {
