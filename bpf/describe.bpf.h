@@ -9,6 +9,7 @@ enum {
   CHUNK_BYTES = CHUNK_WORDS * 8,
   ENVIRONMENT_CHUNKS = 128,  // 32 KiB; the daemon reads the rest from /proc.
   INVOKED_NAME_BYTES = 128,
+  BASE_NAME_BYTES = 16,
 };
 
 // Up to eight characters of a literal as one little-endian word.
@@ -95,27 +96,29 @@ __noinline int classify(__u64 name) {
   return shell ? ORPHAN_SHELL : 0;
 }
 
-// Classifies the base name of argv[0], which for a script is the interpreter as its first line
-// names it. A login shell's dash is dropped, and `busybox sh` counts as sh.
-__noinline int classify_invoked_name(const struct orphan_process* process) {
-  if (!process) return 0;
-  __u64 name = 0;
-  __u64 weight = 1;
-  // Hides the values from the verifier, which would otherwise follow each one separately.
-  bpf_probe_read_kernel(&weight, sizeof(weight), &weight);
-  const __u64 one = weight;
+// The start of the base name of the path that ends at `end`, or 0 if that is too long to matter.
+__noinline __u64 base_name(__u64 start, __u64 end) {
+  char tail[BASE_NAME_BYTES];
+  bpf_probe_read_kernel(tail, sizeof(tail), (void*)end - sizeof(tail));
+  __u64 at = end;
 #pragma nounroll
-  for (int i = 0; i < INVOKED_NAME_BYTES; i++) {
-    const __u8 c = process->command[i];
-    if (c == 0 && name != WORD("busybox")) break;
-    if (c == '/' || c == 0) {
-      name = one - 1;
-      weight = one;
-    } else {
-      name |= c * weight;
-      weight <<= 8;
-    }
+  for (int i = BASE_NAME_BYTES - 1; i >= 0; i--, at--) {
+    if (at == start || tail[i] == '/') return at;
   }
+  return 0;
+}
+
+// Classifies argv[0], which for a script is the interpreter as its first line names it. A login
+// shell's dash is dropped, and `busybox sh` counts as sh. `command` is an address in the table.
+__noinline int classify_invoked_name(__u64 command, __u64 length) {
+  char path[INVOKED_NAME_BYTES];
+  const long size = bpf_probe_read_kernel_str(path, sizeof(path), (void*)command);
+  __u64 name = 0;
+  bpf_probe_read_kernel(&name, sizeof(name), (void*)base_name(command, command + size - 1));
+  if (name == WORD("busybox") && (__u64)size < length) {
+    bpf_probe_read_kernel(&name, sizeof(name), (void*)command + size);
+  }
+  name = cut_at_nul(name);
   return classify((__u8)name == '-' ? name >> 8 : name);
 }
 
@@ -133,7 +136,8 @@ static __always_inline void describe(struct orphan_process* process, struct task
   __u64 executable = 0;
   bpf_probe_read_kernel(&executable, sizeof(executable), mm->exe_file->f_path.dentry->d_name.name);
   flags |= classify(cut_at_nul(executable));
-  flags |= classify_invoked_name(process) & (ORPHAN_SHELL | ORPHAN_RAN_NOHUP | ORPHAN_OPENER);
+  flags |= classify_invoked_name(as_number(process->command), length) &
+           (ORPHAN_SHELL | ORPHAN_RAN_NOHUP | ORPHAN_OPENER);
   // xdg-open is a script, which only comm names.
   if (*(__u64*)task->comm == WORD("xdg-open")) flags |= ORPHAN_OPENER;
   if (flags & ORPHAN_OPENER) flags |= ORPHAN_VIA_OPENER;

@@ -1,0 +1,68 @@
+// What the kernel side makes of a program at its exec.
+
+#include <fmt/core.h>
+
+#include "fixture/fixture.h"
+
+namespace e2e {
+namespace {
+
+class Programs : public E2e {
+ protected:
+  // A root that was invoked as `name` leaves a child and exits 1.
+  static std::string leak_from(const std::string& name) {
+    static int count = 0;
+    std::string child = fmt::format("child{}", ++count);
+    script(fmt::format("exec -a '{0}' act child [ as {1} idle ] await {1} exit 1", name, child),
+           "bash");
+    return child;
+  }
+};
+
+TEST_F(Programs, AShellIsKnownByTheNameThatItWasInvokedUnder) {
+  daemon.start();
+  std::vector<std::string> of_shells;
+  std::vector<std::string> of_others;
+  for (const char* name : {"sh", "-bash", "ksh93", "/usr/bin/zsh-5.9", "./fish",
+                           "/nix/store/0123456789abcdefghijklmnopqrstuv-busybox-1.36.1/bin/ash"}) {
+    of_shells.push_back(leak_from(name));
+  }
+  for (const char* name :
+       {"ssh", "shutdown", "bashful", "/opt/sh/tool", "a-long-name-ending-in-sh"}) {
+    of_others.push_back(leak_from(name));
+  }
+  for (const std::string& child : of_shells) expect_spared(child, "background-job");
+  for (const std::string& child : of_others) expect_reaped(child, "leak");
+}
+
+TEST_F(Programs, BusyBoxIsAShellOnlyAsSh) {
+  daemon.start();
+  script("exec busybox sh -c 'act as job idle & act await job; exit 1'");
+  expect_spared("job", "background-job");
+  script("busybox time act as timed idle & act await timed; kill -KILL $!; wait");
+  expect_reaped("timed", "leak");
+}
+
+TEST_F(Programs, AnOptOutIsFoundAtEveryAlignmentAndAtEitherEnd) {
+  daemon.start();
+  std::vector<std::pair<std::string, bool>> children;
+  for (size_t shift = 0; shift < 8; ++shift) {
+    const std::string padding = "P=" + std::string(240 + shift, 'x');
+    for (const auto& [environment, opts_out] : std::vector<std::pair<std::string, bool>>{
+             {"ORPHAND_KEEP=1 " + padding, true},
+             {padding + " BUILD_ID=dontKillMe Q=" + std::string(shift, 'x'), true},
+             {padding + " JENKINS_NODE_COOKIE=dontKillMe", true},
+             {padding + " ORPHAND_KEEP=10 NO_ORPHAND_KEEP=1 BUILD_ID=dontKillMeYet", false}}) {
+      const std::string name = fmt::format("child{}", children.size());
+      script(fmt::format("exec env -i {0} /run/bin/act child [ name {1} idle ] await {1} exit 1",
+                         environment, name));
+      children.emplace_back(name, opts_out);
+    }
+  }
+  for (const auto& [name, opts_out] : children) {
+    opts_out ? expect_spared(name, "opt-out") : expect_reaped(name, "leak");
+  }
+}
+
+}  // namespace
+}  // namespace e2e
