@@ -27,15 +27,20 @@ enum {
 
 #define READ_ONCE(x) (*(volatile typeof(x)*)&(x))
 
+// Keeps clang from moving the load of `x` further down. Each time the verifier follows a typed
+// pointer it searches all of the kernel's BTF, so loads go before branches, and cold paths use
+// BPF_CORE_READ.
+#define KEEP_HERE(x) asm volatile("" : "+r"(x))
+
 // Before 5.18 the arm64 JIT has only the atomic add that returns nothing.
 #define ATOMIC_ADD(x, n) ((void)__sync_fetch_and_add(&(x), (n)))
 
 // A minimum that the verifier can follow. Left to itself, clang tests one register and uses
 // another.
 static __always_inline __u64 at_most(__u64 value, __u64 limit) {
-  asm volatile("" : "+r"(value));
+  KEEP_HERE(value);
   if (value > limit) value = limit;
-  asm volatile("" : "+r"(value));
+  KEEP_HERE(value);
   return value;
 }
 
@@ -59,9 +64,10 @@ static __always_inline bool sent_by_current(struct kernel_siginfo* info) {
 // The status that wait() will report. Before 6.1 a single-threaded exit does not set
 // SIGNAL_GROUP_EXIT, and without that flag group_exit_code may hold a stop signal.
 static __always_inline int wait_status(struct task_struct* task) {
-  struct signal_struct* signal = task->signal;
-  if (signal->flags & SIGNAL_GROUP_EXIT) return signal->group_exit_code;
-  return task->group_leader->exit_code;
+  struct signal_struct* signal = BPF_CORE_READ(task, signal);
+  if (BPF_CORE_READ(signal, flags) & SIGNAL_GROUP_EXIT)
+    return BPF_CORE_READ(signal, group_exit_code);
+  return BPF_CORE_READ(task, group_leader, exit_code);
 }
 
 // Until 6.2, "mm: convert mm's rss stats into percpu_counter".

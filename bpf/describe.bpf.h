@@ -13,7 +13,7 @@ enum {
 };
 
 // Up to eight characters of a literal as one little-endian word.
-#define LETTER(s, i) ((__u64)(sizeof(s) > (i) ? (__u8)(s)[(i) % sizeof(s)] : 0) << 8 * (i))
+#define LETTER(s, i) ((__u64)(__u8)(s "\0\0\0\0\0\0\0")[i] << 8 * (i))
 #define WORD(s)                                                                              \
   (LETTER(s, 0) | LETTER(s, 1) | LETTER(s, 2) | LETTER(s, 3) | LETTER(s, 4) | LETTER(s, 5) | \
    LETTER(s, 6) | LETTER(s, 7))
@@ -122,28 +122,33 @@ __noinline int classify_invoked_name(__u64 command, __u64 length) {
   return classify((__u8)name == '-' ? name >> 8 : name);
 }
 
-// `task` is the current task. What cannot be read now is tried again at its next fork.
-static __always_inline void describe(struct orphan_process* process, struct task_struct* task) {
+// What cannot be read now is tried again at the process's next fork.
+__noinline int describe_current(struct orphan_process* process) {
+  struct task_struct* task = bpf_get_current_task_btf();
   struct mm_struct* mm = task->mm;
-  const __u64 whole = mm->arg_end - mm->arg_start;
-  __u32 flags = whole > ORPHAN_COMMAND_BYTES ? ORPHAN_COMMAND_CUT : 0;
-  const __u64 length = at_most(whole, ORPHAN_COMMAND_BYTES);
-  if (bpf_probe_read_user(process->command, length, (void*)mm->arg_start)) {
-    flags |= ORPHAN_UNDESCRIBED;
-  }
-  process->command_length = length;
+  const void* executable_name = mm->exe_file->f_path.dentry->d_name.name;
+  KEEP_HERE(executable_name);
+  if (!process) return 0;
 
+  const __u64 whole = mm->arg_end - mm->arg_start;
+  const __u64 length = at_most(whole, ORPHAN_COMMAND_BYTES);
+  const bool unread = bpf_probe_read_user(process->command, length, (void*)mm->arg_start);
+  process->command_length = length;
   __u64 executable = 0;
-  bpf_probe_read_kernel(&executable, sizeof(executable), mm->exe_file->f_path.dentry->d_name.name);
-  flags |= classify(cut_at_nul(executable));
+  bpf_probe_read_kernel(&executable, sizeof(executable), executable_name);
+
+  __u32 flags = classify(cut_at_nul(executable));
   flags |= classify_invoked_name(as_number(process->command), length) &
            (ORPHAN_SHELL | ORPHAN_RAN_NOHUP | ORPHAN_OPENER);
+  flags |= scan_environment(mm->env_start, mm->env_end);
+  if (whole > length) flags |= ORPHAN_COMMAND_CUT;
+  if (unread) flags |= ORPHAN_UNDESCRIBED;
   // xdg-open is a script, which only comm names.
   if (*(__u64*)task->comm == WORD("xdg-open")) flags |= ORPHAN_OPENER;
   if (flags & ORPHAN_OPENER) flags |= ORPHAN_VIA_OPENER;
-  flags |= scan_environment(mm->env_start, mm->env_end);
 
   process->flags = (process->flags & ~ORPHAN_PROGRAM_FLAGS) | flags;
   process->exec_count = task->self_exec_id;
   process->stdout_at_exec = 0;
+  return 0;
 }

@@ -36,7 +36,7 @@ static __always_inline struct task_struct* leader_of(__u64 handle) {
 __noinline int presence(__u64 id, __u64 handle) {
   struct signal_struct* signal = (void*)handle;
   struct task_struct* leader = leader_of(handle);
-  if (make_id(BPF_CORE_READ(leader, start_boottime), BPF_CORE_READ(leader, tgid)) != id) {
+  if (id_at(leader) != id) {
     return ORPHAN_GONE;
   }
   if (BPF_CORE_READ(signal, live.counter) > 0) {

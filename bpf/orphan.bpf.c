@@ -30,21 +30,21 @@ struct {
   __type(value, __u8);
 } claims SEC(".maps");
 
-static __always_inline bool in_scope(const struct orphan_state* shared, struct task_struct* task) {
-  return !(task->flags & PF_KTHREAD) && pid_in(task->thread_pid, shared->level, scope);
+__noinline int in_scope(__u64 task_address) {
+  struct task_struct* task = (void*)task_address;
+  const struct orphan_state* shared = get_state();
+  return shared && !(BPF_CORE_READ(task, flags) & PF_KTHREAD) &&
+         pid_in(BPF_CORE_READ(task, thread_pid), shared->level, scope);
 }
 
-static __always_inline void identify(const struct orphan_state* shared,
-                                     struct orphan_process* process, struct task_struct* leader) {
-  struct pid* pid = leader->thread_pid;
-  const __u32 level = pid->level;
-  struct upid* upid = upid_at(pid, shared->level);
-  process->start_ns = leader->start_boottime;
-  process->handle = (__u64)leader->signal;
+// `level` is that of `pid`, and `scope_level` that of the daemon.
+static __always_inline void note_pids(struct orphan_process* process, struct pid* pid, __u32 level,
+                                      __u32 scope_level) {
+  struct upid* upid = upid_at(pid, scope_level);
   process->pid = BPF_CORE_READ(upid, nr);
   process->inner_pid = process->pid;
   process->pid_namespace = scope;
-  if (level == shared->level) return;
+  if (level == scope_level) return;
   upid = upid_at(pid, level);
   process->inner_pid = BPF_CORE_READ(upid, nr);
   process->pid_namespace = BPF_CORE_READ(upid, ns, ns.inum);
@@ -52,78 +52,93 @@ static __always_inline void identify(const struct orphan_state* shared,
 
 // Starts tracking a process whose fork was not seen. Its present parent may be a foster parent, so
 // it is never judged; what it launches from now on is.
-static __always_inline struct orphan_process* adopt(struct orphan_state* shared,
-                                                    struct task_struct* task) {
-  if (!in_scope(shared, task)) return NULL;
-  const __u64 id = id_of(task);
-  struct orphan_process* parent = find(id_of(task->real_parent));
+__noinline int adopt(__u64 task_address) {
+  struct orphan_state* shared = get_state();
+  if (!shared || !in_scope(task_address)) return 0;
+  struct task_struct* task = (void*)task_address;
+  struct task_struct* foster = BPF_CORE_READ(task, real_parent);
+  const __u64 id = id_at(task);
+  struct orphan_process* parent = find(id_at(foster));
   if (parent && parent->end_ns) parent = NULL;
-  struct orphan_process* process = insert(shared, id, &blank, parent, task->real_cred->uid.val);
-  if (!process) return NULL;
-  identify(shared, process, task->group_leader);
+  struct orphan_process* process =
+      insert(shared, id, &blank, parent, BPF_CORE_READ(task, real_cred, uid.val));
+  if (!process) return 0;
+
+  struct pid* pid = BPF_CORE_READ(task, group_leader, thread_pid);
+  note_pids(process, pid, BPF_CORE_READ(pid, level), shared->level);
+  process->start_ns = BPF_CORE_READ(task, group_leader, start_boottime);
+  process->handle = (__u64)BPF_CORE_READ(task, signal);
+  process->exec_count = BPF_CORE_READ(task, self_exec_id);
+  process->command_length = bpf_core_read_str(process->command, sizeof(task->comm), &task->comm);
   process->flags = ORPHAN_ADOPTED | ORPHAN_UNDESCRIBED;
-  if (cut_at_nul(*(__u64*)task->real_parent->comm) == WORD("systemd")) {
-    process->flags |= ORPHAN_FROM_SYSTEMD;
-  }
-  process->exec_count = task->self_exec_id;
-  process->command_length = bpf_probe_read_kernel_str(process->command, 16, task->comm);
+  __u64 foster_name = 0;
+  bpf_core_read(&foster_name, sizeof(foster_name), &foster->comm);
+  if (foster_name == WORD("systemd")) process->flags |= ORPHAN_FROM_SYSTEMD;
   if (parent) {
     parent->incomplete = 1;
     process->keep = parent->keep;
   }
   publish(process, id, parent);
-  return process;
+  return 1;
 }
 
-static __always_inline struct orphan_process* find_or_adopt(struct orphan_state* shared,
-                                                            struct task_struct* task) {
-  struct orphan_process* process = find(id_of(task));
-  return process ? process : adopt(shared, task);
+// `id` is that of the current process.
+static __always_inline struct orphan_process* find_or_adopt(__u64 id) {
+  struct orphan_process* process = find(id);
+  return process || !adopt(bpf_get_current_task()) ? process : find(id);
 }
 
 // What a child inherits, and what it notes about the parent that forks it.
-static __always_inline __u32 flags_for_child(__u32 inherited, struct task_struct* creator) {
+static __always_inline __u32 flags_for_child(__u32 inherited, const struct caller* parent) {
   __u32 flags = inherited & ORPHAN_PROGRAM_FLAGS;
   if (inherited & ORPHAN_SHELL) flags |= ORPHAN_FROM_SHELL;
   if (inherited & ORPHAN_SYSTEMD) flags |= ORPHAN_FROM_SYSTEMD;
   if (inherited & ORPHAN_OPENER) flags |= ORPHAN_VIA_OPENER;
-  if (ignores_hup(creator)) flags |= ORPHAN_PARENT_IGNORED_HUP;
-  if (ignores_int(creator)) flags |= ORPHAN_PARENT_IGNORED_INT;
+  if (parent->hup_handler == SIG_IGN) flags |= ORPHAN_PARENT_IGNORED_HUP;
+  if (parent->int_handler == SIG_IGN) flags |= ORPHAN_PARENT_IGNORED_INT;
   return flags;
 }
 
 // The child cannot run before this returns. The parent is whoever called, even with CLONE_PARENT.
 SEC("tp_btf/sched_process_fork")
 int BPF_PROG(orphand_fork, struct task_struct* creator, struct task_struct* child) {
-  if (child->pid != child->tgid) return 0;
   struct orphan_state* shared = get_state();
-  if (!shared) return 0;
-  struct orphan_process* parent = find_or_adopt(shared, creator);
+  if (!shared || child->pid != child->tgid) return 0;
+  const struct caller caller = read_caller(creator);
+  struct pid* pid = child->thread_pid;
+  struct signal_struct* signal = child->signal;
+  KEEP_HERE(pid);
+  KEEP_HERE(signal);
+
+  struct orphan_process* parent = find_or_adopt(id_of(creator));
   if (!parent) return 0;
   const bool missed_exec = parent->exec_count != (__u8)creator->self_exec_id;
   if (missed_exec) parent->incomplete = 1;
-  if (missed_exec || parent->flags & ORPHAN_UNDESCRIBED) describe(parent, creator);
+  if (missed_exec || parent->flags & ORPHAN_UNDESCRIBED) describe_current(parent);
 
-  const __u64 id = id_of(child);
-  const __u32 uid = creator->real_cred->uid.val;
-  struct orphan_process* process = insert(shared, id, parent, parent, uid);
+  const __u64 id = make_id(child->start_boottime, child->tgid);
+  struct orphan_process* process = insert(shared, id, parent, parent, caller.uid);
   if (!process) return 0;
-  identify(shared, process, child);
-  process->flags = flags_for_child(parent->flags, creator);
+  note_pids(process, pid, pid->level, shared->level);
+  process->start_ns = child->start_boottime;
+  process->handle = (__u64)signal;
+  process->flags = flags_for_child(parent->flags, &caller);
   if (parent->flags & ORPHAN_UNDESCRIBED) process->incomplete = 1;
-  process->parent_uid = uid;
-  process->parent_pgid = pgid_of(creator);
+  process->parent_uid = caller.uid;
+  process->parent_pgid = caller.pgid;
   process->parent_stdout = parent->stdout_at_exec;
-  parent->uid = uid;
+  parent->uid = caller.uid;
   publish(process, id, parent);
   return 0;
 }
 
 SEC("tp_btf/sched_process_exec")
 int BPF_PROG(orphand_exec, struct task_struct* task) {
-  struct orphan_state* shared = get_state();
-  if (!shared) return 0;
-  struct orphan_process* process = find_or_adopt(shared, task);
+  const struct caller caller = read_caller(task);
+  int sid_leader = task->signal->leader;
+  KEEP_HERE(sid_leader);
+  // After an exec the caller is the leader, whichever thread it was.
+  struct orphan_process* process = find_or_adopt(make_id(task->start_boottime, task->tgid));
   if (!process) return 0;
   const __u8 execs = (__u8)task->self_exec_id - process->exec_count;
   __u32 flags = process->flags;
@@ -132,23 +147,25 @@ int BPF_PROG(orphand_exec, struct task_struct* task) {
 
   if (!(flags & ORPHAN_EXECED)) {
     flags |= ORPHAN_EXECED;
-    if (task->signal->leader) flags |= ORPHAN_EXEC_OWN_SID;
-    if (pgid_of(task) != process->parent_pgid) flags |= ORPHAN_EXEC_OWN_GROUP;
-    if (ignores_int(task)) flags |= ORPHAN_EXEC_IGNORED_INT;
+    if (sid_leader) flags |= ORPHAN_EXEC_OWN_SID;
+    if (caller.pgid != process->parent_pgid) flags |= ORPHAN_EXEC_OWN_GROUP;
+    if (caller.int_handler == SIG_IGN) flags |= ORPHAN_EXEC_IGNORED_INT;
   }
-  if (ignores_hup(task) && !(flags & ORPHAN_PARENT_IGNORED_HUP)) flags |= ORPHAN_IGNORED_HUP;
+  if (caller.hup_handler == SIG_IGN && !(flags & ORPHAN_PARENT_IGNORED_HUP)) {
+    flags |= ORPHAN_IGNORED_HUP;
+  }
   process->flags = flags;
-  process->uid = task->real_cred->uid.val;
-  describe(process, task);
+  process->uid = caller.uid;
+  describe_current(process);
   if (process->flags & ORPHAN_SHELL) {
-    struct file* out = file_at(task->files->fdt->fd, 1);
+    struct task_struct* current = (void*)bpf_get_current_task();
+    struct file* out = file_at(BPF_CORE_READ(current, files, fdt, fd), 1);
     if (out) process->stdout_at_exec = file_identity(out);
   }
   return 0;
 }
 
-static __always_inline void end_process(struct orphan_state* shared, struct task_struct* task,
-                                        __u64 id) {
+static __always_inline void end_current(struct orphan_state* shared, __u64 id) {
   struct orphan_process* process = find(id);
   if (!process || process->end_ns) return;
   if (READ_ONCE(process->refs) == ORPHAN_ALIVE) {
@@ -157,13 +174,17 @@ static __always_inline void end_process(struct orphan_state* shared, struct task
     return;
   }
 
+  struct task_struct* task = (void*)bpf_get_current_task();
   const int status = wait_status(task);
   process->status = status;
-  process->uid = task->real_cred->uid.val;
-  process->sid = task->signal->pids[PIDTYPE_SID]->numbers[0].nr;
-  process->cgroups = hash_cgroups(bpf_get_current_task());
-  if (process->exec_count != (__u8)task->self_exec_id) process->flags |= ORPHAN_UNDESCRIBED;
-  if (status == SIGKILL && task->signal->oom_mm) process->flags |= ORPHAN_OUT_OF_MEMORY;
+  process->uid = BPF_CORE_READ(task, real_cred, uid.val);
+  process->sid = BPF_CORE_READ(task, signal, pids[PIDTYPE_SID], numbers[0].nr);
+  process->cgroups = hash_cgroups((__u64)task);
+  const __u8 exec_count = BPF_CORE_READ(task, self_exec_id);
+  if (process->exec_count != exec_count) process->flags |= ORPHAN_UNDESCRIBED;
+  if (status == SIGKILL && BPF_CORE_READ(task, signal, oom_mm)) {
+    process->flags |= ORPHAN_OUT_OF_MEMORY;
+  }
   const bool matters =
       status || process->signalled_ns || process->run || process->holds || shared->wake_on_success;
   if (!matters) process->settled = 1;
@@ -187,7 +208,7 @@ int BPF_PROG(orphand_exit, struct task_struct* task) {
     if (error && error != -EEXIST) report_loss(shared, &shared->missed_events);
     if (error) return 0;
   }
-  end_process(shared, task, id);
+  end_current(shared, id);
   if (contested) bpf_map_delete_elem(&claims, &id);
   return 0;
 }
@@ -220,7 +241,7 @@ int BPF_PROG(orphand_signal, int number, struct kernel_siginfo* info, struct tas
   }
   if (result == TRACE_SIGNAL_IGNORED) return 0;
 
-  const __u64 sender_id = sent_by_current(info) ? id_of(bpf_get_current_task_btf()) : 0;
+  const __u64 sender_id = sent_by_current(info) ? id_at((void*)bpf_get_current_task()) : 0;
   if (sender_id == id) return 0;  // Raised again by its own handler.
   const struct orphan_process* sender = find(sender_id);
   if (number == SIGHUP) process->hung_up = 1;
@@ -237,15 +258,14 @@ int BPF_PROG(orphand_signal, int number, struct kernel_siginfo* info, struct tas
 SEC("iter/task")
 int adopt_all(struct bpf_iter__task* context) {
   struct task_struct* task = context->task;
-  struct orphan_state* shared = get_state();
-  if (!task || !shared || task->pid != task->tgid || !task->signal->live.counter) return 0;
+  if (!task || task->pid != task->tgid || !task->signal->live.counter) return 0;
   // A new task is visible just before its fork event.
   if (task->__state == TASK_NEW || find(id_of(task))) return 0;
-  if (adopt_parents_first && in_scope(shared, task->real_parent) &&
-      !find(id_of(task->real_parent))) {
+  struct task_struct* parent = (void*)as_number(task->real_parent);
+  if (adopt_parents_first && in_scope((__u64)parent) && !find(id_at(parent))) {
     adoptions_deferred++;
     return 0;
   }
-  adopt(shared, task);
+  adopt(as_number(task));
   return 0;
 }

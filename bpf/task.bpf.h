@@ -16,16 +16,31 @@ static __always_inline __u64 id_of(struct task_struct* task) {
   return make_id(task->group_leader->start_boottime, task->tgid);
 }
 
-static __always_inline bool ignores_hup(struct task_struct* task) {
-  return (unsigned long)task->sighand->action[SIGHUP - 1].sa.sa_handler == SIG_IGN;
+static __always_inline __u64 id_at(struct task_struct* task) {
+  return make_id(BPF_CORE_READ(task, group_leader, start_boottime), BPF_CORE_READ(task, tgid));
 }
 
-static __always_inline bool ignores_int(struct task_struct* task) {
-  return (unsigned long)task->sighand->action[SIGINT - 1].sa.sa_handler == SIG_IGN;
-}
+// What a fork and an exec note of the calling process.
+struct caller {
+  __u64 hup_handler;
+  __u64 int_handler;
+  __u32 uid;
+  __u32 pgid;
+};
 
-static __always_inline __u32 pgid_of(struct task_struct* task) {
-  return task->signal->pids[PIDTYPE_PGID]->numbers[0].nr;
+static __always_inline struct caller read_caller(struct task_struct* task) {
+  struct sighand_struct* hand = task->sighand;
+  struct caller caller = {
+      .hup_handler = (__u64)hand->action[SIGHUP - 1].sa.sa_handler,
+      .int_handler = (__u64)hand->action[SIGINT - 1].sa.sa_handler,
+      .uid = task->real_cred->uid.val,
+      .pgid = task->signal->pids[PIDTYPE_PGID]->numbers[0].nr,
+  };
+  KEEP_HERE(caller.hup_handler);
+  KEEP_HERE(caller.int_handler);
+  KEEP_HERE(caller.uid);
+  KEEP_HERE(caller.pgid);
+  return caller;
 }
 
 static __always_inline struct upid* upid_at(struct pid* pid, __u32 level) {
