@@ -118,7 +118,6 @@ void Reaper::schedule(CaseKey key, BootTime time) {
 
 void Reaper::run() {
   const BootTime start = BootClock::now();
-  if (!agenda_.empty() && agenda_.begin()->first <= start) parts_.before_judging();
   BootTime now = start;
   for (; !agenda_.empty() && agenda_.begin()->first <= now && now < start + kSlice;
        now = BootClock::now()) {

@@ -79,7 +79,7 @@ Result<> Daemon::start_reaping() {
                                    options_.state_dir, dry_run_until);
   const Reaper::Parts parts{
       table,      probe,          finder,        ledger,
-      observers_, pause_.value(), dry_run_until, [this] { reconciler_->check(); }};
+      observers_, pause_.value(), dry_run_until};
   if (auto step = assign(reaper_, Reaper::start(*loop_, parts, config_)); !step) return step;
   const Reconciler::Callbacks callbacks{[this](const Process& process) { take_up(process); },
                                         [this] {
@@ -181,8 +181,8 @@ void Daemon::answer_doorbell(std::span<const ProcessId> ids) {
       reaper_->notice(*process);
     }
   }
-  if (reconciler_->loss_reported()) reconciler_->check();
   reaper_->run();
+  reconciler_->check();  // During the linger, so that judging sees the healed table.
 }
 
 void Daemon::take_up(const Process& unfinished) {

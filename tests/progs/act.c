@@ -111,10 +111,21 @@ static void note(const char* text) {
   put("events", O_APPEND, name, text);
 }
 
+// Written out by `trap`, because a handler may not format.
+static char trap_notes[NSIG][128];
+
 static void on_signal(int number) {
-  char text[16] = "SIG";
-  note(strcat(text, sigabbrev_np(number)));
+  const mode_t mask = umask(0);
+  const int file = open("events", O_WRONLY | O_CREAT | O_APPEND, 0666);
+  umask(mask);
+  if (write(file, trap_notes[number], strlen(trap_notes[number])) < 0) _exit(kStepFailed);
+  close(file);
   trapped = 1;
+}
+
+static void trap(int number) {
+  snprintf(trap_notes[number], sizeof *trap_notes, "%s SIG%s\n", name, sigabbrev_np(number));
+  signal(number, on_signal);
 }
 
 static const char* pid_file(const char* owner) {
@@ -283,7 +294,7 @@ static bool waiting_step(const char* step, struct steps* steps) {
 static bool signal_step(const char* step, struct steps* steps) {
   STEP("ignore") return signal(signal_number(steps), SIG_IGN), true;
   STEP("default") return signal(signal_number(steps), SIG_DFL), true;
-  STEP("trap") return signal(signal_number(steps), on_signal), true;
+  STEP("trap") return trap(signal_number(steps)), true;
   STEP("raise") return raise(signal_number(steps)), true;
   STEP("kill") {
     const int pid = pid_of(word(steps));

@@ -1,7 +1,6 @@
 // Keeps the open cases and gives each its turn.
 #pragma once
 
-#include <functional>
 #include <map>
 #include <random>
 #include <set>
@@ -21,7 +20,6 @@ class Reaper {
     Observer& observer;
     const Pause& pause;
     BootTime dry_run_until;  // Earlier failures are the backlog of a dry run.
-    std::function<void()> before_judging;
   };
 
   static Result<std::unique_ptr<Reaper>> start(EventLoop& loop, const Parts& parts,

@@ -25,12 +25,11 @@ class Reconciler {
   Result<> run();
   // Runs if something was lost since the last time: now, or as soon as its share of time allows.
   void check();
-  // Whether the BPF programs have counted a loss since then. Costs no system call.
-  bool loss_reported() const;
 
  private:
   Reconciler(Tracker& tracker, Probe& probe, ProcReader& reader, Callbacks callbacks)
       : tracker_(tracker), probe_(probe), reader_(reader), callbacks_(std::move(callbacks)) {}
+  bool loss_reported() const;
   void warn_of(const Losses& losses, BootTime now);
   void discard_unreferenced(std::unordered_map<ProcessId, uint32_t> childless);
   Result<> fill_in_commands();
