@@ -270,13 +270,6 @@ __noinline int is_engine_socket(__u64 file) {
          shared->socket_hash == hash_socket_file((void*)file);
 }
 
-// The verifier allows a typed pointer to become a number only by way of memory.
-static __always_inline __u64 address_of(const void* pointer) {
-  __u64 address = 0;
-  bpf_probe_read_kernel(&address, sizeof(address), &pointer);
-  return address;
-}
-
 // Runs for every write to a Unix stream socket on the machine.
 SEC("fentry/unix_stream_sendmsg")
 int BPF_PROG(orphand_docker, struct socket* socket, struct msghdr* message, __u64 length) {
@@ -288,13 +281,13 @@ int BPF_PROG(orphand_docker, struct socket* socket, struct msghdr* message, __u6
   const bool accepted = file;
   if (!accepted && peer) file = file_of(peer, &unused);
   if (!file || !may_be_engine_socket(file)) return 0;
-  if (!length || !is_engine_socket(address_of(file))) return 0;
+  if (!length || !is_engine_socket(as_number(file))) return 0;
 
   if (accepted) {
-    engine_writes(address_of(sock), address_of(message), length);
+    engine_writes(as_number(sock), as_number(message), length);
   } else {
     const __u64 inode = BPF_CORE_READ((struct socket___docker*)socket, file, f_inode, i_ino);
-    client_writes(address_of(peer), inode, address_of(message), length);
+    client_writes(as_number(peer), inode, as_number(message), length);
   }
   return 0;
 }

@@ -76,6 +76,9 @@ std::string write_rule(const Record& record, std::string_view verb, const std::s
 
 // What stands in the way, where that is not something that a new rule can change.
 std::string obstacle(Reason reason, const Record& record) {
+  if (!record.is_process() && always_respected(reason) && reason != Reason::kRule) {
+    return "No rule changes this. Remove it with docker.";
+  }
   switch (reason) {
     case Reason::kProtected:
       return "No rule changes this. A container's first process ends when its runtime stops it.";

@@ -21,6 +21,7 @@ class Planner {
 
   Plan run(size_t from) && {
     if (from == 0) {
+      plan_.steps.reserve(session_.members.size() - 1);
       descend(0, {});
     } else {
       pending_.push_back(from);

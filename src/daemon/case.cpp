@@ -285,6 +285,7 @@ Finding Case::describe(const Step& step, const Root& root, State state) const {
 }
 
 void Case::remember(const Finding& finding) {
+  if (outcomes_.empty()) outcomes_.reserve(std::min(active_ + 1, kMaxOutcomes));
   if (outcomes_.size() < kMaxOutcomes) outcomes_.push_back(finding);
 }
 

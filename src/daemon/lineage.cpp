@@ -36,6 +36,7 @@ Lineage::Children Lineage::children_of(Process& parent) {
     std::sort(pairs.begin(), pairs.end());
   }
   children.records.clear();
+  children.records.reserve(std::min<size_t>(parent.child_count(), scan_->size()));
   for (auto it = std::lower_bound(scan_->begin(), scan_->end(),
                                   std::pair<ProcessId, ProcessId>(parent.id, 0));
        it != scan_->end() && it->first == parent.id; ++it) {

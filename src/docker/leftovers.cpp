@@ -25,7 +25,6 @@ std::unique_ptr<DockerLeftovers> DockerLeftovers::start(EventLoop& loop, Tracker
                                                         Probe& probe, Observer& observer,
                                                         const Pause& pause,
                                                         std::shared_ptr<const Config> config,
-                                                        const std::string& /*state_dir*/,
                                                         BootTime dry_run_until) {
   std::unique_ptr<DockerLeftovers> self(new DockerLeftovers(loop, tracker, probe, observer, pause));
   self->config_ = std::move(config);

@@ -76,10 +76,9 @@ Result<> Daemon::start_reaping() {
 
   const BootTime dry_run_until = tracker_->state().dry_run != 0 ? BootClock::now() : BootTime();
   docker_ = DockerLeftovers::start(*loop_, *tracker_, probe, observers_, pause_.value(), config_,
-                                   options_.state_dir, dry_run_until);
-  const Reaper::Parts parts{
-      table,      probe,          finder,        ledger,
-      observers_, pause_.value(), dry_run_until};
+                                   dry_run_until);
+  const Reaper::Parts parts{table,      probe,          finder,       ledger,
+                            observers_, pause_.value(), dry_run_until};
   if (auto step = assign(reaper_, Reaper::start(*loop_, parts, config_)); !step) return step;
   const Reconciler::Callbacks callbacks{[this](const Process& process) { take_up(process); },
                                         [this] {

@@ -74,6 +74,10 @@ Result<std::string> Inquiry::reap_docker_object(Confirmed& confirmed) {
   if (request_.id && *request_.id != object->who.id) {
     return Error{request_.object + " now names another object; nothing was removed"};
   }
+  if (object->reason == Reason::kOptOut || object->reason == Reason::kRule) {
+    return Error{fmt::format("orphand will not remove {}: {} (use docker if you are sure)",
+                             request_.object, object->evidence)};
+  }
   object->state = request_.confirm ? State::kReaping : State::kWouldReap;
   object->reason = Reason::kByHand;
   object->evidence = reason_meaning(Reason::kByHand);

@@ -190,7 +190,7 @@ Result<std::string> Inquiry::why() {
     answer_live(*target, true);
   } else {
     auto object = docker_object();
-    if (!object) return answer_past({object.error().message, ESRCH});
+    if (!object) return answer_past(object.error());
     append_answer(out, *object, census_.find(object->root.who.id), false);
   }
   return out + "]}";

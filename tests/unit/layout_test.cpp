@@ -46,6 +46,7 @@ TEST(LayoutVersion1, StoredVerdicts) {
       {16,
        {"handed-off", "nohup", "own-session", "shell-job", "background-job", "ended-root",
         "other-cgroup", "supervised", "desktop", "attached"}},
+      {48, {"root-succeeded"}},
       {64, {"dry-run", "report", "paused", "stale", "rate-limit"}},
       {96, {"leak", "coprocess", "forgotten-server", "everything", "max-age", "by-hand"}}};
   for (auto [number, names] : runs) {

@@ -32,11 +32,9 @@ class DockerLeftovers {
   };
 
   // Never fails: a problem shows in health(). Failures before `dry_run_until` are only reported.
-  // Nothing is kept in `state_dir`, since attributions live beside the pinned process table.
   static std::unique_ptr<DockerLeftovers> start(EventLoop& loop, Tracker& tracker, Probe& probe,
                                                 Observer& observer, const Pause& pause,
                                                 std::shared_ptr<const Config> config,
-                                                const std::string& state_dir,
                                                 BootTime dry_run_until);
   DockerLeftovers(const DockerLeftovers&) = delete;
   DockerLeftovers& operator=(const DockerLeftovers&) = delete;
