@@ -170,11 +170,17 @@ test_plugin() {
   check "and then exits 1" equals 1 $status
 }
 
-# A static pod starts without the API server, so the daemon cannot know it until the outage ends.
+# Usage: partition add|delete
+# Drops all that the API server sends to pods. A real restart takes an emulated CPU many minutes,
+# and this is the harder outage: the watch just goes quiet.
+partition() {
+  ip rule "$1" from "${api_address:?}" to 10.244.0.0/24 blackhole || abort "cannot $1 the partition"
+}
+
 test_api_outage() {
   local before
   before=$(agent_pid)
-  stop_api_server
+  partition add
   pod_json default static >/tmp/static.json && mv /tmp/static.json "${static_pods:?}"
   leak app outage
   leak opted-out opted-out-in-outage
@@ -185,8 +191,10 @@ test_api_outage() {
   check "an opted-out pod is still left alone" spared opted-out-in-outage opt-out
   check "a pod that is not known yet is spared" spared stranger unknown '.pod_uid != null'
 
-  start_api_server
+  partition delete
   check "the watch heals" wait_for $patience shows '.features.kubernetes.state == "on"' status
+  check "the Event from the outage arrives" \
+    wait_for $patience has_event default app OrphansReaped 'plugin outage'
   check "the static pod's leak is reaped once the pod is known" \
     reaped stranger "$(in_pod default "static-$HOSTNAME")"
   check "it has its Event" \
@@ -238,17 +246,17 @@ test_node_processes() {
   check "a rule can name a namespace and a pod" spared ruled rule '.rule == "by-pod"'
 
   # The shims look like orphans at the best of times. Now what started them fails as well.
-  systemctl kill --kill-whom main --signal KILL containerd
+  systemctl kill --kill-who main --signal KILL containerd
   leak_on_node after-containerd
   check "a leak after containerd's crash is reaped" reaped after-containerd
   cluster_wait 300 succeeds ctr version
   check "nothing but plugins was ever signalled" \
-    succeeds shows 'all(.orphans[]; .command[0] == "plugin")' history
+    succeeds shows 'all(.orphans[] | select(.signal); .command[0] == "plugin")' history
   # The daemon's first pod has been replaced, and its shim with it.
   check "the kubelet and the other pods' shims are the same processes" equals 6 \
     "$(comm -12 <(echo "$node_programs_before") <(node_programs) | wc -l)"
   check "no container restarted" api_shows /api/v1/pods \
-    'all(.items[].status.containerStatuses[]; .restartCount == 0)'
+    'all(.items[].status.containerStatuses[]?; .restartCount == 0)'
   local name
   for name in dry ok-daemon opted-out system node nohup opted-out-in-outage opted-out-in-gap; do
     check "plugin $name is still alive" alive $name
