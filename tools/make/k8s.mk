@@ -29,7 +29,7 @@ $(K8S_TEST)/cli: tests/vm/k8s/cli.c
 
 test-k8s: ## install the chart on a real cluster in a guest and test it; CGROUP_DRIVER=cgroupfs
 	tools/deps.sh build guest
-	$(Q)$(SUBMAKE) image $(BUILD)/kubectl-orphans $(K8S_TEST)/cli
+	$(Q)$(MAKE) $(IN_PARALLEL) image $(BUILD)/kubectl-orphans $(K8S_TEST)/cli
 	$(Q)rm -rf $(K8S_TEST)/out
 	tools/guest/run --kubernetes --timeout 3600 --share $(BUILD) --out $(K8S_TEST)/out -- \
 	  env BUILD=$(abspath $(BUILD)) IMAGE='$(IMAGE)' CGROUP_DRIVER=$(CGROUP_DRIVER) tests/vm/k8s/suite.sh
