@@ -51,7 +51,7 @@ void Reconciler::check() {
 }
 
 Result<> Reconciler::run() {
-  ran_at_ = BootClock::now();
+  const bool first = std::exchange(ran_at_, BootClock::now()) == BootTime();
   tracker_.state().alarm = 0;
   warn_of(tracker_.losses(), ran_at_);
   handled_ = tracker_.losses();
@@ -63,7 +63,12 @@ Result<> Reconciler::run() {
   Result<> result = tracker_.table().for_each([&](const Process& process) {
     parents.insert(process.parent);
     if (!process.ended()) {
-      probe_.apply(ORPHAN_OP_BURY, process.id);  // Only if it has gone.
+      // Only if it has gone. The kernel's count of skipped runs went with the last daemon's
+      // programs.
+      if (probe_.apply(ORPHAN_OP_BURY, process.id) && first) {
+        tracker_.count_missed_events(1);
+        ++handled_.missed_events;
+      }
     } else if (process.refs == 0) {
       probe_.apply(ORPHAN_OP_COLLECT, process.id);
     } else if (process.holds == 0) {

@@ -228,9 +228,11 @@ void Tracker::count_skipped_runs() {
   for (const auto& [program, link] : hooks(*object_)) {
     total += info_of<bpf_prog_info>(bpf_program__fd(program)).recursion_misses;
   }
-  if (total <= skipped_runs_) return;
-  __atomic_fetch_add(&state_->missed_events, total - skipped_runs_, __ATOMIC_RELAXED);
-  skipped_runs_ = total;
+  if (total > skipped_runs_) count_missed_events(total - std::exchange(skipped_runs_, total));
+}
+
+void Tracker::count_missed_events(uint64_t count) {
+  __atomic_fetch_add(&state_->missed_events, count, __ATOMIC_RELAXED);
 }
 
 Losses Tracker::losses() const {

@@ -42,6 +42,7 @@ class Tracker {
 
   // Adds the runs that the kernel skipped since the last call to `missed_events`.
   void count_skipped_runs();
+  void count_missed_events(uint64_t count);
   Losses losses() const;
 
   // Shared with the BPF programs, and kept across restarts.
