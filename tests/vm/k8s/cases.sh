@@ -51,11 +51,16 @@ test_installation() {
   for pod in default/opted-out default/no-init default/cured kube-system/system; do
     cluster_wait 300 pod_ready "${pod%/*}" "${pod#*/}"
   done
-  node_programs_before=$(node_programs)
+  node_programs_before=$(node_programs | sort)
 }
 
+# The pids of the kubelet and of each workload pod's shim, which is the parent of its pause process.
 node_programs() {
-  pgrep --full '^\S*/(kubelet|containerd-shim-runc-v2) .*' | sort
+  local pause
+  pgrep --exact kubelet
+  for pause in $(pgrep --uid 1000 --exact pause); do
+    pgrep --full '^\S*/containerd-shim-runc-v2 ' | grep -x "$(ps -o ppid= -p "$pause" | tr -d ' ')"
+  done
 }
 
 test_confinement() {
@@ -252,9 +257,8 @@ test_node_processes() {
   cluster_wait 300 succeeds ctr version
   check "nothing but plugins was ever signalled" \
     succeeds shows 'all(.orphans[] | select(.signal); .command[0] == "plugin")' history
-  # The daemon's first pod has been replaced, and its shim with it.
-  check "the kubelet and the other pods' shims are the same processes" equals 6 \
-    "$(comm -12 <(echo "$node_programs_before") <(node_programs) | wc -l)"
+  check "the kubelet and the five first pods' shims are the same processes" equals 6 \
+    "$(comm -12 <(echo "$node_programs_before") <(node_programs | sort) | wc -l)"
   check "no container restarted" api_shows /api/v1/pods \
     'all(.items[].status.containerStatuses[]?; .restartCount == 0)'
   local name
