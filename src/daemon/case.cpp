@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "orphan/daemon/findings.h"
+#include "orphan/daemon/snare.h"
 #include "orphan/sys/log.h"
 
 namespace orphan {
@@ -21,12 +22,25 @@ constexpr int kSurveyLifeInCosts = 20;
 constexpr unsigned kRoundsBeforeFreezing = 2;
 constexpr unsigned kRoundsFrozen = 256;
 
+// After this many sweeps in a row that the session outran, it is snared or left for later.
+constexpr unsigned kSweepsOutrun = 8;
+
 constexpr size_t kMaxOutcomes = 32768;
 
 uint64_t digest_of(const Session& session) {
   uint64_t digest = 0;
   for (const Member& member : session.members) digest += member.process.id ^ member.process.end_ns;
   return digest;
+}
+
+// Whether members came or went while it was surveyed.
+bool is_blurred(const Session& session) {
+  const auto vanishing = [](const Member& member) {
+    const bool seen = member.facts && !member.facts->may_clear;
+    return !seen && !member.process.ended() && !member.process.being_reaped();
+  };
+  return !session.complete ||
+         std::any_of(session.members.begin() + 1, session.members.end(), vanishing);
 }
 
 bool has_step(const Plan& plan, Step::Kind kind) {
@@ -50,10 +64,10 @@ std::optional<BootTime> Case::advance(CaseContext& context) {
   if (!follow_departures(context, now)) {
     // At most half of the time goes to surveying any one session.
     look_again(session_ ? std::max(now, surveyed_at_ + survey_cost_) : now);
-    if (*sweep_at_ <= now) sweep(context, now);
+    if (*sweep_at_ <= now) sweep(context);
   }
   departed_.clear();
-  if (active_ == 0) session_.reset();
+  if (active_ == 0 && outrun_ == 0) session_.reset();
   if (!sweep_at_ && active_ == 0 && !outcomes_.empty()) {
     context.observer.session_closed(std::exchange(outcomes_, {}));
   }
@@ -81,7 +95,7 @@ BootTime Case::on_victim_changed(const Victims::Victim& victim, State before) {
   } else {
     remember(victim.finding);
   }
-  if (active_ == 0) invalidate();
+  if (active_ == 0) look_again(BootClock::now());  // To confirm that nothing is left.
   return on_victim_ended(victim.finding.who.id);
 }
 
@@ -102,28 +116,44 @@ bool Case::follow_departures(CaseContext& context, BootTime now) {
   return true;
 }
 
-void Case::sweep(CaseContext& context, BootTime now) {
+void Case::sweep(CaseContext& context) {
+  const BootTime start = BootClock::now();
+  std::optional<Snare> snare;
+  if (outrun_ >= kSweepsOutrun && session_ && worth_snaring(context)) {
+    snare.emplace(context.table, context.probe, *session_);
+    context.surveyor.forget();
+  }
   sweep_at_.reset();
   session_.reset();
   config_ = context.config;
   session_ = order_ ? context.surveyor.survey(*order_, *config_)
                     : context.surveyor.survey(key_.id, *config_);
   surveyed_at_ = BootClock::now();
-  survey_cost_ = surveyed_at_ - now;
+  survey_cost_ = surveyed_at_ - start;
   if (!session_) return;
   progress_.give_up_at = since_ + config_->stale_after;
   recall_victims(context);
-
+  missed_ = false;
   carry_out(context, make_plan(context, surveyed_at_, 0));
+
   const uint64_t membership = digest_of(*session_);
   const bool moved = std::exchange(membership_, membership) != membership;
-  const bool blurred =
-      !session_->complete ||
-      std::any_of(session_->members.begin() + 1, session_->members.end(), [](const Member& one) {
-        return !one.facts && !one.process.ended() && !one.process.being_reaped();
-      });
-  // A process that keeps changing its pid has to be chased.
-  if (moved && blurred) look_again(BootClock::now() + survey_cost_);
+  // Once snaring has begun, only a session that stands still shows that it has worked.
+  outrun_ = moved && (snare || missed_ || is_blurred(*session_)) ? outrun_ + 1 : 0;
+  if (outrun_ > 0 && (outrun_ < kSweepsOutrun || worth_snaring(context))) {
+    look_again(BootClock::now() + survey_cost_);
+  }
+}
+
+bool Case::worth_snaring(CaseContext& context) const {
+  const Session& session = session_.value();
+  const Ruling ruling =
+      context.surveyor.rule_on_record(session, session.members.back().process, *config_);
+  const Treatment& treatment = ruling.treatment;
+  if (order_ && order_->reason == Reason::kByHand) return ruling.action != Action::kKeep;
+  return ruling.triggered && ruling.action == Action::kReap && !treatment.dry_run &&
+         treatment.policy == Policy::kEverything && progress_.hold == Reason::kNone &&
+         BootClock::now() >= since_ + treatment.linger + treatment.splay;
 }
 
 // Forgets the members that have gone, and learns of those that another case has signalled.
@@ -217,6 +247,7 @@ void Case::strike(CaseContext& context, const std::vector<const Step*>& steps, c
     const Step& step = *steps[i];
     Process& process = session_->members[step.member].process;
     if (strikes[i].outcome == Victims::Strike::Outcome::kMissed) {
+      missed_ = true;
       look_again(BootClock::now() + survey_cost_);
     } else if (strikes[i].outcome == Victims::Strike::Outcome::kRefused) {
       const Verdict verdict{Reason::kNotPermitted, "the kernel refused orphand's signal"};

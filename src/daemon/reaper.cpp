@@ -23,7 +23,8 @@ Reaper::Reaper(const Parts& parts, const std::shared_ptr<const Config>& config)
     : parts_(parts),
       surveyor_(parts.table, parts.probe, parts.finder),
       victims_(parts.probe, parts.observer, parts.ledger),
-      context_{parts.probe, surveyor_, victims_, parts.ledger, parts.observer, parts.pause, config},
+      context_{parts.table,  parts.probe,    surveyor_,   victims_,
+               parts.ledger, parts.observer, parts.pause, config},
       dry_run_until_(parts.dry_run_until),
       drop_at_(kCasesBeforeDropping) {}
 

@@ -9,18 +9,6 @@ namespace {
 // failures without limit would survey a long chain once for each of its links.
 constexpr unsigned kFailuresFollowed = 32;
 
-// Whether this root's end could reap what the failures below it spare.
-bool reaches_past_failures(const Session& session, const Config& config) {
-  if (session.order || session.root().run != 0) return true;
-  if (config.defaults.policy == Policy::kEverything) return false;  // They spare nothing.
-  const Command command = session.root().recorded_command();
-  Facts stand_in;
-  stand_in.uid = session.root().uid;
-  Subject subject = subject_of(session.root(), command, stand_in);
-  subject.enclosing = [] { return std::span<const Enclosing>(); };
-  return apply_rules(config, subject).treatment.policy == Policy::kEverything;
-}
-
 void apply_age_rule(const Rule& rule, Ruling& ruling) {
   Treatment& treatment = ruling.treatment;
   treatment.policy = rule.policy.value_or(treatment.policy);
@@ -43,6 +31,45 @@ void apply_overrides(const Session& session, const Facts& facts, Ruling& ruling)
   if (declared) ruling.treatment.policy = Policy::kEverything;
   if (declared || order) ruling.triggered = true;
 }
+
+// Gives the ruling for the pair of one session's root and each process.
+class Ruler {
+ public:
+  Ruler(const ProcessTable& table, Probe& probe, const Session& session, const Config& config)
+      : table_(table),
+        probe_(probe),
+        session_(session),
+        config_(config),
+        root_command_(session.root().recorded_command()) {}
+
+  Ruling operator()(const Facts& facts) {
+    Subject subject = subject_of(session_.root(), root_command_, facts);
+    subject.enclosing = [&] { return enclosing(facts.cgroups); };
+    Ruling ruling = apply_rules(config_, subject);
+    apply_overrides(session_, facts, ruling);
+    return ruling;
+  }
+
+ private:
+  std::span<const Enclosing> enclosing(uint32_t orphans_cgroups) {
+    if (std::exchange(enclosing_for_, orphans_cgroups) == orphans_cgroups) return enclosing_;
+    enclosing_.clear();
+    for (const Process& ancestor : ancestors_of(table_, session_.root())) {
+      const auto live = ancestor.ended() ? std::nullopt : probe_.glance(ancestor);
+      const uint32_t cgroups = live ? live->facts.cgroups : ancestor.cgroups;
+      enclosing_.push_back({ancestor.recorded_command(), ancestor.uid, cgroups == orphans_cgroups});
+    }
+    return enclosing_;
+  }
+
+  const ProcessTable& table_;
+  Probe& probe_;
+  const Session& session_;
+  const Config& config_;
+  const Command root_command_;
+  std::vector<Enclosing> enclosing_;
+  std::optional<uint32_t> enclosing_for_;
+};
 
 }  // namespace
 
@@ -143,22 +170,7 @@ void Surveyor::examine(Session& session, std::span<const size_t> members, const 
   for (const size_t i : members) processes.push_back(&session.members[i].process);
   std::vector<std::optional<Facts>> facts = finder_.for_judging(processes);
 
-  const Process& root = session.root();
-  const Command root_command = root.recorded_command();
-  std::vector<Enclosing> enclosing;
-  std::optional<uint32_t> enclosing_for;
-  const auto enclosing_of = [&](const Facts& orphan) -> std::span<const Enclosing> {
-    if (enclosing_for == orphan.cgroups) return enclosing;
-    enclosing_for = orphan.cgroups;
-    enclosing.clear();
-    for (const Process& ancestor : ancestors_of(table_, root)) {
-      const auto live = ancestor.ended() ? std::nullopt : probe_.glance(ancestor);
-      const uint32_t cgroups = live ? live->facts.cgroups : ancestor.cgroups;
-      enclosing.push_back({ancestor.recorded_command(), ancestor.uid, cgroups == orphan.cgroups});
-    }
-    return enclosing;
-  };
-
+  Ruler rule(table_, probe_, session, config);
   for (size_t i = 0; i < members.size(); ++i) {
     Member& member = session.members[members[i]];
     member.facts = std::move(facts[i]);
@@ -167,11 +179,24 @@ void Surveyor::examine(Session& session, std::span<const size_t> members, const 
       probe_.apply(ORPHAN_OP_BURY, member.process.id);
       continue;
     }
-    Subject subject = subject_of(root, root_command, *member.facts);
-    subject.enclosing = [&] { return enclosing_of(*member.facts); };
-    member.ruling = apply_rules(config, subject);
-    apply_overrides(session, *member.facts, member.ruling);
+    member.ruling = rule(*member.facts);
   }
+}
+
+Ruling Surveyor::rule_on_record(const Session& session, const Process& process,
+                                const Config& config) {
+  Facts stand_in;
+  stand_in.uid = process.uid;
+  stand_in.cgroups = process.ended() ? process.cgroups : session.root().cgroups;
+  stand_in.command = process.recorded_command();
+  return Ruler(table_, probe_, session, config)(stand_in);
+}
+
+// Whether this root's end could reap what the failures below it spare.
+bool Surveyor::reaches_past_failures(const Session& session, const Config& config) {
+  if (session.order || session.root().run != 0) return true;
+  if (config.defaults.policy == Policy::kEverything) return false;  // They spare nothing.
+  return rule_on_record(session, session.root(), config).treatment.policy == Policy::kEverything;
 }
 
 bool Surveyor::resurvey_children(Session& session, size_t index, const Config& config) {

@@ -17,6 +17,7 @@ namespace orphan {
 
 // What all cases share.
 struct CaseContext {
+  const ProcessTable& table;
   Probe& probe;
   Surveyor& surveyor;
   Victims& victims;
@@ -50,7 +51,8 @@ class Case {
 
  private:
   bool follow_departures(CaseContext& context, BootTime now);
-  void sweep(CaseContext& context, BootTime now);
+  void sweep(CaseContext& context);
+  bool worth_snaring(CaseContext& context) const;
   void recall_victims(const CaseContext& context);
   Plan make_plan(CaseContext& context, BootTime now, size_t from);
   void carry_out(CaseContext& context, const Plan& plan);
@@ -73,6 +75,8 @@ class Case {
   BootTime surveyed_at_;
   Duration survey_cost_{0};
   uint64_t membership_ = 0;  // A digest, to tell a session that moves from one that is stuck.
+  unsigned outrun_ = 0;      // Sweeps in a row that could not keep up with it.
+  bool missed_ = false;
   std::optional<BootTime> sweep_at_;
   std::vector<ProcessId> departed_;
 

@@ -24,11 +24,15 @@ class Surveyor {
   // than that, and then the session must be surveyed anew.
   bool resurvey_children(Session& session, size_t member, const Config& config);
 
+  // The ruling as far as the record of a member shows, for one that cannot be looked at.
+  Ruling rule_on_record(const Session& session, const Process& process, const Config& config);
+
   // Until this is called, surveys may share one scan of the table.
   void forget() { lineage_.forget(); }
 
  private:
   void list_members(Session& session, size_t from, const Config& config);
+  bool reaches_past_failures(const Session& session, const Config& config);
   Session finish(Session session, const Config& config);
   void note_release(Member& member);
   void examine(Session& session, std::span<const size_t> members, const Config& config);

@@ -1,0 +1,87 @@
+#include "orphan/daemon/snare.h"
+
+#include <csignal>
+#include <unordered_set>
+
+#include "orphan/sys/pidfd.h"
+
+namespace orphan {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kLongest = 5ms;
+constexpr Duration kQuiet = 1ms;  // With nothing new for this long, it has been caught.
+
+bool looks_reapable(const Session& session, const Process& process) {
+  constexpr uint32_t kDoubts = ORPHAN_EXECED | ORPHAN_ADOPTED | ORPHAN_OPT_OUT | ORPHAN_UNDESCRIBED;
+  const Process& root = session.root();
+  const auto allowed = [&](uid_t uid) { return uid == 0 || uid == process.uid; };
+  return (process.flags & kDoubts) == 0 && process.keep == 0 && process.incomplete == 0 &&
+         process.inner_pid != 1 && allowed(root.uid) && allowed(root.run_uid) &&
+         (!session.order || allowed(session.order->uid));
+}
+
+// The members that no process which might be spared stands above.
+std::vector<ProcessId> open_ends(const Session& session) {
+  std::vector<ProcessId> ids;
+  std::vector<bool> open(session.members.size());
+  for (size_t i = 0; i < open.size(); ++i) {
+    const Member& member = session.members[i];
+    open[i] = i == 0 ||
+              (open[member.parent] && (member.process.ended() || member.process.being_reaped()));
+    // An order covers only one of the root's children.
+    if (open[i] && (i != 0 || !session.order)) ids.push_back(member.process.id);
+  }
+  return ids;
+}
+
+}  // namespace
+
+Snare::Snare(const ProcessTable& table, Probe& probe, const Session& session)
+    : table_(table), probe_(probe) {
+  std::vector<ProcessId> watched = open_ends(session);
+  std::unordered_set<ProcessId> seen(watched.begin(), watched.end());
+  const BootTime start = BootClock::now();
+  BootTime last_new = start;
+  for (BootTime now = start; now < start + kLongest && now < last_new + kQuiet;
+       now = BootClock::now()) {
+    // By index, since what is found is looked below in the same pass.
+    for (size_t i = 0; i < watched.size() && BootClock::now() < start + kLongest; ++i) {
+      const std::optional<Process> parent = table.find(watched[i]);
+      if (!parent) {
+        watched[i] = 0;
+        continue;
+      }
+      for (const ProcessId id : parent->child_hints) {
+        const auto child = seen.contains(id) ? std::nullopt : table.find(id);
+        if (!child || child->parent != parent->id) continue;
+        seen.insert(id);
+        if (!child->ended()) {
+          // One that the survey saw and that is still there is not changing its pid.
+          if (session.index.contains(id) && now > child->started_at() + kLongest) continue;
+          if (!looks_reapable(session, *child)) continue;
+          if (signal(*child, SIGSTOP)) stopped_.push_back(*child);
+        }
+        watched.push_back(id);
+        last_new = now;
+      }
+    }
+    std::erase(watched, ProcessId{0});
+  }
+}
+
+Snare::~Snare() {
+  for (const Process& process : stopped_) {
+    const std::optional<Process> now = table_.find(process.id);
+    if (now && !now->being_reaped()) signal(*now, SIGCONT);
+  }
+}
+
+bool Snare::signal(const Process& process, int number) {
+  const auto target = PidFd::open(static_cast<pid_t>(process.pid),
+                                  [&] { return probe_.presence(process) == ORPHAN_RUNNING; });
+  return target && target->send(number);
+}
+
+}  // namespace orphan
