@@ -65,13 +65,17 @@ int control(struct orphan_call* call) {
       done = condemn(process, id, value, extra);
       break;
     case ORPHAN_OP_SET_VERDICT:
+      // If a reap was stopped, the process's end is its own again.
       process->verdict = value;
+      process->signalled_ns = 0;
+      process->delivered = 0;
       break;
     case ORPHAN_OP_KEEP:
       process->keep = 1;
       break;
     case ORPHAN_OP_RUN:
       process->run_uid = value;
+      if (!process->run) process->run_ns = bpf_ktime_get_boot_ns();
       process->run = 1;
       break;
     case ORPHAN_OP_SETTLE:

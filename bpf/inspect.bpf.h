@@ -110,7 +110,7 @@ __noinline int inspect_file(__u32 slot_index, __u64 table, __u32 fd) {
   __builtin_memset(out, 0, __builtin_offsetof(struct orphan_file, peer_path) + 4);
   out->fd = fd;
   out->kind = ORPHAN_FILE_OTHER;
-  if (fd == 1) out->identity = file_identity(file);
+  if (fd <= 1) out->identity = file_identity(file);
   struct inode* inode = BPF_CORE_READ(file, f_inode);
   const __u32 type = BPF_CORE_READ(inode, i_mode) & S_IFMT;
   if (type == S_IFCHR && BPF_CORE_READ(inode, i_rdev) == NULL_DEVICE) out->kind = ORPHAN_FILE_NULL;

@@ -128,6 +128,7 @@ int BPF_PROG(orphand_fork, struct task_struct* creator, struct task_struct* chil
   process->parent_pgid = caller.pgid;
   process->parent_stdout = parent->stdout_at_exec;
   parent->uid = caller.uid;
+  parent->last_child = process->pid;
   publish(process, id, parent);
   return 0;
 }
@@ -157,11 +158,7 @@ int BPF_PROG(orphand_exec, struct task_struct* task) {
   process->flags = flags;
   process->uid = caller.uid;
   describe_current(process);
-  if (process->flags & ORPHAN_SHELL) {
-    struct task_struct* current = (void*)bpf_get_current_task();
-    struct file* out = file_at(BPF_CORE_READ(current, files, fdt, fd), 1);
-    if (out) process->stdout_at_exec = file_identity(out);
-  }
+  if (process->flags & ORPHAN_SHELL) process->stdout_at_exec = current_file_identity(1);
   return 0;
 }
 
@@ -180,6 +177,7 @@ static __always_inline void end_current(struct orphan_state* shared, __u64 id) {
   process->uid = BPF_CORE_READ(task, real_cred, uid.val);
   process->sid = BPF_CORE_READ(task, signal, pids[PIDTYPE_SID], numbers[0].nr);
   process->cgroups = hash_cgroups((__u64)task);
+  if (process->flags & ORPHAN_SHELL) process->stdin_at_end = current_file_identity(0);
   const __u8 exec_count = BPF_CORE_READ(task, self_exec_id);
   if (process->exec_count != exec_count) process->flags |= ORPHAN_UNDESCRIBED;
   if (status == SIGKILL && BPF_CORE_READ(task, signal, oom_mm)) {

@@ -73,6 +73,13 @@ static __always_inline __u32 file_identity(struct file* file) {
   return mix(mix((__u64)file) + mix((__u64)inode) + BPF_CORE_READ(inode, i_ino)) >> 32 | 1;
 }
 
+// 0 if the descriptor is closed.
+static __always_inline __u32 current_file_identity(__u32 fd) {
+  struct task_struct* task = (void*)bpf_get_current_task();
+  struct file* file = file_at(BPF_CORE_READ(task, files, fdt, fd), fd);
+  return file ? file_identity(file) : 0;
+}
+
 // Equal for two tasks if they are in the same cgroup in every hierarchy, v1 and v2.
 __noinline int hash_cgroups(__u64 task_address) {
   struct task_struct* task = (void*)task_address;

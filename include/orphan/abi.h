@@ -68,6 +68,7 @@ struct orphan_process {
   __u64 handle;        // Address of its signal_struct. Checked against `id` at each use.
   __u64 told_ns;       // When it was last sent a SIGINT or SIGTERM.
   __u64 signalled_ns;  // When orphand first signalled it.
+  __u64 run_ns;        // When `run` was declared. It does not cover earlier children.
   __u64 child_hints[ORPHAN_CHILD_HINTS];  // Some children; all, if their number agrees with `refs`.
 
   __u32 refs;   // ORPHAN_ALIVE, plus one for each child's record, plus `holds`.
@@ -85,6 +86,8 @@ struct orphan_process {
   __u32 sent_to_parent;  // Bit n: it or a descendant sent its parent signal n.
   __u32 told_by;         // The sender of `told_signal`; 0 for a terminal or the kernel.
   __u32 run_uid;         // Who declared `run`.
+  __u32 stdin_at_end;    // For a shell that left something, as in `stdout_at_exec`.
+  __u32 last_child;      // The pid of its latest fork.
   __u16 status;          // As wait() reports it.
   __u8 told_signal;      // The last SIGINT, SIGTERM or SIGKILL from anyone but itself and orphand.
   __u8 hung_up;
@@ -103,7 +106,7 @@ struct orphan_process {
   __u32 stdout_at_exec;  // For a shell, a hash that identifies the open file; otherwise 0.
   char command[ORPHAN_COMMAND_BYTES];
 };
-ORPHAN_ASSERT_SIZE(struct orphan_process, 424);
+ORPHAN_ASSERT_SIZE(struct orphan_process, 440);
 
 // The single entry of the `state` map.
 struct orphan_state {
@@ -112,12 +115,13 @@ struct orphan_state {
   __u64 over_quota;
   __u64 missed_events;
   __u64 ring_full;
-  __u32 level;  // Of the daemon's PID namespace.
-  __u32 quota;  // Entries for each account.
-  __u8 alarm;   // A loss has rung the doorbell, and further ones need not.
+  __u64 dry_run_until_ns;  // When a dry run last ended.
+  __u32 level;             // Of the daemon's PID namespace.
+  __u32 quota;             // Entries for each account.
+  __u8 alarm;              // A loss has rung the doorbell, and further ones need not.
   __u8 wake_on_success;
   __u8 dry_run;  // The last daemon's mode.
-  __u8 reserved[13];
+  __u8 reserved[5];
 };
 ORPHAN_ASSERT_SIZE(struct orphan_state, 64);
 

@@ -94,6 +94,9 @@ bool also_matches(const Rule& rule, const Subject& subject, const Enclosing& out
 }
 
 bool outermost(const Rule& rule, const Subject& subject) {
+  if (subject.root_command_inherited && !(rule.root.empty() && rule.root_program.empty())) {
+    return false;
+  }
   if (!subject.enclosing) return true;
   const std::span<const Enclosing> sessions = subject.enclosing();
   return std::none_of(sessions.begin(), sessions.end(),

@@ -2,12 +2,23 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
 #include <csignal>
 
 #include "orphan/sys/signals.h"
 
 namespace orphan {
 namespace {
+
+// Wrappers that pass a signal on to their child, or take it along when they end.
+bool is_relay(const Command& command) {
+  constexpr std::array<std::string_view, 9> kRelays = {
+      "timeout", "sudo", "doas", "su", "runuser", "unshare", "bwrap", "tini", "dumb-init"};
+  if (command.empty()) return false;
+  const std::string_view name = std::string_view(command[0]).substr(command[0].rfind('/') + 1);
+  return std::find(kRelays.begin(), kRelays.end(), name) != kRelays.end();
+}
 
 // Each mark gives its evidence, or nothing if it does not hold.
 class Marks {
@@ -93,7 +104,8 @@ class Marks {
 
   std::string background_job() const {
     if (!in_background() || is_forgotten_server()) return {};
-    return parent_.ending().signal ? "a shell started it with SIGINT ignored, as shells do for `&`"
+    return parent_.ending().signal ? "a shell started it with SIGINT ignored or stdin on "
+                                     "/dev/null, as shells do for `&`"
                                    : "the root is a shell that exited without waiting for it";
   }
 
@@ -135,6 +147,16 @@ class Marks {
     }
     if (summary.fed_by == 0) return {};
     return fmt::format("its stdin is written by pid {}, which is spared", pid_of(summary.fed_by));
+  }
+
+  // Under every policy, or a mark that is always respected would not be. A process that is only
+  // reported itself is never signalled, and so needs no excuse.
+  std::string relays() const {
+    const size_t below = member_.summary.shelters;
+    if (below == 0 || member_.ruling.action == Action::kReport || !is_relay(facts_.command))
+      return {};
+    return fmt::format("it would pass a signal on to pid {}, which must not get one",
+                       pid_of(below));
   }
 
   Verdict leak() const {
@@ -200,7 +222,12 @@ class Marks {
     if (!parent_.ending().signal) return true;
     const bool ignored =
         process_.has(ORPHAN_EXECED) ? process_.has(ORPHAN_EXEC_IGNORED_INT) : facts_.ignores_int;
-    return ignored && !process_.has(ORPHAN_PARENT_IGNORED_INT);
+    // bash restores SIGINT in `(cmd) &`. It still gives the job a /dev/null of its own to read, and
+    // goes on to other commands.
+    const bool detached = facts_.in.kind == ORPHAN_FILE_NULL && parent_.has(ORPHAN_SHELL) &&
+                          facts_.in.identity != parent_.stdin_at_end &&
+                          process_.pid != parent_.last_child;
+    return (ignored || detached) && !process_.has(ORPHAN_PARENT_IGNORED_INT);
   }
 
   // Whoever deploys a server gives it somewhere else to write.
@@ -280,6 +307,9 @@ Verdict judge(const Session& session, size_t index) {
     const bool provisional =
         mark.evidence == &Marks::missing_facts && (facts.missing.empty() || facts.may_clear);
     return {mark.reason, std::move(evidence), provisional};
+  }
+  if (std::string evidence = marks.relays(); !evidence.empty()) {
+    return {Reason::kAttached, std::move(evidence)};
   }
   return marks.leak();
 }

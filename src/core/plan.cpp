@@ -58,11 +58,14 @@ class Planner {
     // What the other session spares below it is ours to judge once that one has finished.
     if (progress_.foreign.contains(id)) return retry(member.process.signalled_at() - 1s);
 
-    // `keep`, a pause or a switch to dry run stops a reap that has not reached SIGKILL.
+    // `keep`, a new keep rule, a pause or a switch to dry run stops a reap that has not reached
+    // SIGKILL.
     const bool killed = progress_.killed.contains(id);
     if (!killed && member.process.keep != 0) {
       return settle(index, {Reason::kOptOut, opt_out_evidence(member)});
     }
+    if (!killed && member.facts && is_asked_for(member))
+      return settle(index, judge(session_, index));
     const Reason hold = hold_for(member);
     if (!killed && hold != Reason::kNone && member.process.reason() != Reason::kByHand) {
       return settle(index, {hold, "it was signalled, and then reaping was turned off"});
@@ -85,6 +88,8 @@ class Planner {
     // Below another failure it is that root's orphan, and an earlier verdict stands.
     const bool spoken_for = branch.below_failure || member.process.reason() != Reason::kNone;
     if (spoken_for && !everything(member)) return;
+    // A keep rule that matched for an inner root may not match for this one.
+    if (member.process.reason() == Reason::kRule && !session_.order) return;
 
     const bool leads = !branch.countdown && branch.reported == Reason::kNone;
     if (leads && !member.ruling.triggered) return;
@@ -189,6 +194,13 @@ class Planner {
         member.branch.countdown.value_or(Countdown{member.process.signalled_at(), {}});
     countdown.grace = std::max(countdown.grace, member.summary.grace);
     return countdown;
+  }
+
+  static bool is_asked_for(const Member& member) {
+    const auto& place = member.facts.value().place;
+    const auto standing = place ? place->placement.standing : Placement::Standing::kInScope;
+    return member.ruling.action == Action::kKeep || standing == Placement::Standing::kOptedOut ||
+           standing == Placement::Standing::kExcluded;
   }
 
   static bool everything(const Member& member) {

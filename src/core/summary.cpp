@@ -17,6 +17,11 @@ bool meant_to_stay(const Session& session, size_t index) {
                           !nohup_evidence(session, index).empty());
 }
 
+bool is_untouchable(const Member& member) {
+  return member.facts && (member.ruling.action != Action::kReap || member.process.inner_pid == 1 ||
+                          !opt_out_evidence(member).empty());
+}
+
 // In `cd app && ./server > log &` the job is a subshell that still has the script's output. The
 // server does not, and it is the server's output that tells a deployment from a test fixture.
 bool passes_listener_up(const Member& child, const Member& parent) {
@@ -43,6 +48,7 @@ void summarise_subtrees(Session& session) {
     above.wind_down = std::max(above.wind_down, child.wind_down);
     above.grace = std::max(above.grace, child.grace);
     if (above.relays_to == 0) above.relays_to = meant_to_stay(session, i) ? i : child.relays_to;
+    if (above.shelters == 0) above.shelters = is_untouchable(members[i]) ? i : child.shelters;
     if (above.listener == 0 && passes_listener_up(members[i], parent)) {
       above.listener = child.listener;
     }

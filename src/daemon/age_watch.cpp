@@ -43,6 +43,7 @@ void AgeWatch::scan() {
   std::unordered_set<ProcessId> reported;
   const auto scanned = table_.for_each([&](const Process& process) {
     if (process.ended() || process.signalled() || process.has(ORPHAN_ADOPTED)) return;
+    if (only_reports(process.reason())) return;  // The backlog is never reaped.
     if (reported_.contains(process.id)) {
       reported.insert(process.id);
     } else if (now - process.started_at() >= shortest_) {

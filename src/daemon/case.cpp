@@ -33,14 +33,20 @@ uint64_t digest_of(const Session& session) {
   return digest;
 }
 
-// Whether members came or went while it was surveyed.
+// Whether orphans came or went while it was surveyed.
 bool is_blurred(const Session& session) {
-  const auto vanishing = [](const Member& member) {
+  const auto vanishing = [&](const Member& member) {
     const bool seen = member.facts && !member.facts->may_clear;
-    return !seen && !member.process.ended() && !member.process.being_reaped();
+    return !seen && !member.process.ended() && !member.process.being_reaped() &&
+           session.members[member.parent].process.ended();
   };
   return !session.complete ||
          std::any_of(session.members.begin() + 1, session.members.end(), vanishing);
+}
+
+bool has_ended_members(const Session& session) {
+  return std::any_of(session.members.begin() + 1, session.members.end(),
+                     [](const Member& member) { return member.process.ended(); });
 }
 
 bool has_step(const Plan& plan, Step::Kind kind) {
@@ -138,8 +144,10 @@ void Case::sweep(CaseContext& context) {
 
   const uint64_t membership = digest_of(*session_);
   const bool moved = std::exchange(membership_, membership) != membership;
-  // Once snaring has begun, only a session that stands still shows that it has worked.
-  outrun_ = moved && (snare || missed_ || is_blurred(*session_)) ? outrun_ + 1 : 0;
+  // A survey can miss a process that moves up a chain of ended ones, so such a session is closed
+  // only once it has been seen to stand still.
+  const bool closing = !sweep_at_ && active_ == 0 && has_ended_members(*session_);
+  outrun_ = moved && (closing || missed_ || is_blurred(*session_)) ? outrun_ + 1 : 0;
   if (outrun_ > 0 && (outrun_ < kSweepsOutrun || worth_snaring(context))) {
     look_again(BootClock::now() + survey_cost_);
   }
@@ -147,8 +155,7 @@ void Case::sweep(CaseContext& context) {
 
 bool Case::worth_snaring(CaseContext& context) const {
   const Session& session = session_.value();
-  const Ruling ruling =
-      context.surveyor.rule_on_record(session, session.members.back().process, *config_);
+  const Ruling ruling = context.surveyor.rule_on_record(session, session.members.back(), *config_);
   const Treatment& treatment = ruling.treatment;
   if (order_ && order_->reason == Reason::kByHand) return ruling.action != Action::kKeep;
   return ruling.triggered && ruling.action == Action::kReap && !treatment.dry_run &&
@@ -287,6 +294,8 @@ void Case::resume(CaseContext& context, const Step& step, const Root& root) {
 void Case::settle(CaseContext& context, const Step& step, const Root& root) {
   Process& process = session_->members[step.member].process;
   const Reason reason = step.verdict.reason;
+  const Victims::Victim* known = context.victims.find(process.id);
+  if (known != nullptr && known->owner != key_) return look_again(BootClock::now());
   progress_.judged.insert(process.id);
   if (const auto victim = context.victims.abandon(process.id)) {
     --(victim->finding.state == State::kStuck ? stuck_ : active_);
@@ -295,8 +304,10 @@ void Case::settle(CaseContext& context, const Step& step, const Root& root) {
     return;  // It is no orphan, so it keeps its turn to be judged.
   }
   process.verdict = static_cast<uint8_t>(reason);
+  const bool was_signalled = std::exchange(process.signalled_ns, 0) != 0;
   if (!context.probe.set_verdict(process.id, reason)) return;
   const Finding finding = describe(step, root, spares(reason) ? State::kSpared : State::kWouldReap);
+  if (was_signalled) context.observer.reprieved(finding);
   context.ledger.note(finding);
   context.observer.settled(finding);
   if (!spares(reason)) remember(finding);

@@ -26,7 +26,7 @@ Lineage::Children Lineage::children_of(Process& parent) {
       if (std::find(first, hint, *hint) == hint) collect(parent, *hint, children);
     }
     if (enough()) return children;
-    if (!reread()) return {};
+    if (!reread()) return {{}, false};
   }
 
   if (!scan_) {

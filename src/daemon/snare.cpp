@@ -22,14 +22,15 @@ bool looks_reapable(const Session& session, const Process& process) {
          (!session.order || allowed(session.order->uid));
 }
 
-// The members that no process which might be spared stands above.
+// The ended members that have no live one above them.
 std::vector<ProcessId> open_ends(const Session& session) {
   std::vector<ProcessId> ids;
   std::vector<bool> open(session.members.size());
   for (size_t i = 0; i < open.size(); ++i) {
     const Member& member = session.members[i];
-    open[i] = i == 0 ||
-              (open[member.parent] && (member.process.ended() || member.process.being_reaped()));
+    const bool before_run = session.root().run != 0 && !session.order && member.parent == 0 &&
+                            !session.root().declares(member.process);
+    open[i] = i == 0 || (open[member.parent] && member.process.ended() && !before_run);
     // An order covers only one of the root's children.
     if (open[i] && (i != 0 || !session.order)) ids.push_back(member.process.id);
   }

@@ -21,13 +21,15 @@ void apply_age_rule(const Rule& rule, Ruling& ruling) {
 }
 
 // What outranks the rules: the pod's own choice, then `run` and `reap`.
-void apply_overrides(const Session& session, const Facts& facts, Ruling& ruling) {
+void apply_overrides(const Session& session, const Member& member, const Facts& facts,
+                     Ruling& ruling) {
   const std::optional<Order>& order = session.order;
   if (order && order->rule) apply_age_rule(*order->rule, ruling);
   if (facts.place && facts.place->placement.policy) {
     ruling.treatment.policy = *facts.place->placement.policy;
   }
-  const bool declared = order ? order->reason == Reason::kByHand : session.root().run != 0;
+  const bool declared = order ? order->reason == Reason::kByHand
+                              : session.root().declares(session.members[member.top].process);
   if (declared) ruling.treatment.policy = Policy::kEverything;
   if (declared || order) ruling.triggered = true;
 }
@@ -42,11 +44,11 @@ class Ruler {
         config_(config),
         root_command_(session.root().recorded_command()) {}
 
-  Ruling operator()(const Facts& facts) {
+  Ruling operator()(const Member& member, const Facts& facts) {
     Subject subject = subject_of(session_.root(), root_command_, facts);
     subject.enclosing = [&] { return enclosing(facts.cgroups); };
     Ruling ruling = apply_rules(config_, subject);
-    apply_overrides(session_, facts, ruling);
+    apply_overrides(session_, member, facts, ruling);
     return ruling;
   }
 
@@ -77,6 +79,7 @@ Subject subject_of(const Process& root, const Command& root_command, const Facts
   Subject subject;
   subject.root_command = root_command;
   subject.root_command_cut = root.has(ORPHAN_COMMAND_CUT);
+  subject.root_command_inherited = root.inherited_command();
   subject.ending = root.ending();
   subject.command = facts.command;
   subject.uid = facts.uid;
@@ -179,24 +182,26 @@ void Surveyor::examine(Session& session, std::span<const size_t> members, const 
       probe_.apply(ORPHAN_OP_BURY, member.process.id);
       continue;
     }
-    member.ruling = rule(*member.facts);
+    member.ruling = rule(member, *member.facts);
   }
 }
 
-Ruling Surveyor::rule_on_record(const Session& session, const Process& process,
+Ruling Surveyor::rule_on_record(const Session& session, const Member& member,
                                 const Config& config) {
+  const Process& process = member.process;
   Facts stand_in;
   stand_in.uid = process.uid;
   stand_in.cgroups = process.ended() ? process.cgroups : session.root().cgroups;
   stand_in.command = process.recorded_command();
-  return Ruler(table_, probe_, session, config)(stand_in);
+  return Ruler(table_, probe_, session, config)(member, stand_in);
 }
 
 // Whether this root's end could reap what the failures below it spare.
 bool Surveyor::reaches_past_failures(const Session& session, const Config& config) {
   if (session.order || session.root().run != 0) return true;
   if (config.defaults.policy == Policy::kEverything) return false;  // They spare nothing.
-  return rule_on_record(session, session.root(), config).treatment.policy == Policy::kEverything;
+  return rule_on_record(session, session.members[0], config).treatment.policy ==
+         Policy::kEverything;
 }
 
 bool Surveyor::resurvey_children(Session& session, size_t index, const Config& config) {

@@ -16,6 +16,7 @@ Ruling rule_on(const Config& config, const Origin& origin, size_t index) {
   Subject subject;
   subject.root_command = command;
   subject.root_command_cut = root.has(ORPHAN_COMMAND_CUT);
+  subject.root_command_inherited = root.inherited_command();
   subject.ending = root.ending();
   subject.uid = origin.uid;
   subject.cgroups = origin.cgroups;
@@ -135,7 +136,8 @@ std::optional<Decision> decide(const Config& config, const Origin& origin) {
     const Ruling ruling = i == 0 ? own : rule_on(config, origin, i);
     const bool removes = ruling.triggered && ruling.containers == ContainerAction::kRemove &&
                          (i == 0 || ruling.treatment.policy == Policy::kEverything);
-    if (!removes && root.run == 0) continue;
+    const bool declared = i == 0 ? root.run != 0 : root.declares(origin.lineage[i - 1]);
+    if (!removes && !declared) continue;
     return make_decision(root, ruling.treatment, weigh(config, origin, i, own, ruling, true),
                          origin.lineage.first(i + 1));
   }

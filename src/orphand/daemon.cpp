@@ -1,5 +1,6 @@
 #include "daemon.h"
 
+#include <sys/stat.h>
 #include <systemd/sd-daemon.h>
 
 #include <algorithm>
@@ -51,6 +52,8 @@ Result<> Daemon::start_surroundings() {
     subscriptions_.push_back(std::move(*subscription));
   }
 
+  // The kubelet makes a missing host path with mode 0755, and a pod cannot ask for another.
+  if (!config_->kubernetes_node.empty()) ::chmod(options_.state_dir.c_str(), 0700);
   auto history = History::open(options_.state_dir, config_->history_max_bytes);
   if (auto step = assign(history_, std::move(history)); !step) return step;
   pause_.emplace(options_.state_dir);
@@ -74,7 +77,8 @@ Result<> Daemon::start_reaping() {
   FactFinder& finder = finder_.emplace(probe, *cluster_);
   Ledger& ledger = ledger_.emplace(table);
 
-  const BootTime dry_run_until = tracker_->state().dry_run != 0 ? BootClock::now() : BootTime();
+  note_mode();
+  const BootTime dry_run_until(Duration(uint64_t{tracker_->state().dry_run_until_ns}));
   docker_ = DockerLeftovers::start(*loop_, *tracker_, probe, observers_, pause_.value(), config_,
                                    dry_run_until);
   const Reaper::Parts parts{table,      probe,          finder,       ledger,
@@ -132,11 +136,18 @@ Result<> Daemon::run() {
   return result;
 }
 
+// Kept in the kernel, so that not even a later daemon reaps the backlog of a dry run.
+void Daemon::note_mode() {
+  volatile orphan_state& state = tracker_->state();
+  if (state.dry_run != 0) state.dry_run_until_ns = BootClock::now().time_since_epoch().count();
+  state.dry_run = config_->defaults.dry_run ? 1 : 0;
+}
+
 void Daemon::apply_config() {
   const auto on_any_exit = [](const Rule& rule) { return rule.on == Trigger::kAnyExit; };
   tracker_->state().wake_on_success =
       std::any_of(config_->rules.begin(), config_->rules.end(), on_any_exit) ? 1 : 0;
-  tracker_->state().dry_run = config_->defaults.dry_run ? 1 : 0;
+  note_mode();
   history_->set_max_bytes(config_->history_max_bytes);
   age_watch_->configure(config_);
 }
@@ -188,8 +199,9 @@ void Daemon::take_up(const Process& unfinished) {
   if (unfinished.awaits_judgement()) return reaper_->notice(unfinished);
   const std::optional<Process> parent = tracker_->table().find(unfinished.parent);
   if (parent && parent->being_reaped() && parent->reason() == unfinished.reason()) return;
-  // Who asked is not stored, so go on with no more power than the process's own user has.
-  reaper_->open({unfinished.reason(), unfinished.id, unfinished.uid});
+  // Who asked is not stored, so go on with no more power than the process or its parent had.
+  reaper_->open({unfinished.reason(), unfinished.id,
+                 unfinished.uid != 0 ? unfinished.uid : unfinished.parent_uid});
 }
 
 std::string Daemon::mode() const {

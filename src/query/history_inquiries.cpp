@@ -26,11 +26,7 @@ Result<> Inquiry::for_each_past(const std::function<void(Finding&&)>& visit) con
     // The daemon may have died before it could record the outcome.
     if (!finding.docker && (finding.state == State::kReaping || finding.state == State::kStuck)) {
       const auto process = this_boot ? tools_.table.find(finding.who.id) : std::nullopt;
-      if (!process || process->ended()) {
-        finding.state = State::kReaped;
-      } else if (spares(process->reason())) {
-        finding.state = State::kSpared;
-      }
+      if (!process || process->ended()) finding.state = State::kReaped;
     }
     if (adapt_to_viewer(finding, this_boot)) visit(std::move(finding));
   });

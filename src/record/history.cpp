@@ -43,6 +43,10 @@ void History::withdrawn(const Finding& victim) {
   record(kWithdrawnEvent, {&victim, 1});
 }
 
+void History::reprieved(const Finding& finding) {
+  record(state_name(State::kSpared), {&finding, 1});
+}
+
 void History::settled(const Finding& finding) {
   const State state = finding.state;
   if (state == State::kReaped || state == State::kStuck || state == State::kWouldReap) {

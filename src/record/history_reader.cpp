@@ -37,6 +37,9 @@ class Folder {
       outcomes_[victim.reaping].signal = record.signal;
     } else if (record.event == kWithdrawnEvent) {
       withdraw(victim);
+    } else if (state == State::kSpared && victim.reaping != kNone) {
+      outcomes_[victim.reaping].state = static_cast<uint8_t>(*state);
+      victim = {};
     } else if (state == State::kWouldReap) {
       if (victim.report != kNone || victim.reaping != kNone) return;
       victim.report = index;

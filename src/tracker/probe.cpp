@@ -31,7 +31,7 @@ std::string display_at(const orphan_file& file) {
 
 void note_file(const orphan_file& file, Facts& facts) {
   const auto kind = static_cast<orphan_file_kind>(file.kind);
-  if (file.fd == STDIN_FILENO) facts.in = {kind, file.dead != 0, 0, file.reads_from};
+  if (file.fd == STDIN_FILENO) facts.in = {kind, file.dead != 0, file.identity, file.reads_from};
   if (file.fd == STDOUT_FILENO) facts.out = {kind, file.dead != 0, file.identity, 0};
   if (file.dead != 0) return;
   if (file.writes_to != 0) facts.writes_to.push_back(file.writes_to);

@@ -118,8 +118,8 @@ TEST_F(CliAccess, ReapAndRunStopAtAnotherUsersDescendant) {
   expect_reaped("own", "by-hand");
 
   must_run(
-      "act child [ as earlier idle ] await earlier uid 1000 run orphanctl run -- "
-      "act child [ setsid as later idle ] await later");
+      "orphanctl run -- act child [ as earlier idle ] await earlier uid 1000 "
+      "child [ setsid as later idle ] await later");
   expect_reaped("later", "everything");
   expect_spared("earlier", "not-permitted");
   outlast_canary();

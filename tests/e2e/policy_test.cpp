@@ -81,5 +81,35 @@ TEST_F(Policy, WhatRunDeclaredHoldsWhenItsRootIsItselfReaped) {
   expect_spared("plain", "own-session");
 }
 
+TEST_F(Policy, RunDoesNotCoverWhatItsShellStartedEarlier) {
+  daemon.start();
+  script(
+      "act as earlier idle & act await earlier\n"
+      "exec orphanctl run -- act child [ as later idle ] await later");
+  expect_reaped("later", "everything");
+  expect_survives("earlier");
+  outlast_canary();
+}
+
+TEST_F(Policy, AWrapperThatWouldRelayTheSignalToAKeptProcessIsSpared) {
+  daemon.start({.config = "[[rule]]\nname = 'mine'\nprocess = 'kept *'\naction = 'keep'",
+                .flags = "--policy everything"});
+  play("child [ run timeout 999 act as kept idle ] await kept exit 1");
+  play("child [ run timeout 999 act as plain idle ] await plain exit 1");
+  find("plain").await_end();
+  expect_spared("kept", "attached");
+}
+
+TEST_F(Policy, EverythingRespectsAKeepRuleOfAnInnerRoot) {
+  daemon.start({.config = "[[rule]]\nname = 'mine'\nroot = 'deploy *'\naction = 'keep'"});
+  spawn({"orphanctl", "run", "--", "sh", "-c",
+         "act as deploy child [ as service idle ] await service exit 1;"
+         "act child [ setsid as other idle ] await other until go"});
+  expect_spared("service", "rule");
+  find("other");
+  write_text("go");
+  expect_reaped("other", "everything");
+}
+
 }  // namespace
 }  // namespace e2e

@@ -64,5 +64,19 @@ TEST_F(Programs, AnOptOutIsFoundAtEveryAlignmentAndAtEitherEnd) {
   }
 }
 
+TEST_F(Programs, BashJobsThatRestoreSigintOutliveAKilledScript) {
+  daemon.start();
+  const Process shell = spawn({"bash", "-c",
+                               "serve() { act as function idle; :; }; serve &\n"
+                               "(cd . && exec act as subshell idle) &\n"
+                               "act as first idle | act as foreground idle < /dev/null; :"});
+  for (const char* name : {"function", "subshell", "first", "foreground"}) find(name);
+  shell.signal(SIGTERM);
+  expect_spared("function", "background-job");
+  expect_spared("subshell", "background-job");
+  expect_reaped("first", "leak");
+  expect_reaped("foreground", "leak");
+}
+
 }  // namespace
 }  // namespace e2e

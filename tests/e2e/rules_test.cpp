@@ -211,5 +211,39 @@ TEST_F(Rules, AGoodReloadAppliesAndABadOneChangesNothing) {
   expect_reaped(leak("cache4"), "leak");
 }
 
+TEST_F(Rules, AnyExitPassesOverASubshellOfAScriptThatHasSinceCalledExec) {
+  daemon.start({.config = "[[rule]]\nname = 'ci'\nroot = 'job *'\non = 'any-exit'\n"
+                          "policy = 'everything'"});
+  const Process job =
+      act("as job child [ child [ as helper idle ] await helper ] wait as step idle");
+  find("step");
+  outlast_canary();
+  EXPECT_TRUE(find("helper").alive());
+}
+
+TEST_F(Rules, AKeepRuleAddedDuringGraceStopsTheReapAndTheHistorySaysSo) {
+  daemon.start({.config = "grace = '1h'"});
+  const Process kept = leak(
+      "kept", "ignore TERM ready until go child [ default TERM as later idle ] await later exit 1");
+  await_state(kept, "reaping");
+  daemon.configure("grace = '1h'\n[[rule]]\nname = 'mine'\nprocess = 'kept *'\naction = 'keep'");
+  must_run("orphanctl reload");
+  EXPECT_EQ(await_state(kept, "spared").reason, "rule");
+  write_text("go");
+  expect_reaped("later", "leak");  // Its failure is its own again.
+  EXPECT_EQ(daemon.history().at(0).state, "spared");
+}
+
+TEST_F(Rules, ADryRunsBacklogOutlastsAReloadAndARestart) {
+  daemon.start({.config = "dry_run = true\nlinger = '1h'"});
+  const Process earlier = leak("earlier");
+  daemon.configure("linger = '1h'");
+  must_run("orphanctl reload");
+  daemon.stop();
+  daemon.start();
+  expect_reported(earlier, "dry-run");
+  expect_reaped(leak("later"), "leak");
+}
+
 }  // namespace
 }  // namespace e2e

@@ -18,25 +18,27 @@ TEST(LayoutVersion1, ProcessRecord) {
   ASSERT_EQ(ORPHAN_LAYOUT_VERSION, 1);
 #define AT(field) offsetof(orphan_process, field)
   EXPECT_EQ((Numbers{AT(id), AT(parent), AT(start_ns), AT(end_ns), AT(handle), AT(told_ns),
-                     AT(signalled_ns), AT(child_hints)}),
-            (Numbers{0, 8, 16, 24, 32, 40, 48, 56}));
-  EXPECT_EQ((Numbers{AT(refs), AT(holds), AT(flags), AT(pid), AT(inner_pid), AT(pid_namespace),
-                     AT(uid), AT(parent_uid), AT(parent_pgid), AT(parent_stdout), AT(sid),
-                     AT(cgroups), AT(sent_to_parent), AT(told_by), AT(run_uid)}),
-            (Numbers{88, 92, 96, 100, 104, 108, 112, 116, 120, 124, 128, 132, 136, 140, 144}));
+                     AT(signalled_ns), AT(run_ns), AT(child_hints)}),
+            (Numbers{0, 8, 16, 24, 32, 40, 48, 56, 64}));
+  EXPECT_EQ(
+      (Numbers{AT(refs), AT(holds), AT(flags), AT(pid), AT(inner_pid), AT(pid_namespace), AT(uid),
+               AT(parent_uid), AT(parent_pgid), AT(parent_stdout), AT(sid), AT(cgroups),
+               AT(sent_to_parent), AT(told_by), AT(run_uid), AT(stdin_at_end), AT(last_child)}),
+      (Numbers{96, 100, 104, 108, 112, 116, 120, 124, 128, 132, 136, 140, 144, 148, 152, 156,
+               160}));
   EXPECT_EQ((Numbers{AT(status), AT(told_signal), AT(hung_up), AT(incomplete), AT(delivered),
                      AT(verdict), AT(run), AT(settled), AT(keep), AT(account), AT(exec_count),
                      AT(command_length), AT(stdout_at_exec), AT(command)}),
-            (Numbers{148, 150, 151, 152, 153, 154, 155, 156, 157, 158, 160, 162, 164, 168}));
+            (Numbers{164, 166, 167, 168, 169, 170, 171, 172, 173, 174, 176, 178, 180, 184}));
 #undef AT
 }
 
 TEST(LayoutVersion1, SharedState) {
 #define AT(field) offsetof(orphan_state, field)
-  EXPECT_EQ(
-      (Numbers{AT(init_start_ns), AT(map_full), AT(over_quota), AT(missed_events), AT(ring_full),
-               AT(level), AT(quota), AT(alarm), AT(wake_on_success), AT(dry_run)}),
-      (Numbers{0, 8, 16, 24, 32, 40, 44, 48, 49, 50}));
+  EXPECT_EQ((Numbers{AT(init_start_ns), AT(map_full), AT(over_quota), AT(missed_events),
+                     AT(ring_full), AT(dry_run_until_ns), AT(level), AT(quota), AT(alarm),
+                     AT(wake_on_success), AT(dry_run)}),
+            (Numbers{0, 8, 16, 24, 32, 40, 48, 52, 56, 57, 58}));
 #undef AT
 }
 

@@ -30,6 +30,7 @@ struct Subject {
   const Workload* workload = nullptr;
   // The root's ancestors. Asked for only when an `any-exit` rule matches otherwise.
   std::function<std::span<const Enclosing>()> enclosing;
+  bool root_command_inherited = false;  // So its parent matched too, whatever that runs now.
 };
 
 struct Ruling {

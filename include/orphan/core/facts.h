@@ -18,7 +18,7 @@ namespace orphan {
 struct Stream {
   orphan_file_kind kind = ORPHAN_FILE_CLOSED;
   bool dead = false;      // A pipe or socket whose other end nobody holds.
-  uint32_t identity = 0;  // Of the open file; stdout only.
+  uint32_t identity = 0;  // Of the open file.
   uint64_t channel = 0;   // What it reads from, as in Facts::writes_to; stdin only.
 
   bool can_die() const { return kind >= ORPHAN_FILE_PIPE; }

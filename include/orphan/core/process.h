@@ -40,6 +40,12 @@ struct Process : orphan_process {
     return ended() && settled == 0 && child_count() > 0 && (!signalled() || run != 0);
   }
 
+  // A shell execs its last command, so `orphanctl run` can find that it has children already.
+  bool declares(const Process& child) const { return run != 0 && child.start_ns >= run_ns; }
+
+  // It has the command line of its parent, as a subshell does.
+  bool inherited_command() const { return !has(ORPHAN_EXECED) && !has(ORPHAN_ADOPTED); }
+
   Ending ending() const {
     if (!ended() || has(ORPHAN_END_UNSEEN)) return {};
     Ending result = Ending::from_wait_status(status);

@@ -30,6 +30,7 @@ struct Countdown {
 // their index in the session; 0, the root's, means none.
 struct Summary {
   size_t relays_to = 0;  // A live descendant that is marked nohup or opt-out.
+  size_t shelters = 0;   // A live descendant that no policy may signal.
   size_t listener = 0;   // Itself or a descendant, listening on TCP.
   size_t told = 0;       // Of itself and its descendants, the one last told to stop.
   size_t fed_by = 0;     // A spared member that writes to its stdin.

@@ -13,7 +13,7 @@ class Lineage {
  public:
   struct Children {
     std::vector<Process> records;
-    bool complete = true;
+    bool complete = true;  // False too if the parent has gone, as its children may have moved up.
   };
 
   explicit Lineage(const ProcessTable& table) : table_(table) {}

@@ -20,6 +20,9 @@ class Observers : public Observer {
   void signalled(const Finding& victim, Duration latency) override {
     for (Observer* one : all_) one->signalled(victim, latency);
   }
+  void reprieved(const Finding& finding) override {
+    for (Observer* one : all_) one->reprieved(finding);
+  }
   void settled(const Finding& finding) override {
     for (Observer* one : all_) one->settled(finding);
   }

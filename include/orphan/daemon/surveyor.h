@@ -25,7 +25,7 @@ class Surveyor {
   bool resurvey_children(Session& session, size_t member, const Config& config);
 
   // The ruling as far as the record of a member shows, for one that cannot be looked at.
-  Ruling rule_on_record(const Session& session, const Process& process, const Config& config);
+  Ruling rule_on_record(const Session& session, const Member& member, const Config& config);
 
   // Until this is called, surveys may share one scan of the table.
   void forget() { lineage_.forget(); }

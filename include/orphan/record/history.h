@@ -25,6 +25,7 @@ class History : public Observer {
 
   void signalling(std::span<const Finding> victims) override;
   void withdrawn(const Finding& victim) override;
+  void reprieved(const Finding& finding) override;
   void settled(const Finding& finding) override;
 
  private:

@@ -19,6 +19,8 @@ class Observer {
   virtual void withdrawn(const Finding& /*victim*/) {}
   // The first signal was sent, `latency` after the root's end.
   virtual void signalled(const Finding& /*victim*/, Duration /*latency*/) {}
+  // It was signalled, but is left alone from now on. settled() follows.
+  virtual void reprieved(const Finding& /*finding*/) {}
   // A verdict or an outcome: spared, would-reap, stuck or reaped. Stuck may turn into reaped.
   virtual void settled(const Finding& /*finding*/) {}
   // A session is finished with. `victims` are those that were reaped, or would have been.
