@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <list>
@@ -17,6 +18,8 @@ namespace orphan {
 namespace {
 
 constexpr std::chrono::milliseconds kPatience{100};
+// Waking from a sleep takes longer than reading a file or two.
+constexpr std::chrono::microseconds kWaitAwake{100};
 constexpr size_t kMaxStuckForUser = 4;
 constexpr size_t kMaxStuck = 64;
 
@@ -75,6 +78,7 @@ struct ProcReader::Worker {
   Contents contents;  // Of the first so many requests.
   size_t bytes = 0;
   pid_t thread = 0;
+  std::atomic<bool> busy = false;  // A hint, to be read without the lock.
   bool reading = false;
   bool dismissed = false;
   std::optional<StuckReads::Entry> stuck;
@@ -112,6 +116,7 @@ struct ProcReader::Worker {
       contents.push_back(std::move(text));
       if (!done()) continue;
       lock.unlock();
+      busy = false;
       changed.notify_all();
       lock.lock();
     }
@@ -135,11 +140,14 @@ ProcReader::Contents ProcReader::read(std::vector<Request> requests,
       worker_->requests = std::move(all);
       worker_->contents = std::move(known);
       worker_->bytes = bytes;
+      worker_->busy = !worker_->done();
     }
     worker_->changed.notify_all();
   };
   if (!requests.empty()) submit(std::move(requests), {}, 0);
   if (meanwhile) meanwhile();
+  const auto sleep_at = std::chrono::steady_clock::now() + kWaitAwake;
+  while (worker_->busy && std::chrono::steady_clock::now() < sleep_at) std::this_thread::yield();
 
   while (true) {
     const std::shared_ptr<Worker> worker = worker_;

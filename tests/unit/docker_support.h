@@ -16,6 +16,7 @@ inline Process running(ProcessId id, std::string line) {
   Process process{};
   process.id = id;
   process.pid = id;
+  process.flags = ORPHAN_EXECED;
   process.uid = process.parent_uid = kUser;
   std::replace(line.begin(), line.end(), ' ', '\0');
   process.command_length = line.copy(process.command, sizeof(process.command));
