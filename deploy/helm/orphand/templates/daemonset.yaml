@@ -73,8 +73,8 @@ spec:
                 - BPF              # Create maps and load programs.
                 - PERFMON          # Attach them to the fork, exec, exit and signal tracepoints.
                 - KILL             # Signal any user's orphans.
-                - SYS_PTRACE       # See whether another user's process has a dead stdin and stdout.
-                - DAC_READ_SEARCH  # Read its /proc/PID/environ and fd, to honour ORPHAND_KEEP.
+                - SYS_PTRACE       # Look for ORPHAND_KEEP=1 in an environment too long for BPF.
+                - DAC_READ_SEARCH  # Open that /proc/PID/environ, which only its owner may read.
           ports:
             - {name: metrics, containerPort: {{ .Values.metrics.port }}}
           # Neither endpoint depends on the API server, so an outage restarts nothing.
