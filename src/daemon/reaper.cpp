@@ -13,6 +13,8 @@ constexpr Duration kBreather = 1ms;
 
 // A victim that leaves nothing rings no doorbell; thousands of them would each wake the daemon.
 constexpr Duration kFirstPoll = 10ms;
+// Recording the first ends of a large session would take the CPU that the others need to exit.
+constexpr Duration kFirstPollPerVictim = 50us;
 constexpr Duration kSlowestPoll = 500ms;
 
 constexpr size_t kCasesBeforeDropping = 4096;
@@ -140,8 +142,9 @@ void Reaper::advance(CaseKey key) {
   const uint64_t signals = victims_.signals_sent();
   const std::optional<BootTime> next = entry.work.advance(context_);
   if (victims_.signals_sent() != signals || (!poll_at_ && !victims_.empty())) {
-    poll_interval_ = kFirstPoll;
-    poll_at_ = std::min(BootClock::now() + kFirstPoll, poll_at_.value_or(BootTime::max()));
+    poll_interval_ = std::min<Duration>(
+        kFirstPoll + kFirstPollPerVictim * (victims_.signals_sent() - signals), kSlowestPoll);
+    poll_at_ = std::min(BootClock::now() + poll_interval_, poll_at_.value_or(BootTime::max()));
     poll_timer_->fire_at(*poll_at_);
   }
   if (next) return schedule(key, *next);

@@ -3,29 +3,23 @@
 #include <pthread.h>
 
 #include <algorithm>
-#include <csignal>
 #include <random>
 #include <system_error>
+
+#include "orphan/sys/background_thread.h"
 
 namespace orphan::kube {
 
 Result<> Worker::start(const char* name, std::function<void()> body) {
-  // A thread inherits its mask, which leaves no moment at which it could take a signal.
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, &before);
-  Result<> result;
   try {
-    thread_ = std::thread([name, body = std::move(body)] {
+    thread_ = start_background_thread([name, body = std::move(body)] {
       pthread_setname_np(pthread_self(), name);
       body();
     });
   } catch (const std::system_error& error) {
-    result = errno_error("cannot start a thread", error.code().value());
+    return errno_error("cannot start a thread", error.code().value());
   }
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  return result;
+  return {};
 }
 
 bool Worker::sleep(Duration duration) {

@@ -1,16 +1,13 @@
 #include "orphan/query/desk.h"
 
-#include <sys/resource.h>
-#include <unistd.h>
-
-#include <algorithm>
+#include "orphan/sys/background_thread.h"
 
 namespace orphan {
 
 Desk::Desk(Probe probe, const Locator& locator, MakeTools make_tools)
-    : thread_([this, probe, &locator, make_tools = std::move(make_tools)] {
+    : thread_(start_background_thread([this, probe, &locator, make_tools = std::move(make_tools)] {
         serve(probe, locator, make_tools);
-      }) {}
+      })) {}
 
 Desk::~Desk() {
   {
@@ -30,8 +27,6 @@ void Desk::submit(Task task) {
 }
 
 void Desk::serve(Probe probe, const Locator& locator, const MakeTools& make_tools) {
-  // Work done for a client does not get the priority that reaping has.
-  ::setpriority(PRIO_PROCESS, ::gettid(), std::max(0, ::getpriority(PRIO_PROCESS, ::gettid())));
   FactFinder finder(probe, locator);
   const InquiryTools tools = make_tools(probe, finder);
   std::unique_lock lock(mutex_);

@@ -6,9 +6,9 @@
 #include <algorithm>
 
 #include "history_format.h"
+#include "orphan/sys/background_thread.h"
 #include "orphan/sys/files.h"
 #include "orphan/sys/log.h"
-#include "quiet_thread.h"
 
 namespace orphan {
 namespace {
@@ -61,7 +61,7 @@ Result<> HistoryWriter::start() {
   }
   std::string_view nothing;
   if (auto opened = write_out(nothing); !opened && !out_of_space(opened.error())) return opened;
-  worker_ = start_quiet_thread([this] { work(); });
+  worker_ = start_background_thread([this] { work(); });
   return {};
 }
 

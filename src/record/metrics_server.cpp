@@ -6,8 +6,8 @@
 
 #include <charconv>
 
+#include "orphan/sys/background_thread.h"
 #include "orphan/sys/fd.h"
-#include "quiet_thread.h"
 
 namespace orphan {
 namespace {
@@ -132,7 +132,7 @@ class MetricsServer::Http : public httplib::Server {
       return error;
     }
     ::listen(svr_sock_, 4 * kMaxConnections);  // httplib's backlog is 5.
-    acceptor_ = start_quiet_thread([this] {
+    acceptor_ = start_background_thread([this] {
       httplib::ThreadPool pool(kThreads);
       pool_ = &pool;
       listen_after_bind();
