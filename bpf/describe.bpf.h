@@ -5,9 +5,9 @@
 #include "task.bpf.h"
 
 enum {
-  CHUNK_WORDS = 32,
+  CHUNK_WORDS = 24,  // All frames share 512 bytes of stack, and older kernels round each up to 32.
   CHUNK_BYTES = CHUNK_WORDS * 8,
-  ENVIRONMENT_CHUNKS = 128,  // 32 KiB; the daemon reads the rest from /proc.
+  ENVIRONMENT_CHUNKS = 171,  // 32 KiB; the daemon reads the rest from /proc.
   INVOKED_NAME_BYTES = 128,
   BASE_NAME_BYTES = 16,
 };
