@@ -34,7 +34,8 @@ class Marks {
 
   std::string is_protected() const {
     if (process_.inner_pid == 1) return "it is the init of a PID namespace";
-    if (process_.has(ORPHAN_ORPHAND) && facts_.euid == 0) return "it is orphand";
+    if (facts_.is_self || (process_.has(ORPHAN_ORPHAND) && facts_.euid == 0))
+      return "it is orphand";
     return {};
   }
 

@@ -13,8 +13,9 @@ using Readers = std::unordered_map<uint64_t, std::vector<size_t>>;
 
 bool meant_to_stay(const Session& session, size_t index) {
   const Member& member = session.members[index];
-  return member.facts && (member.process.has(ORPHAN_ORPHAND) || !opt_out_evidence(member).empty() ||
-                          !nohup_evidence(session, index).empty());
+  return member.facts &&
+         (member.facts->is_self || member.process.has(ORPHAN_ORPHAND) ||
+          !opt_out_evidence(member).empty() || !nohup_evidence(session, index).empty());
 }
 
 bool is_untouchable(const Member& member) {

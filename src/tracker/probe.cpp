@@ -64,7 +64,9 @@ orphan_presence Probe::presence(ProcessId id, uint64_t handle) {
 
 Facts Probe::read_facts(const Process& process) const {
   static const auto page_size = static_cast<uint64_t>(::sysconf(_SC_PAGESIZE));
+  static const auto own_pid = static_cast<uint32_t>(::getpid());
   Facts facts;
+  facts.is_self = process.pid == own_pid;
   facts.uid = slot_->uid;
   facts.euid = slot_->euid;
   facts.suid = slot_->suid;

@@ -53,6 +53,15 @@ TEST_F(Judge, TheFirstMarkInOrderIsTheReason) {
   EXPECT_EQ(reason(), "protected");
 }
 
+TEST_F(Judge, TheDaemonIsProtectedUnderAnyNameButItsNameProtectsNoUser) {
+  process().flags |= ORPHAN_ORPHAND;
+  facts().euid = 1000;
+  EXPECT_EQ(reason(), "leak");
+  process().flags = ORPHAN_EXECED;
+  facts().is_self = true;
+  EXPECT_EQ(reason(), "protected");
+}
+
 TEST_F(Judge, AnyOneOtherUidIsNotPermitted) {
   root().uid = process().parent_uid = facts().uid = facts().euid = facts().suid = 1000;
   EXPECT_EQ(reason(), "leak");

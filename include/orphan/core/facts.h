@@ -38,6 +38,7 @@ struct Facts {
   uint32_t sid = 0;
   uint32_t pgid = 0;
   uint32_t cgroups = 0;  // As in the process record.
+  bool is_self = false;  // This very daemon, whatever its program is called.
   bool sid_leader = false;
   bool ignores_hup = false;
   bool ignores_int = false;
