@@ -102,9 +102,10 @@ TEST_F(Policy, AWrapperThatWouldRelayTheSignalToAKeptProcessIsSpared) {
 
 TEST_F(Policy, EverythingRespectsAKeepRuleOfAnInnerRoot) {
   daemon.start({.config = "[[rule]]\nname = 'mine'\nroot = 'deploy *'\naction = 'keep'"});
-  spawn({"orphanctl", "run", "--", "sh", "-c",
-         "act as deploy child [ as service idle ] await service exit 1;"
-         "act child [ setsid as other idle ] await other until go"});
+  const std::string job =
+      "act as deploy child [ as service idle ] await service exit 1;"
+      "act child [ setsid as other idle ] await other until go";
+  spawn({"orphanctl", "run", "--", "sh", "-c", job});
   expect_spared("service", "rule");
   find("other");
   write_text("go");
