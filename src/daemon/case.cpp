@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <numeric>
 
 #include "orphan/daemon/findings.h"
 #include "orphan/daemon/snare.h"
@@ -25,11 +26,21 @@ constexpr unsigned kRoundsFrozen = 256;
 // After this many sweeps in a row that the session outran, it is snared or left for later.
 constexpr unsigned kSweepsOutrun = 8;
 
+// To walk down all that a growing chain has added since the last survey.
+constexpr Duration kSnareCatchUp = 500ms;
+
 constexpr size_t kMaxOutcomes = 32768;
 
 uint64_t digest_of(const Session& session) {
   uint64_t digest = 0;
-  for (const Member& member : session.members) digest += member.process.id ^ member.process.end_ns;
+  for (const Member& member : session.members) {
+    const Process& process = member.process;
+    digest += process.id ^ process.end_ns;
+    // Children that were too quick to be listed still show here.
+    if (process.ended())
+      digest =
+          std::accumulate(std::begin(process.child_hints), std::end(process.child_hints), digest);
+  }
   return digest;
 }
 
@@ -126,9 +137,11 @@ void Case::sweep(CaseContext& context) {
   const BootTime start = BootClock::now();
   std::optional<Snare> snare;
   if (outrun_ >= kSweepsOutrun && session_ && worth_snaring(context)) {
-    snare.emplace(context.table, context.probe, *session_);
-    context.surveyor.forget();
+    snare.emplace(context.table, context.probe, *session_, Snare::Below::kEnded, Duration(0));
+  } else if (session_ && time_is_up(context, start)) {
+    snare.emplace(context.table, context.probe, *session_, Snare::Below::kVictims, kSnareCatchUp);
   }
+  if (snare) context.surveyor.forget();
   sweep_at_.reset();
   session_.reset();
   config_ = context.config;
@@ -151,6 +164,16 @@ void Case::sweep(CaseContext& context) {
   if (outrun_ > 0 && (outrun_ < kSweepsOutrun || worth_snaring(context))) {
     look_again(BootClock::now() + survey_cost_);
   }
+}
+
+// Whether all that has been signalled is due for SIGKILL, and so is whatever it forks.
+bool Case::time_is_up(const CaseContext& context, BootTime now) const {
+  const auto overdue = [&](const auto& entry) {
+    return now >= entry.second.start + entry.second.grace;
+  };
+  const bool held = progress_.hold != Reason::kNone || context.config != config_;
+  return !held && active_ > 0 && progress_.foreign.empty() &&
+         std::all_of(progress_.countdowns.begin(), progress_.countdowns.end(), overdue);
 }
 
 bool Case::worth_snaring(CaseContext& context) const {

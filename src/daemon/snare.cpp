@@ -1,5 +1,6 @@
 #include "orphan/daemon/snare.h"
 
+#include <algorithm>
 #include <csignal>
 #include <unordered_set>
 
@@ -13,42 +14,55 @@ using namespace std::chrono_literals;
 constexpr Duration kLongest = 5ms;
 constexpr Duration kQuiet = 1ms;  // With nothing new for this long, it has been caught.
 
-bool looks_reapable(const Session& session, const Process& process) {
-  constexpr uint32_t kDoubts = ORPHAN_EXECED | ORPHAN_ADOPTED | ORPHAN_OPT_OUT | ORPHAN_UNDESCRIBED;
+bool looks_reapable(const Session& session, const Process& process, Snare::Below below) {
+  constexpr uint32_t kRespected = ORPHAN_ADOPTED | ORPHAN_OPT_OUT | ORPHAN_UNDESCRIBED;
+  constexpr uint32_t kIntent = ORPHAN_RAN_NOHUP | ORPHAN_IGNORED_HUP | ORPHAN_EXEC_OWN_SID;
+  const uint32_t doubts =
+      kRespected | (below == Snare::Below::kEnded ? uint32_t{ORPHAN_EXECED} : kIntent);
   const Process& root = session.root();
   const auto allowed = [&](uid_t uid) { return uid == 0 || uid == process.uid; };
-  return (process.flags & kDoubts) == 0 && process.keep == 0 && process.incomplete == 0 &&
+  return (process.flags & doubts) == 0 && process.keep == 0 && process.incomplete == 0 &&
          process.inner_pid != 1 && allowed(root.uid) && allowed(root.run_uid) &&
          (!session.order || allowed(session.order->uid));
 }
 
-// The ended members that have no live one above them.
-std::vector<ProcessId> open_ends(const Session& session) {
+// The members to watch. No process that might be spared stands above them.
+std::vector<ProcessId> open_ends(const Session& session, Snare::Below below) {
   std::vector<ProcessId> ids;
   std::vector<bool> open(session.members.size());
   for (size_t i = 0; i < open.size(); ++i) {
     const Member& member = session.members[i];
+    const Process& process = member.process;
+    if (below == Snare::Below::kVictims) {
+      const auto doomed = [&](size_t at) { return session.members[at].process.being_reaped(); };
+      if (i != 0 && doomed(i) &&
+          std::none_of(member.children.begin(), member.children.end(), doomed)) {
+        ids.push_back(process.id);
+      }
+      continue;
+    }
     const bool before_run = session.root().run != 0 && !session.order && member.parent == 0 &&
-                            !session.root().declares(member.process);
-    open[i] = i == 0 || (open[member.parent] && member.process.ended() && !before_run);
+                            !session.root().declares(process);
+    open[i] = i == 0 || (open[member.parent] && process.ended() && !before_run);
     // An order covers only one of the root's children.
-    if (open[i] && (i != 0 || !session.order)) ids.push_back(member.process.id);
+    if (open[i] && (i != 0 || !session.order)) ids.push_back(process.id);
   }
   return ids;
 }
 
 }  // namespace
 
-Snare::Snare(const ProcessTable& table, Probe& probe, const Session& session)
+Snare::Snare(const ProcessTable& table, Probe& probe, const Session& session, Below below,
+             Duration extra)
     : table_(table), probe_(probe) {
-  std::vector<ProcessId> watched = open_ends(session);
+  std::vector<ProcessId> watched = open_ends(session, below);
   std::unordered_set<ProcessId> seen(watched.begin(), watched.end());
   const BootTime start = BootClock::now();
+  const BootTime end = start + kLongest + extra;
   BootTime last_new = start;
-  for (BootTime now = start; now < start + kLongest && now < last_new + kQuiet;
-       now = BootClock::now()) {
+  for (BootTime now = start; now < end && now < last_new + kQuiet; now = BootClock::now()) {
     // By index, since what is found is looked below in the same pass.
-    for (size_t i = 0; i < watched.size() && BootClock::now() < start + kLongest; ++i) {
+    for (size_t i = 0; i < watched.size() && BootClock::now() < end; ++i) {
       const std::optional<Process> parent = table.find(watched[i]);
       if (!parent) {
         watched[i] = 0;
@@ -60,12 +74,14 @@ Snare::Snare(const ProcessTable& table, Probe& probe, const Session& session)
         seen.insert(id);
         if (!child->ended()) {
           // One that the survey saw and that is still there is not changing its pid.
-          if (session.index.contains(id) && now > child->started_at() + kLongest) continue;
-          if (!looks_reapable(session, *child)) continue;
+          const bool settled = session.index.contains(id) && now > child->started_at() + kLongest;
+          if (below == Below::kEnded ? settled : child->reason() != Reason::kNone) continue;
+          if (!looks_reapable(session, *child, below)) continue;
           if (signal(*child, SIGSTOP)) stopped_.push_back(*child);
         }
+        if (below == Below::kVictims) watched[i] = 0;  // Only the tip needs watching.
         watched.push_back(id);
-        last_new = now;
+        last_new = BootClock::now();
       }
     }
     std::erase(watched, ProcessId{0});

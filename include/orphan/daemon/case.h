@@ -52,6 +52,7 @@ class Case {
  private:
   bool follow_departures(CaseContext& context, BootTime now);
   void sweep(CaseContext& context);
+  bool time_is_up(const CaseContext& context, BootTime now) const;
   bool worth_snaring(CaseContext& context) const;
   void recall_victims(const CaseContext& context);
   Plan make_plan(CaseContext& context, BootTime now, size_t from);
@@ -82,7 +83,7 @@ class Case {
 
   size_t active_ = 0;  // Victims, except those that are
   size_t stuck_ = 0;
-  unsigned kill_rounds_ = 0;
+  unsigned kill_rounds_ = 0;  // Those that found new members past their deadline.
   std::vector<Finding> outcomes_;
 };
 

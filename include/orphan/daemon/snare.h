@@ -1,4 +1,4 @@
-// Catches a process that changes its pid, by fork and exit, faster than it can be judged.
+// Catches a process that forks its successor faster than it can be judged.
 //
 // It is stopped first, on its record alone, and then judged like any other. Whatever is not
 // signalled after that is continued.
@@ -14,9 +14,15 @@ namespace orphan {
 
 class Snare {
  public:
-  // Watches the session's ended members for a few milliseconds, and stops each new process that
-  // appears below them, has not called exec, and shows no mark in its record.
-  Snare(const ProcessTable& table, Probe& probe, const Session& session);
+  enum class Below {
+    kEnded,    // For one that changes its pid by fork and exit, and so calls no exec.
+    kVictims,  // Once they are being killed: for a chain that grows at its tip.
+  };
+
+  // Stops each new process that appears below such members and shows no mark in its record. It
+  // watches until all is quiet, for at most a few milliseconds plus `extra`.
+  Snare(const ProcessTable& table, Probe& probe, const Session& session, Below below,
+        Duration extra);
   Snare(const Snare&) = delete;
   Snare& operator=(const Snare&) = delete;
   ~Snare();
