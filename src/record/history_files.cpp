@@ -118,6 +118,7 @@ Result<> HistoryFiles::archive(uint64_t active, uint64_t budget,
   Result<> result;
   uint64_t used = 0;
   size_t count = 0;
+  std::vector<std::string> expired;
   for (auto number = numbers->rbegin(); number != numbers->rend(); ++number) {
     if (*number >= active || is_foreign(*number)) continue;
     const std::string path = plain_path(*number);
@@ -127,8 +128,12 @@ Result<> HistoryFiles::archive(uint64_t active, uint64_t budget,
       used += size_of(path) + size_of(path + ".gz");
       if (used <= budget) continue;
     }
-    ::unlink(path.c_str());
-    ::unlink((path + ".gz").c_str());
+    expired.push_back(path);
+  }
+  // The oldest first, so that at no moment is there a gap in what is left.
+  for (auto path = expired.rbegin(); path != expired.rend(); ++path) {
+    ::unlink(path->c_str());
+    ::unlink((*path + ".gz").c_str());
   }
   return result;
 }

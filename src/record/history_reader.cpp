@@ -1,4 +1,5 @@
 // Two passes: the first folds outcomes into a few bytes a record, the second parses and hands out.
+#include <algorithm>
 #include <array>
 #include <limits>
 #include <unordered_map>
@@ -119,13 +120,15 @@ Result<> read_history(const std::string& state_dir,
   const auto numbers = directory.list();
   if (!numbers) return numbers.error();
 
-  // Open files keep their content whatever rotation does next.
+  // Open files keep their content whatever rotation does next. It deletes from the other end, so
+  // what is opened has no gap.
   std::vector<GzFile> files;
-  for (const uint64_t number : *numbers) {
-    auto file = directory.open(number);
+  for (auto number = numbers->rbegin(); number != numbers->rend(); ++number) {
+    auto file = directory.open(*number);
     if (!file && file.error().code != ENOENT) return file.error();
     if (file) files.push_back(std::move(*file));
   }
+  std::reverse(files.begin(), files.end());
 
   std::vector<size_t> ends;  // The second pass ignores what was appended after the first.
   std::vector<Outcome> outcomes;

@@ -188,6 +188,7 @@ TEST_F(HistoryTest, RotatesCompressesAndKeepsTheNewestWithinItsSize) {
   EXPECT_TRUE(eventually([this] { return bytes_on_disk() <= 64 << 10; }));
   const std::vector<Finding> kept = entries();
   ASSERT_GT(kept.size(), 100);  // More than would fit uncompressed.
+  EXPECT_EQ(kept.back().who.id - kept.front().who.id + 1, kept.size()) << "a gap";
   EXPECT_GT(kept.front().who.id, 1);
   EXPECT_EQ(kept.back().who.id, 1000);
 
