@@ -59,6 +59,20 @@ static __always_inline struct task_struct* working_thread(struct task_struct* ta
   return task;
 }
 
+// Threads leave the list as they end, so the first few stand for a process that is exiting.
+__noinline int is_runnable(__u64 handle) {
+  struct signal_struct* signal = (void*)handle;
+  struct list_head* node = &signal->thread_head;
+#pragma nounroll
+  for (int i = 0; i < THREADS_TRIED; i++) {
+    node = BPF_CORE_READ(node, next);
+    if (node == &signal->thread_head) break;
+    struct task_struct* task = thread_at(node);
+    if (BPF_CORE_READ(task, __state) == TASK_RUNNING) return 1;
+  }
+  return 0;
+}
+
 static __always_inline void inspect_pipe(struct orphan_file* out, struct file* file, void* object) {
   struct pipe_inode_info* pipe = object;
   const __u32 mode = BPF_CORE_READ(file, f_mode);
@@ -212,6 +226,7 @@ int inspect(struct orphan_query* query) {
     }
     inspect_task(slot, task);
   }
+  if (flags & ORPHAN_QUERY_RUNNABLE) slot->runnable = is_runnable(handle);
   if (flags & ORPHAN_QUERY_DESCRIPTORS) inspect_files(slot_index, (__u64)task, query->first_word);
   return presence(id, handle);
 }

@@ -154,6 +154,7 @@ struct orphan_call {
 enum orphan_query_flag {
   ORPHAN_QUERY_FACTS = 1 << 0,
   ORPHAN_QUERY_DESCRIPTORS = 1 << 1,
+  ORPHAN_QUERY_RUNNABLE = 1 << 2,
 };
 
 struct orphan_query {
@@ -220,7 +221,8 @@ struct orphan_slot {
   __u8 ignores_int;
   __u8 exec_count;
   __u8 unreadable;
-  __u8 reserved[3];
+  __u8 runnable;  // One of its threads is on a CPU or waits for one.
+  __u8 reserved[2];
   struct orphan_file files[ORPHAN_FILES_PER_QUERY];
   char command[ORPHAN_COMMAND_BYTES];
 };

@@ -14,6 +14,11 @@ constexpr size_t kBatch = 64;
 // How long a new parent has to wait for a victim before that is reported as a zombie.
 constexpr Duration kZombieAfter = std::chrono::seconds(1);
 
+// After SIGKILL, a process is stuck once it has shown no progress for this long,
+constexpr Duration kStuckAfter = std::chrono::seconds(3);
+// or is still there after this long, whatever it shows.
+constexpr Duration kSlowestDeath = std::chrono::minutes(1);
+
 void warn_unless_gone(const Finding& victim, const Error& error) {
   if (error.code == ESRCH) return;
   log::warning("cannot reap pid {}: {}{}", victim.who.pid, error.message,
@@ -117,36 +122,46 @@ std::optional<Victims::Victim> Victims::abandon(ProcessId id) {
   return std::move(node.mapped());
 }
 
-std::optional<State> Victims::next_state(Victim& victim, BootTime now) {
+bool Victims::has_gone(Victim& victim, BootTime now) {
   const orphan_presence presence = probe_.presence(victim.finding.who.id, victim.handle);
-  if (presence == ORPHAN_GONE) return State::kReaped;
-  if (presence == ORPHAN_ZOMBIE) {
-    if (!victim.zombie_since) victim.zombie_since = now;
-    victim.finding.zombie = now - *victim.zombie_since >= kZombieAfter;
-    return victim.finding.zombie ? std::optional(State::kReaped) : std::nullopt;
-  }
-  const bool stuck = victim.killed_at && now - *victim.killed_at >= kStuckAfter;
-  return stuck && victim.finding.state != State::kStuck ? std::optional(State::kStuck)
-                                                        : std::nullopt;
+  if (presence > ORPHAN_ZOMBIE) return false;
+  if (!victim.ended_at) victim.ended_at = recent_ends_[victim.owner] = now;
+  victim.finding.zombie = presence == ORPHAN_ZOMBIE && now - *victim.ended_at >= kZombieAfter;
+  return presence == ORPHAN_GONE || victim.finding.zombie;
+}
+
+// To exit takes a CPU, and locks that a process shares with its siblings. So one that waits for a
+// CPU is only slow, and so is one whose session is still emptying.
+bool Victims::is_stuck(Victim& victim, BootTime now) {
+  if (victim.ended_at || !victim.killed_at || now - *victim.killed_at < kStuckAfter / 3)
+    return false;
+  if (now - *victim.killed_at >= kSlowestDeath) return true;
+  if (probe_.runnable(victim.finding.who.id, victim.handle)) victim.ran_at = now;
+  return now - std::max(*victim.killed_at, victim.ran_at) >= kStuckAfter &&
+         !recent_ends_.contains(victim.owner);
 }
 
 void Victims::poll(const std::function<void(const Victim&, State)>& changed) {
   const BootTime now = BootClock::now();
+  const auto report = [&](Victim& victim, State state) {
+    const State before = std::exchange(victim.finding.state, state);
+    observer_.settled(victim.finding);
+    changed(victim, before);
+  };
+  std::erase_if(recent_ends_, [&](const auto& end) { return now - end.second >= kStuckAfter; });
   for (auto it = victims_.begin(); it != victims_.end();) {
-    Victim& victim = it->second;
-    const std::optional<State> state = next_state(victim, now);
-    if (state) {
-      const State before = std::exchange(victim.finding.state, *state);
-      observer_.settled(victim.finding);
-      changed(victim, before);
-    }
-    if (state == State::kReaped) {
-      ledger_.erase(it->first);
-      it = victims_.erase(it);
+    if (!has_gone(it->second, now)) {
+      ++it;
       continue;
     }
-    if (state) ledger_.note(victim.finding);
-    ++it;
+    report(it->second, State::kReaped);
+    ledger_.erase(it->first);
+    it = victims_.erase(it);
+  }
+  for (auto& [id, victim] : victims_) {
+    if (victim.finding.state == State::kStuck || !is_stuck(victim, now)) continue;
+    report(victim, State::kStuck);
+    ledger_.note(victim.finding);
   }
 }
 

@@ -39,12 +39,16 @@ void note_file(const orphan_file& file, Facts& facts) {
   if (kind == ORPHAN_FILE_UNIX && facts.display.empty()) facts.display = display_at(file);
 }
 
-orphan_query query_for(const Process& process, uint64_t flags) {
+orphan_query query_for(ProcessId id, uint64_t handle, uint64_t flags) {
   orphan_query query{};
-  query.id = process.id;
-  query.handle = process.handle;
+  query.id = id;
+  query.handle = handle;
   query.flags = flags;
   return query;
+}
+
+orphan_query query_for(const Process& process, uint64_t flags) {
+  return query_for(process.id, process.handle, flags);
 }
 
 }  // namespace
@@ -56,10 +60,12 @@ orphan_presence Probe::inspect(orphan_query query) {
 }
 
 orphan_presence Probe::presence(ProcessId id, uint64_t handle) {
-  orphan_query query{};
-  query.id = id;
-  query.handle = handle;
-  return inspect(query);
+  return inspect(query_for(id, handle, 0));
+}
+
+bool Probe::runnable(ProcessId id, uint64_t handle) {
+  return inspect(query_for(id, handle, ORPHAN_QUERY_RUNNABLE)) > ORPHAN_ZOMBIE &&
+         slot_->runnable != 0;
 }
 
 Facts Probe::read_facts(const Process& process) const {

@@ -1,4 +1,5 @@
 // Processes, mounts and clients that will not respond delay nothing else.
+#include <sched.h>
 #include <sys/socket.h>
 
 #include "fixture/fixture.h"
@@ -43,6 +44,32 @@ TEST_F(Obstacles, AProcessThatSurvivesSigkillIsStuckUntilItEnds) {
   if (!freezer.empty()) write_text(freezer + "/freezer.state", "THAWED");
   for (const std::string& name : victims) expect_reaped(name, "leak");
   EXPECT_EQ(daemon.status()["stuck"].number(), 0);
+}
+
+TEST_F(Obstacles, AProcessThatOnlyWaitsForACpuIsNotStuck) {
+  daemon.start();
+  const Process server = mount_fuse();
+  write_text("hang");
+  const std::string pin = "taskset -c " + std::to_string(::sched_getcpu()) + " ";
+  const Process root = act("child [ run " + pin + "act ignore TERM as slow fill " +
+                           (in_guest() ? "32" : "512") + " idle ] until go exit 1");
+  const Process slow = find("slow");
+  act("run " + pin + "act as hog spin");
+  const Process hog = find("hog");
+  must_run("chrt --idle --pid 0 " + std::to_string(slow.pid()));
+  write_text("go");
+  root.await_end();
+
+  // This one gets its SIGKILL later.
+  act("child [ as blocked ready stat mnt/file ] await blocked until held sleep 500 exit 1");
+  await_state("blocked", "stuck");
+  EXPECT_TRUE(contains(daemon.await_log("is stuck"), "blocked"));
+  hog.signal(SIGKILL);
+  server.signal(SIGKILL);
+  expect_reaped(slow, "leak");
+  for (const std::string& line : lines_of(daemon.log())) {
+    EXPECT_FALSE(contains(line, "slow fill") && contains(line, "stuck")) << line;
+  }
 }
 
 TEST_F(Obstacles, AHungMountDoesNotBlockTheDaemon) {

@@ -16,6 +16,8 @@
 //   until FILE          wait for a file           write FILE TEXT
 //   wait                wait for all children     sleep MILLISECONDS
 //   setsid, setpgid, subreaper, uid UID, env NAME=VALUE, chdir DIR, open FILE, stat FILE
+//   fill MEGABYTES      take that much memory, in small pages, which are slow to free
+//   spin                ready, then use a CPU for ever
 //   pidns               later children go into a new PID namespace
 //   collect             ready, then wait for children for ever, as an init does
 //   chain N             fork and exec N deep; the last one goes on, the others idle
@@ -38,6 +40,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -213,6 +216,12 @@ static void chain(int links, struct steps steps) {
   become("/proc/self/exe", (const char*[]){name, "chain", left, NULL}, steps);
 }
 
+static void fill(size_t bytes) {
+  check(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0), "fill");
+  const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE;
+  if (mmap(NULL, bytes, PROT_READ | PROT_WRITE, flags, -1, 0) == MAP_FAILED) check(-1, "fill");
+}
+
 static void copy(int from, int to) {
   char buffer[4096];
   for (int size; (size = check(read(from, buffer, sizeof buffer), "read")) > 0;) {
@@ -247,6 +256,7 @@ static bool tree_step(const char* step, struct steps* steps) {
   STEP("subreaper") return check(prctl(PR_SET_CHILD_SUBREAPER, 1), step), true;
   STEP("pidns") return check(unshare(CLONE_NEWPID), step), true;
   STEP("uid") return check(setuid(number(steps)), step), true;
+  STEP("fill") return fill((size_t)number(steps) << 20), true;
   STEP("env") return putenv(word(steps)), true;
   STEP("as") become("/proc/thread-self/exe", (const char*[]){NULL}, *steps);
   STEP("run") become(*steps->next, (const char*[]){NULL}, *steps);
@@ -279,6 +289,9 @@ static bool waiting_step(const char* step, struct steps* steps) {
   STEP("wait") {
     while (wait(NULL) > 0 || errno == EINTR) continue;
     return true;
+  }
+  STEP("spin") {
+    for (ready();;) continue;
   }
   STEP("collect") {
     signal(SIGCHLD, SIG_IGN);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <span>
 #include <unordered_map>
@@ -29,16 +30,14 @@ struct CaseKey {
 
 class Victims {
  public:
-  // How long after SIGKILL a process is reported as stuck.
-  static constexpr Duration kStuckAfter = std::chrono::seconds(3);
-
   struct Victim {
     Finding finding;
     uint64_t handle = 0;
     CaseKey owner;
     Countdown countdown;
     std::optional<BootTime> killed_at{};
-    std::optional<BootTime> zombie_since{};
+    std::optional<BootTime> ended_at{};  // When that was first seen.
+    BootTime ran_at{};                   // When it was last seen runnable, after SIGKILL.
   };
 
   // One first signal. `process` is the record that was judged.
@@ -72,12 +71,14 @@ class Victims {
 
  private:
   Result<> send_first(const Strike& strike, Reason reason);
-  std::optional<State> next_state(Victim& victim, BootTime now);
+  bool has_gone(Victim& victim, BootTime now);
+  bool is_stuck(Victim& victim, BootTime now);
 
   Probe& probe_;
   Observer& observer_;
   Ledger& ledger_;
   std::unordered_map<ProcessId, Victim> victims_;
+  std::map<CaseKey, BootTime> recent_ends_;  // When each case last lost a victim.
   uint64_t signals_sent_ = 0;
 };
 

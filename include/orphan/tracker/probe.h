@@ -36,6 +36,8 @@ class Probe {
   // Works after the record has gone, too.
   orphan_presence presence(ProcessId id, uint64_t handle);
   orphan_presence presence(const Process& process) { return presence(process.id, process.handle); }
+  // Whether it has, or only waits for, a CPU.
+  bool runnable(ProcessId id, uint64_t handle);
 
   // What the kernel knows of a running process: all facts but its command, environment and place.
   std::optional<Facts> facts(const Process& process);
