@@ -70,6 +70,10 @@ int control(struct orphan_call* call) {
       process->signalled_ns = 0;
       process->delivered = 0;
       break;
+    case ORPHAN_OP_SET_STOPPED:
+      process->stopped = value;
+      done = presence(id, process->handle) == ORPHAN_RUNNING;
+      break;
     case ORPHAN_OP_KEEP:
       process->keep = 1;
       break;

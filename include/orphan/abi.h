@@ -96,12 +96,12 @@ struct orphan_process {
   __u8 verdict;     // An orphan::Reason.
   __u8 run;
   __u8 settled;  // As a root, it has been dealt with.
+  __u8 stopped;  // orphand sent it SIGSTOP before judging it, and may owe it a SIGCONT.
 
   // A fork inherits the rest.
   __u8 keep;
-  __u16 account;    // Whose quota it counts against; 0 is root's, which has no limit.
   __u8 exec_count;  // task->self_exec_id, by which a missed exec shows.
-  __u8 reserved;
+  __u16 account;    // Whose quota it counts against; 0 is root's, which has no limit.
   __u16 command_length;
   __u32 stdout_at_exec;  // For a shell, a hash that identifies the open file; otherwise 0.
   char command[ORPHAN_COMMAND_BYTES];
@@ -133,6 +133,7 @@ enum orphan_operation {
   ORPHAN_OP_LOCATE,   // Fills in `level` and `init_start_ns` of the slot, for the caller.
   ORPHAN_OP_CONDEMN,  // value: the verdict; extra: the exec_count that was judged.
   ORPHAN_OP_SET_VERDICT,
+  ORPHAN_OP_SET_STOPPED,  // Returns whether it runs.
   ORPHAN_OP_KEEP,
   ORPHAN_OP_RUN,  // value: the uid.
   ORPHAN_OP_SETTLE,

@@ -137,9 +137,11 @@ void Case::sweep(CaseContext& context) {
   const BootTime start = BootClock::now();
   std::optional<Snare> snare;
   if (outrun_ >= kSweepsOutrun && session_ && worth_snaring(context)) {
-    snare.emplace(context.table, context.probe, *session_, Snare::Below::kEnded, Duration(0));
+    snare.emplace(context.table, context.probe, context.observer, *session_, Snare::Below::kEnded,
+                  Duration(0));
   } else if (session_ && time_is_up(context, start)) {
-    snare.emplace(context.table, context.probe, *session_, Snare::Below::kVictims, kSnareCatchUp);
+    snare.emplace(context.table, context.probe, context.observer, *session_, Snare::Below::kVictims,
+                  kSnareCatchUp);
   }
   if (snare) context.surveyor.forget();
   sweep_at_.reset();
@@ -328,6 +330,8 @@ void Case::settle(CaseContext& context, const Step& step, const Root& root) {
   }
   process.verdict = static_cast<uint8_t>(reason);
   const bool was_signalled = std::exchange(process.signalled_ns, 0) != 0;
+  // It may have been stopped, to be killed with the others.
+  if (was_signalled) continue_process(context.probe, process);
   if (!context.probe.set_verdict(process.id, reason)) return;
   const Finding finding = describe(step, root, spares(reason) ? State::kSpared : State::kWouldReap);
   if (was_signalled) context.observer.reprieved(finding);

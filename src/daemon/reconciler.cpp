@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 
+#include "orphan/daemon/snare.h"
 #include "orphan/sys/log.h"
 #include "orphan/sys/memory.h"
 
@@ -63,6 +64,7 @@ Result<> Reconciler::run() {
   Result<> result = tracker_.table().for_each([&](const Process& process) {
     parents.insert(process.parent);
     if (!process.ended()) {
+      if (process.stopped != 0 && !process.being_reaped()) continue_process(probe_, process);
       // Only if it has gone. The kernel's count of skipped runs went with the last daemon's
       // programs.
       if (probe_.apply(ORPHAN_OP_BURY, process.id) && first) {

@@ -4,6 +4,7 @@
 #include <csignal>
 #include <unordered_set>
 
+#include "orphan/daemon/findings.h"
 #include "orphan/sys/pidfd.h"
 
 namespace orphan {
@@ -52,9 +53,10 @@ std::vector<ProcessId> open_ends(const Session& session, Snare::Below below) {
 
 }  // namespace
 
-Snare::Snare(const ProcessTable& table, Probe& probe, const Session& session, Below below,
-             Duration extra)
-    : table_(table), probe_(probe) {
+Snare::Snare(const ProcessTable& table, Probe& probe, Observer& observer, const Session& session,
+             Below below, Duration extra)
+    : table_(table), probe_(probe), observer_(observer) {
+  const Root root = root_of(session.root());
   std::vector<ProcessId> watched = open_ends(session, below);
   std::unordered_set<ProcessId> seen(watched.begin(), watched.end());
   const BootTime start = BootClock::now();
@@ -77,7 +79,7 @@ Snare::Snare(const ProcessTable& table, Probe& probe, const Session& session, Be
           const bool settled = session.index.contains(id) && now > child->started_at() + kLongest;
           if (below == Below::kEnded ? settled : child->reason() != Reason::kNone) continue;
           if (!looks_reapable(session, *child, below)) continue;
-          if (signal(*child, SIGSTOP)) stopped_.push_back(*child);
+          stop(*child, root);
         }
         if (below == Below::kVictims) watched[i] = 0;  // Only the tip needs watching.
         watched.push_back(id);
@@ -91,14 +93,32 @@ Snare::Snare(const ProcessTable& table, Probe& probe, const Session& session, Be
 Snare::~Snare() {
   for (const Process& process : stopped_) {
     const std::optional<Process> now = table_.find(process.id);
-    if (now && !now->being_reaped()) signal(*now, SIGCONT);
+    if (now && !now->being_reaped()) continue_process(probe_, *now);
   }
 }
 
-bool Snare::signal(const Process& process, int number) {
+void Snare::stop(const Process& process, const Root& root) {
+  Finding finding = make_finding(process, nullptr, root);
+  finding.state = State::kSpared;
+  finding.reason = Reason::kUnknown;
+  finding.evidence = "its session forked too fast to be judged, so it was stopped for a moment";
+  finding.signal = SIGSTOP;
+  observer_.stopping(finding);
+  const auto target = PidFd::open(static_cast<pid_t>(process.pid), [&] {
+    return probe_.apply(ORPHAN_OP_SET_STOPPED, process.id, 1);
+  });
+  if (target && target->send(SIGSTOP)) {
+    stopped_.push_back(process);
+  } else {
+    observer_.withdrawn(finding);
+  }
+}
+
+void continue_process(Probe& probe, const Process& process) {
   const auto target = PidFd::open(static_cast<pid_t>(process.pid),
-                                  [&] { return probe_.presence(process) == ORPHAN_RUNNING; });
-  return target && target->send(number);
+                                  [&] { return probe.presence(process) == ORPHAN_RUNNING; });
+  if (target) (void)target->send(SIGCONT);
+  probe.apply(ORPHAN_OP_SET_STOPPED, process.id, 0);
 }
 
 }  // namespace orphan

@@ -114,11 +114,6 @@ void Victims::kill(std::span<const ProcessId> ids) {
 std::optional<Victims::Victim> Victims::abandon(ProcessId id) {
   auto node = victims_.extract(id);
   if (!node) return std::nullopt;
-  const Victim& victim = node.mapped();
-  // It may have been stopped, to be killed with the others.
-  const auto target = PidFd::open(
-      victim.finding.who.pid, [&] { return probe_.presence(id, victim.handle) == ORPHAN_RUNNING; });
-  if (target) (void)target->send(SIGCONT);
   return std::move(node.mapped());
 }
 

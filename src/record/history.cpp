@@ -39,6 +39,10 @@ void History::signalling(std::span<const Finding> victims) {
   record(kSignalEvent, victims);
 }
 
+void History::stopping(const Finding& finding) {
+  record(kStopEvent, {&finding, 1});
+}
+
 void History::withdrawn(const Finding& victim) {
   record(kWithdrawnEvent, {&victim, 1});
 }

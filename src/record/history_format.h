@@ -13,6 +13,7 @@ constexpr unsigned kHistoryVersion = 1;
 
 // The other events are named after the states that they report.
 constexpr std::string_view kSignalEvent = "signal";
+constexpr std::string_view kStopEvent = "stop";
 constexpr std::string_view kWithdrawnEvent = "withdrawn";
 
 std::string history_header();

@@ -1,6 +1,7 @@
 // Two passes: the first folds outcomes into a few bytes a record, the second parses and hands out.
 #include <algorithm>
 #include <array>
+#include <csignal>
 #include <limits>
 #include <unordered_map>
 
@@ -36,8 +37,11 @@ class Folder {
       ++victim.announcements;
       if (victim.reaping == kNone) begin_reaping(victim, index);
       outcomes_[victim.reaping].signal = record.signal;
+    } else if (record.event == kStopEvent) {
+      victim.stop = index;
+      outcomes_[index] = {.shown = true, .state = static_cast<uint8_t>(State::kSpared)};
     } else if (record.event == kWithdrawnEvent) {
-      withdraw(victim);
+      withdraw(victim, record.signal == SIGSTOP && victim.stop != kNone);
     } else if (state == State::kSpared && victim.reaping != kNone) {
       outcomes_[victim.reaping].state = static_cast<uint8_t>(*state);
       victim = {};
@@ -61,6 +65,7 @@ class Folder {
   struct Victim {
     uint32_t report = kNone;   // Its first would-reap record,
     uint32_t reaping = kNone;  // which the first record of a real reap replaces.
+    uint32_t stop = kNone;     // Its last stop, which that replaces too.
     uint32_t announcements = 0;
   };
 
@@ -76,17 +81,24 @@ class Folder {
   void begin_reaping(Victim& victim, uint32_t index) {
     victim.reaping = index;
     outcomes_[index] = {.shown = true, .state = static_cast<uint8_t>(State::kReaping)};
-    if (victim.report != kNone) outcomes_[victim.report].shown = false;
+    show(victim.report, false);
+    show(victim.stop, false);
+  }
+
+  void show(uint32_t index, bool shown) {
+    if (index != kNone) outcomes_[index].shown = shown;
   }
 
   // This takes back one announcement. One by an earlier daemon may have been carried out.
-  void withdraw(Victim& victim) {
+  void withdraw(Victim& victim, bool stop) {
+    if (stop) return show(std::exchange(victim.stop, kNone), false);
     if (victim.announcements == 0 || --victim.announcements > 0) return;
     Outcome& outcome = outcomes_[victim.reaping];
     if (outcome.state != static_cast<uint8_t>(State::kReaping)) return;
     outcome.shown = false;
     victim.reaping = kNone;
-    if (victim.report != kNone) outcomes_[victim.report].shown = true;
+    show(victim.report, true);
+    show(victim.stop, true);
   }
 
   std::vector<Outcome> outcomes_;

@@ -1,7 +1,9 @@
 // The daemon is killed, stalled or upgraded, and pids are reused behind its back.
+#include <bpf/bpf.h>
 #include <sys/stat.h>
 
 #include "fixture/fixture.h"
+#include "orphan/abi.h"
 
 namespace e2e {
 namespace {
@@ -12,6 +14,29 @@ class Recovery : public E2e {
     struct stat space {};
     ::stat("/proc/self/ns/pid", &space);
     return "/sys/fs/bpf/orphand/pidns-" + std::to_string(space.st_ino);
+  }
+
+  // The daemon stops a process for only microseconds, so this notes one as it would have.
+  static void note_stop(const Process& process) {
+    const orphan::UniqueFd table(bpf_obj_get((pins() + "/v1/processes").c_str()));
+    orphan_process record{};
+    for (__u64 id = 0; bpf_map_get_next_key(table.get(), &id, &id) == 0;) {
+      if (bpf_map_lookup_elem(table.get(), &id, &record) != 0) continue;
+      if (record.pid != static_cast<__u32>(process.pid())) continue;
+      record.stopped = 1;
+      ASSERT_EQ(bpf_map_update_elem(table.get(), &id, &record, BPF_EXIST), 0);
+      return;
+    }
+    FAIL() << process.name() << " has no record";
+  }
+
+  static bool is_stopped(const Process& process) {
+    return contains(read_text("/proc/" + std::to_string(process.pid()) + "/status"), "(stopped)");
+  }
+
+  static void stop(const Process& process) {
+    process.signal(SIGSTOP);
+    await(process.name() + " to stop", [&] { return is_stopped(process); });
   }
 
   // The daemon must be stopped, or one of its threads could take the pid.
@@ -67,6 +92,32 @@ TEST_F(Recovery, AnInterruptedReapIsFinishedWithoutASecondSignal) {
   expect_reaped("stubborn", "leak");
   expect_reaped("worker", "leak");  // Its parent's exit 0 came after the signal.
   expect_spared("detached", "own-session");
+}
+
+TEST_F(Recovery, WhatADeadDaemonHadStoppedIsContinuedAndNothingElse) {
+  daemon.start();
+  daemon.crash();
+  const Process snared = leak("snared", "setsid");
+  const Process suspended = leak("suspended", "setsid");
+  stop(snared);
+  stop(suspended);
+  note_stop(snared);
+  daemon.start_again();
+  expect_spared(snared, "own-session");
+  expect_spared(suspended, "own-session");
+  EXPECT_FALSE(is_stopped(snared));
+  EXPECT_TRUE(is_stopped(suspended));
+}
+
+TEST_F(Recovery, AStoppedVictimIsContinuedIfTheNextDaemonCallsItsReapOff) {
+  daemon.start({.flags = "--grace 1h"});
+  const Process victim = leak("victim", "trap TERM");
+  await_event("victim SIGTERM");
+  daemon.crash();
+  stop(victim);
+  daemon.start({.flags = "--grace 1h --dry-run"});
+  await_state(victim, "would-reap");
+  EXPECT_FALSE(is_stopped(victim));
 }
 
 TEST_F(Recovery, AVerdictOutlastsTheDaemon) {

@@ -155,6 +155,21 @@ TEST_F(HistoryTest, AReapReplacesAReportUnlessItIsWithdrawn) {
   EXPECT_EQ(entries().at(1).reason, Reason::kLeak);
 }
 
+TEST_F(HistoryTest, AStopIsShownUnlessItIsWithdrawnOrLeadsToAReap) {
+  for (uint64_t id = 1; id <= 4; ++id) {
+    Finding stopped = sample_finding(id, State::kSpared);
+    stopped.signal = SIGSTOP;
+    history_->stopping(stopped);
+    if (id == 2) history_->withdrawn(stopped);
+  }
+  reap(3);
+  announce(sample_finding(4));
+  history_->withdrawn(sample_finding(4));
+  EXPECT_THAT(summary(), ElementsAre("1 spared", "4 spared", "3 reaped"));
+  EXPECT_EQ(entries().at(0).signal, SIGSTOP);
+  EXPECT_EQ(entries().at(2).signal, sample_finding(3).signal);
+}
+
 TEST_F(HistoryTest, StoresNoSecretAndIsPrivate) {
   Finding victim = sample_finding(1);
   victim.who.command = {"app", "--password=hunter2", "\n\xff\",\"key\":\""};

@@ -27,9 +27,9 @@ TEST(LayoutVersion1, ProcessRecord) {
       (Numbers{96, 100, 104, 108, 112, 116, 120, 124, 128, 132, 136, 140, 144, 148, 152, 156,
                160}));
   EXPECT_EQ((Numbers{AT(status), AT(told_signal), AT(hung_up), AT(incomplete), AT(delivered),
-                     AT(verdict), AT(run), AT(settled), AT(keep), AT(account), AT(exec_count),
-                     AT(command_length), AT(stdout_at_exec), AT(command)}),
-            (Numbers{164, 166, 167, 168, 169, 170, 171, 172, 173, 174, 176, 178, 180, 184}));
+                     AT(verdict), AT(run), AT(settled), AT(stopped), AT(keep), AT(exec_count),
+                     AT(account), AT(command_length), AT(stdout_at_exec), AT(command)}),
+            (Numbers{164, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 178, 180, 184}));
 #undef AT
 }
 

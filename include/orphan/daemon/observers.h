@@ -14,6 +14,9 @@ class Observers : public Observer {
   void signalling(std::span<const Finding> victims) override {
     for (Observer* one : all_) one->signalling(victims);
   }
+  void stopping(const Finding& finding) override {
+    for (Observer* one : all_) one->stopping(finding);
+  }
   void withdrawn(const Finding& victim) override {
     for (Observer* one : all_) one->withdrawn(victim);
   }

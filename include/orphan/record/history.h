@@ -24,6 +24,7 @@ class History : public Observer {
   uint64_t write_errors() const;
 
   void signalling(std::span<const Finding> victims) override;
+  void stopping(const Finding& finding) override;
   void withdrawn(const Finding& victim) override;
   void reprieved(const Finding& finding) override;
   void settled(const Finding& finding) override;

@@ -15,7 +15,10 @@ class Observer {
   // These are about to be sent `signal`. It is called again before a SIGKILL, with the same
   // `who.id`. This delays the signal: do here only what must survive a crash.
   virtual void signalling(std::span<const Finding> /*victims*/) {}
-  // It had ended by itself, so the first signal that signalling() announced was never sent.
+  // It is about to be sent SIGSTOP, so that it can be judged. It is continued unless signalling()
+  // follows.
+  virtual void stopping(const Finding& /*finding*/) {}
+  // It had ended by itself, so the stop or the first signal that was announced was never sent.
   virtual void withdrawn(const Finding& /*victim*/) {}
   // The first signal was sent, `latency` after the root's end.
   virtual void signalled(const Finding& /*victim*/, Duration /*latency*/) {}
