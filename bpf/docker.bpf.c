@@ -4,7 +4,7 @@
 #include "docker.h"
 
 #include "docker_http.bpf.h"
-#include "task.bpf.h"
+#include "processes.bpf.h"
 
 #include <bpf/bpf_tracing.h>
 
@@ -24,14 +24,6 @@ enum {
 const volatile __u32 generation;
 
 static const struct connection blank = {};
-
-// The tracker's table, which the loader puts in the place of this one.
-struct {
-  __uint(type, BPF_MAP_TYPE_HASH);
-  __uint(max_entries, 1);
-  __type(key, __u64);
-  __type(value, struct orphan_process);
-} processes SEC(".maps");
 
 struct {
   __uint(type, BPF_MAP_TYPE_ARRAY);

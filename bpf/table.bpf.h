@@ -5,21 +5,13 @@
 // pointer into the map can come to describe another process, because elements are reused at once.
 #pragma once
 
-#include "task.bpf.h"
+#include "processes.bpf.h"
 
 enum {
   RELEASE_STEPS = 16,
   ENDED_ANCESTORS_KEPT = 8,
   DOORBELL_BYTES = 256 * 1024,
 };
-
-// Preallocated, because memory pressure is when processes get killed. Sized before loading.
-struct {
-  __uint(type, BPF_MAP_TYPE_HASH);
-  __uint(max_entries, 1);
-  __type(key, __u64);
-  __type(value, struct orphan_process);
-} processes SEC(".maps");
 
 struct {
   __uint(type, BPF_MAP_TYPE_ARRAY);

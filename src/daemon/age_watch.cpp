@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "orphan/daemon/surveyor.h"
+#include "orphan/core/subject.h"
 
 namespace orphan {
 namespace {

@@ -27,11 +27,11 @@ Reaper::Reaper(const Parts& parts, const std::shared_ptr<const Config>& config)
       victims_(parts.probe, parts.observer, parts.ledger),
       context_{parts.table,  parts.probe,    surveyor_,   victims_,
                parts.ledger, parts.observer, parts.pause, config},
-      dry_run_until_(parts.dry_run_until),
       drop_at_(kCasesBeforeDropping) {}
 
 Result<std::unique_ptr<Reaper>> Reaper::start(EventLoop& loop, const Parts& parts,
-                                              std::shared_ptr<const Config> config) {
+                                              std::shared_ptr<const Config> config,
+                                              BootTime dry_run_until) {
   std::unique_ptr<Reaper> reaper(new Reaper(parts, config));
   auto timer = loop.timer(Urgency::kReaping, [self = reaper.get()] { self->run(); });
   if (!timer) return timer.error();
@@ -39,15 +39,12 @@ Result<std::unique_ptr<Reaper>> Reaper::start(EventLoop& loop, const Parts& part
   auto poll_timer = loop.timer(Urgency::kNormal, [self = reaper.get()] { self->poll_victims(); });
   if (!poll_timer) return poll_timer.error();
   reaper->poll_timer_ = std::move(*poll_timer);
-  reaper->reconfigure(std::move(config));
+  reaper->reconfigure(std::move(config), dry_run_until);
   return reaper;
 }
 
-void Reaper::reconfigure(std::shared_ptr<const Config> config) {
-  // For failures whose doorbell has not been read yet.
-  if (context_.config->defaults.dry_run && !config->defaults.dry_run) {
-    dry_run_until_ = BootClock::now();
-  }
+void Reaper::reconfigure(std::shared_ptr<const Config> config, BootTime dry_run_until) {
+  dry_run_until_ = dry_run_until;
   for (auto& [key, entry] : cases_) entry.work.keep_dry_runs_of(context_.config);
   context_.config = std::move(config);
   shortest_linger_ = context_.config->defaults.linger;

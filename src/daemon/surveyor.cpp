@@ -1,5 +1,6 @@
 #include "orphan/daemon/surveyor.h"
 
+#include "orphan/core/subject.h"
 #include "orphan/daemon/findings.h"
 
 namespace orphan {
@@ -74,20 +75,6 @@ class Ruler {
 };
 
 }  // namespace
-
-Subject subject_of(const Process& root, const Command& root_command, const Facts& facts) {
-  Subject subject;
-  subject.root_command = root_command;
-  subject.root_command_cut = root.has(ORPHAN_COMMAND_CUT);
-  subject.root_command_inherited = root.inherited_command();
-  subject.ending = root.ending();
-  subject.command = facts.command;
-  subject.uid = facts.uid;
-  if (!facts.place) return subject;
-  subject.cgroups = facts.place->cgroups;
-  if (const auto& workload = facts.place->placement.workload) subject.workload = &*workload;
-  return subject;
-}
 
 void carry_over_dry_runs(Session& session, const Config& earlier) {
   const Command root_command = session.root().recorded_command();

@@ -1,6 +1,6 @@
 #include "orphan/docker/calls.h"
 
-#include "orphan/kube/worker.h"
+#include "orphan/sys/worker.h"
 
 namespace orphan::docker {
 
@@ -9,7 +9,7 @@ struct Calls::Call {
 
   Engine engine;
   std::atomic<bool> done = false;
-  kube::Worker thread;  // Last, so that it is joined first.
+  Worker thread;  // Last, so that it is joined first.
 };
 
 Calls::~Calls() {

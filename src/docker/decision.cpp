@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "orphan/config/rules.h"
+#include "orphan/core/subject.h"
 
 namespace orphan::docker {
 namespace {
@@ -13,11 +13,7 @@ Ruling rule_on(const Config& config, const Origin& origin, size_t index) {
   const Process& root = origin.lineage[index];
   const Command command = root.recorded_command();
   std::vector<Enclosing> enclosing;
-  Subject subject;
-  subject.root_command = command;
-  subject.root_command_cut = root.has(ORPHAN_COMMAND_CUT);
-  subject.root_command_inherited = root.inherited_command();
-  subject.ending = root.ending();
+  Subject subject = subject_of(root, command);
   subject.uid = origin.uid;
   subject.cgroups = origin.cgroups;
   subject.enclosing = [&] {

@@ -33,8 +33,8 @@ std::unique_ptr<DockerLeftovers> DockerLeftovers::start(EventLoop& loop, Tracker
   return self;
 }
 
-void DockerLeftovers::reconfigure(std::shared_ptr<const Config> config) {
-  if (config_->defaults.dry_run && !config->defaults.dry_run) dry_run_until_ = BootClock::now();
+void DockerLeftovers::reconfigure(std::shared_ptr<const Config> config, BootTime dry_run_until) {
+  dry_run_until_ = dry_run_until;
   config_ = std::move(config);
   if (wanted_socket() != socket_) {
     turn_off();

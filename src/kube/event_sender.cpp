@@ -1,5 +1,6 @@
 #include "orphan/kube/event_sender.h"
 
+#include "orphan/kube/backoff.h"
 #include "orphan/sys/log.h"
 
 namespace orphan::kube {

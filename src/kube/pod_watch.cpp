@@ -1,5 +1,6 @@
 #include "orphan/kube/pod_watch.h"
 
+#include "orphan/kube/backoff.h"
 #include "orphan/kube/json_splitter.h"
 #include "orphan/kube/placement.h"
 #include "orphan/kube/pod_json.h"

@@ -77,13 +77,12 @@ Result<> Daemon::start_reaping() {
   FactFinder& finder = finder_.emplace(probe, *cluster_);
   Ledger& ledger = ledger_.emplace(table);
 
-  note_mode();
-  const BootTime dry_run_until(Duration(uint64_t{tracker_->state().dry_run_until_ns}));
+  const BootTime dry_run_until = note_mode();
   docker_ = DockerLeftovers::start(*loop_, *tracker_, probe, observers_, pause_.value(), config_,
                                    dry_run_until);
-  const Reaper::Parts parts{table,      probe,          finder,       ledger,
-                            observers_, pause_.value(), dry_run_until};
-  if (auto step = assign(reaper_, Reaper::start(*loop_, parts, config_)); !step) return step;
+  const Reaper::Parts parts{table, probe, finder, ledger, observers_, pause_.value()};
+  if (auto step = assign(reaper_, Reaper::start(*loop_, parts, config_, dry_run_until)); !step)
+    return step;
   const Reconciler::Callbacks callbacks{[this](const Process& process) { take_up(process); },
                                         [this] {
                                           reaper_->review();
@@ -136,18 +135,19 @@ Result<> Daemon::run() {
   return result;
 }
 
-// Kept in the kernel, so that not even a later daemon reaps the backlog of a dry run.
-void Daemon::note_mode() {
+// Returns the time before which failures are the backlog of a dry run. It is kept in the kernel, so
+// that not even a later daemon reaps that.
+BootTime Daemon::note_mode() {
   volatile orphan_state& state = tracker_->state();
   if (state.dry_run != 0) state.dry_run_until_ns = BootClock::now().time_since_epoch().count();
   state.dry_run = config_->defaults.dry_run ? 1 : 0;
+  return BootTime(Duration(uint64_t{state.dry_run_until_ns}));
 }
 
 void Daemon::apply_config() {
   const auto on_any_exit = [](const Rule& rule) { return rule.on == Trigger::kAnyExit; };
   tracker_->state().wake_on_success =
       std::any_of(config_->rules.begin(), config_->rules.end(), on_any_exit) ? 1 : 0;
-  note_mode();
   history_->set_max_bytes(config_->history_max_bytes);
   age_watch_->configure(config_);
 }
@@ -166,8 +166,9 @@ Result<> Daemon::reload() {
     }
     config_ = std::make_shared<Config>(std::move(*loaded));
     cluster_->reconfigure(*config_);
-    reaper_->reconfigure(config_);
-    docker_->reconfigure(config_);
+    const BootTime dry_run_until = note_mode();
+    reaper_->reconfigure(config_, dry_run_until);
+    docker_->reconfigure(config_, dry_run_until);
     apply_config();
     reload_error_.reset();
     log::info("reloaded the configuration: mode {}, policy {}", mode(),

@@ -40,7 +40,7 @@ class Daemon {
   Result<> start_reaping();
   Result<> start_serving();
   Result<> serve_metrics(const std::string& listen);
-  void note_mode();
+  BootTime note_mode();
   void apply_config();
   Result<> reload();
   void answer_doorbell(std::span<const ProcessId> ids);

@@ -6,8 +6,8 @@
 
 #include <condition_variable>
 
-#include "orphan/kube/worker.h"
 #include "orphan/sys/files.h"
+#include "orphan/sys/worker.h"
 
 namespace orphan::kube::test {
 namespace {

@@ -19,13 +19,14 @@ class Reaper {
     Ledger& ledger;
     Observer& observer;
     const Pause& pause;
-    BootTime dry_run_until;  // Earlier failures are the backlog of a dry run.
   };
 
+  // Failures before `dry_run_until` are only reported.
   static Result<std::unique_ptr<Reaper>> start(EventLoop& loop, const Parts& parts,
-                                               std::shared_ptr<const Config> config);
+                                               std::shared_ptr<const Config> config,
+                                               BootTime dry_run_until);
 
-  void reconfigure(std::shared_ptr<const Config> config);
+  void reconfigure(std::shared_ptr<const Config> config, BootTime dry_run_until);
 
   // This process has ended and left something. Being told twice does no harm.
   void notice(const Process& ended);

@@ -46,7 +46,4 @@ class Surveyor {
 // Puts in dry run each member that the `earlier` configuration would only have reported.
 void carry_over_dry_runs(Session& session, const Config& earlier);
 
-// The pair of `root` and a process, as rules see it. It refers to its arguments.
-Subject subject_of(const Process& root, const Command& root_command, const Facts& facts);
-
 }  // namespace orphan

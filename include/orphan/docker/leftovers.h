@@ -40,7 +40,7 @@ class DockerLeftovers {
   DockerLeftovers& operator=(const DockerLeftovers&) = delete;
   ~DockerLeftovers();
 
-  void reconfigure(std::shared_ptr<const Config> config);
+  void reconfigure(std::shared_ptr<const Config> config, BootTime dry_run_until);
   // Takes every id from the tracker's doorbell.
   void rang(ProcessId id);
   // After a loss.

@@ -9,7 +9,7 @@
 #include "orphan/kube/api_client.h"
 #include "orphan/kube/event_limiter.h"
 #include "orphan/kube/pod_event.h"
-#include "orphan/kube/worker.h"
+#include "orphan/sys/worker.h"
 
 namespace orphan::kube {
 

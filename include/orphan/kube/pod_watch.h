@@ -8,7 +8,7 @@
 #include "orphan/kube/api_client.h"
 #include "orphan/kube/limits.h"
 #include "orphan/kube/pod_table.h"
-#include "orphan/kube/worker.h"
+#include "orphan/sys/worker.h"
 
 namespace orphan::kube {
 

@@ -1,14 +1,12 @@
-#include "orphan/kube/worker.h"
+#include "orphan/sys/worker.h"
 
 #include <pthread.h>
 
-#include <algorithm>
-#include <random>
 #include <system_error>
 
 #include "orphan/sys/background_thread.h"
 
-namespace orphan::kube {
+namespace orphan {
 
 Result<> Worker::start(const char* name, std::function<void()> body) {
   try {
@@ -56,15 +54,4 @@ void Worker::join() {
   if (thread_.joinable()) thread_.join();
 }
 
-Duration random_between(Duration low, Duration high) {
-  std::random_device source;
-  return Duration(std::uniform_int_distribution(low.count(), high.count())(source));
-}
-
-Duration Backoff::next() {
-  const Duration wait = random_between(step_ / 2, step_ * 3 / 2);
-  step_ = std::min(step_ * 2, longest_);
-  return wait;
-}
-
-}  // namespace orphan::kube
+}  // namespace orphan

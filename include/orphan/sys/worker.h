@@ -1,4 +1,4 @@
-// A background thread that stops promptly, and the pace at which it retries.
+// A background thread that stops promptly.
 #pragma once
 
 #include <condition_variable>
@@ -6,10 +6,10 @@
 #include <mutex>
 #include <thread>
 
-#include "orphan/kube/limits.h"
+#include "orphan/sys/clock.h"
 #include "orphan/sys/result.h"
 
-namespace orphan::kube {
+namespace orphan {
 
 class Worker {
  public:
@@ -38,21 +38,4 @@ class Worker {
   std::thread thread_;
 };
 
-Duration random_between(Duration low, Duration high);
-
-// Exponential, with jitter so that nodes which failed together do not return together.
-class Backoff {
- public:
-  explicit Backoff(const Limits& limits)
-      : first_(limits.first_retry), longest_(limits.longest_retry), step_(first_) {}
-
-  Duration next();
-  void reset() { step_ = first_; }
-
- private:
-  Duration first_;
-  Duration longest_;
-  Duration step_;
-};
-
-}  // namespace orphan::kube
+}  // namespace orphan

@@ -1,0 +1,25 @@
+// The pace at which requests to the API server are tried again.
+#pragma once
+
+#include "orphan/kube/limits.h"
+
+namespace orphan::kube {
+
+Duration random_between(Duration low, Duration high);
+
+// Exponential, with jitter so that nodes which failed together do not return together.
+class Backoff {
+ public:
+  explicit Backoff(const Limits& limits)
+      : first_(limits.first_retry), longest_(limits.longest_retry), step_(first_) {}
+
+  Duration next();
+  void reset() { step_ = first_; }
+
+ private:
+  Duration first_;
+  Duration longest_;
+  Duration step_;
+};
+
+}  // namespace orphan::kube
