@@ -138,11 +138,13 @@ void Reaper::advance(CaseKey key) {
   entry.due.reset();
   const uint64_t signals = victims_.signals_sent();
   const std::optional<BootTime> next = entry.work.advance(context_);
-  if (victims_.signals_sent() != signals || (!poll_at_ && !victims_.empty())) {
+  if (victims_.signals_sent() != signals || (!poll_by_ && !victims_.empty())) {
     poll_interval_ = std::min<Duration>(
         kFirstPoll + kFirstPollPerVictim * (victims_.signals_sent() - signals), kSlowestPoll);
-    poll_at_ = std::min(BootClock::now() + poll_interval_, poll_at_.value_or(BootTime::max()));
-    poll_timer_->fire_at(*poll_at_);
+    // While signals follow one another, as down a chain, recording the ends can wait.
+    const BootTime now = BootClock::now();
+    if (!poll_by_) poll_by_ = now + kSlowestPoll;
+    poll_timer_->fire_at(std::min(now + poll_interval_, *poll_by_));
   }
   if (next) return schedule(key, *next);
   if (entry.work.has_victims()) return;
@@ -158,12 +160,12 @@ void Reaper::poll_victims() {
   victims_.poll([&](const Victims::Victim& victim, State before) {
     schedule(victim.owner, cases_.at(victim.owner).work.on_victim_changed(victim, before));
   });
-  poll_at_.reset();
+  poll_by_.reset();
   if (victims_.empty()) return;
   const BootTime now = BootClock::now();
   poll_interval_ = std::min(poll_interval_ * 2, kSlowestPoll);
-  poll_at_ = now + std::max(poll_interval_, now - start);
-  poll_timer_->fire_at(*poll_at_);
+  poll_by_ = now + std::max(kSlowestPoll, now - start);
+  poll_timer_->fire_at(now + std::max(poll_interval_, now - start));
 }
 
 }  // namespace orphan

@@ -63,7 +63,7 @@ class Reaper {
   size_t drop_at_ = 0;
   Subscription timer_;
   Subscription poll_timer_;
-  std::optional<BootTime> poll_at_;
+  std::optional<BootTime> poll_by_;  // At the latest; empty while no poll is due.
   Duration poll_interval_{0};
   std::minstd_rand random_{std::random_device{}()};
 };
