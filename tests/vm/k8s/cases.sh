@@ -250,6 +250,10 @@ test_node_processes() {
   check "a changed annotation takes effect" reaped annotated "$(in_pod default opted-out)"
   check "a rule can name a namespace and a pod" spared ruled rule '.rule == "by-pod"'
 
+  # Asked before the crash too, since a restarting containerd can end a container by itself.
+  check "the changed annotation reaps no backlog" \
+    succeeds eval 'alive opted-out && alive opted-out-in-outage && alive opted-out-in-gap'
+
   # The shims look like orphans at the best of times. Now what started them fails as well.
   systemctl kill --kill-who main --signal KILL containerd
   leak_on_node after-containerd
