@@ -6,7 +6,6 @@
 
 #include "orphan/daemon/findings.h"
 #include "orphan/daemon/snare.h"
-#include "orphan/sys/log.h"
 
 namespace orphan {
 namespace {
@@ -217,16 +216,9 @@ Plan Case::make_plan(CaseContext& context, BootTime now, size_t from) {
   if (admitted_ || by_hand || has_step(result, Step::Kind::kResume)) admitted_ = true;
   if (admitted_ || !has_step(result, Step::Kind::kSignal)) return result;
 
-  const uid_t uid = session_->root().uid;
-  const uint32_t limit = config_->max_reaps_per_minute;
-  const RateLimit::Answer answer = context.rate_limit.admit(uid, limit, now);
-  admitted_ = answer == RateLimit::Answer::kAdmitted;
+  admitted_ =
+      context.rate_limit.admit(session_->root().uid, key_.id, config_->max_reaps_per_minute, now);
   if (admitted_) return result;
-  if (answer == RateLimit::Answer::kRefused) {
-    log::warning(
-        "uid {} has reached max_reaps_per_minute ({}); its leaks are only reported for now", uid,
-        limit);
-  }
   progress_.hold = Reason::kRateLimit;
   return plan(*session_, progress_, now, from);
 }

@@ -25,8 +25,8 @@ Reaper::Reaper(const Parts& parts, const std::shared_ptr<const Config>& config)
     : parts_(parts),
       surveyor_(parts.table, parts.probe, parts.finder),
       victims_(parts.probe, parts.observer, parts.ledger),
-      context_{parts.table,  parts.probe,    surveyor_,   victims_,
-               parts.ledger, parts.observer, parts.pause, config},
+      context_{parts.table,    parts.probe, surveyor_,        victims_, parts.ledger,
+               parts.observer, parts.pause, parts.rate_limit, config},
       drop_at_(kCasesBeforeDropping) {}
 
 Result<std::unique_ptr<Reaper>> Reaper::start(EventLoop& loop, const Parts& parts,

@@ -112,6 +112,7 @@ Decision make_decision(const Process& root, const Treatment& treatment, Grounds 
   Decision decision;
   decision.grounds = std::move(grounds);
   decision.root = root.id;
+  decision.root_uid = root.uid;
   decision.ended_at = root.ended_at();
   decision.due = root.ended_at() + treatment.linger + splay;
   decision.grace = treatment.grace;

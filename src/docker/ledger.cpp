@@ -215,7 +215,7 @@ bool Ledger::reconsider(Object& object) {
   return true;
 }
 
-Grounds Ledger::hold_back(const Decision& decision, BootTime now) const {
+Grounds Ledger::hold_back(const Decision& decision, BootTime now) {
   const Grounds& grounds = decision.grounds;
   if (!reaps(grounds.reason)) return grounds;
   if (decision.ended_at < dry_run_until_) {
@@ -226,6 +226,10 @@ Grounds Ledger::hold_back(const Decision& decision, BootTime now) const {
   }
   if (now - decision.due > config_->stale_after) {
     return {Reason::kStale, "the failure was learnt of later than stale_after", grounds.rule};
+  }
+  if (!parts_.rate_limit.admit(decision.root_uid, decision.root, config_->max_reaps_per_minute,
+                               now)) {
+    return {Reason::kRateLimit, std::string(reason_meaning(Reason::kRateLimit)), grounds.rule};
   }
   return grounds;
 }

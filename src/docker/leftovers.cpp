@@ -11,22 +11,24 @@
 namespace orphan {
 
 DockerLeftovers::DockerLeftovers(EventLoop& loop, Tracker& tracker, Probe& probe,
-                                 Observer& observer, const Pause& pause)
+                                 Observer& observer, const Pause& pause, RateLimit& rate_limit)
     : loop_(loop),
       tracker_(tracker),
       probe_(probe),
       observer_(observer),
       pause_(pause),
+      rate_limit_(rate_limit),
       listing_(std::make_unique<docker::Listing>()) {}
 
 DockerLeftovers::~DockerLeftovers() = default;
 
 std::unique_ptr<DockerLeftovers> DockerLeftovers::start(EventLoop& loop, Tracker& tracker,
                                                         Probe& probe, Observer& observer,
-                                                        const Pause& pause,
+                                                        const Pause& pause, RateLimit& rate_limit,
                                                         std::shared_ptr<const Config> config,
                                                         BootTime dry_run_until) {
-  std::unique_ptr<DockerLeftovers> self(new DockerLeftovers(loop, tracker, probe, observer, pause));
+  std::unique_ptr<DockerLeftovers> self(
+      new DockerLeftovers(loop, tracker, probe, observer, pause, rate_limit));
   self->config_ = std::move(config);
   self->dry_run_until_ = dry_run_until;
   self->follow_socket();
@@ -79,8 +81,8 @@ Result<> DockerLeftovers::turn_on() {
   auto hook = docker::Hook::attach(tracker_, probe_, socket_);
   if (!hook) return hook.error();
   hook_ = std::move(*hook);
-  auto ledger = docker::Ledger::create({loop_, *hook_, *listing_, observer_, pause_}, config_,
-                                       dry_run_until_);
+  auto ledger = docker::Ledger::create({loop_, *hook_, *listing_, observer_, pause_, rate_limit_},
+                                       config_, dry_run_until_);
   if (!ledger) return ledger.error();
   ledger_ = std::move(*ledger);
   auto doorbell =

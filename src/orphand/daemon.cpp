@@ -78,9 +78,9 @@ Result<> Daemon::start_reaping() {
   Ledger& ledger = ledger_.emplace(table);
 
   const BootTime dry_run_until = note_mode();
-  docker_ = DockerLeftovers::start(*loop_, *tracker_, probe, observers_, pause_.value(), config_,
-                                   dry_run_until);
-  const Reaper::Parts parts{table, probe, finder, ledger, observers_, pause_.value()};
+  docker_ = DockerLeftovers::start(*loop_, *tracker_, probe, observers_, pause_.value(),
+                                   rate_limit_, config_, dry_run_until);
+  const Reaper::Parts parts{table, probe, finder, ledger, observers_, pause_.value(), rate_limit_};
   if (auto step = assign(reaper_, Reaper::start(*loop_, parts, config_, dry_run_until)); !step)
     return step;
   const Reconciler::Callbacks callbacks{[this](const Process& process) { take_up(process); },

@@ -66,6 +66,7 @@ class Daemon {
   std::unique_ptr<EventLoop> loop_;
   std::unique_ptr<History> history_;
   std::optional<Pause> pause_;
+  RateLimit rate_limit_;
   Logbook logbook_;
   Metrics metrics_;
   std::unique_ptr<Cluster> cluster_;

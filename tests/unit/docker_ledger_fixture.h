@@ -31,8 +31,8 @@ class DockerLedger : public testing::Test, public Attributions, public Observer 
 
   void restart(const std::string& toml, BootTime dry_run_until = {}) {
     ledger_.reset();
-    ledger_ = std::move(*Ledger::create({*loop_, *this, listing_, *this, pause_}, config(toml),
-                                        dry_run_until, limits_));
+    ledger_ = std::move(*Ledger::create({*loop_, *this, listing_, *this, pause_, rate_limit_},
+                                        config(toml), dry_run_until, limits_));
     for (const auto& [key, request] : std::map(requests_)) ledger_->take(request);
   }
 
@@ -118,6 +118,7 @@ class DockerLedger : public testing::Test, public Attributions, public Observer 
   MockEngine engine_;
   SteppedLoop loop_;
   Pause pause_{engine_.folder()};
+  RateLimit rate_limit_;
   Listing listing_;
   Limits limits_;
   std::map<ProcessId, Process> processes_;

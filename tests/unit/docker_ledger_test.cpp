@@ -220,6 +220,20 @@ TEST_F(DockerLedger, NeverRemovesABacklog) {
   EXPECT_THAT(engine_.changes(), IsEmpty());
 }
 
+TEST_F(DockerLedger, TheRateLimitCountsSessionsAndNotObjects) {
+  restart(std::string("max_reaps_per_minute = 1") + kRemoveRule);
+  create({.name = "db"});
+  create({.name = "cache"});
+  end(SIGKILL);
+  ASSERT_TRUE(holds_nothing());
+
+  processes_[2] = running(2, "tests");
+  const std::string late = create({.name = "late"}, 2);
+  end(SIGKILL, 2);
+  EXPECT_TRUE(lists({"late would-reap rate-limit"}));
+  EXPECT_TRUE(engine_.has(late));
+}
+
 TEST_F(DockerLedger, APauseStopsARemovalThatIsBeingRetried) {
   create({.name = "db"});
   ASSERT_TRUE(knows("db"));

@@ -119,14 +119,21 @@ TEST_F(Planning, AProvisionalVerdictBecomesFinal) {
   EXPECT_EQ(tree.process(child).reason(), Reason::kUnknown);
 }
 
-TEST(RateLimit, CountsEachUserOverASlidingMinute) {
-  using Answer = RateLimit::Answer;
+TEST(RateLimit, CountsEachUsersSessionsOverASlidingMinute) {
   RateLimit limit;
-  EXPECT_EQ(limit.admit(1, 1, kRootEnd), Answer::kAdmitted);
-  EXPECT_EQ(limit.admit(1, 1, kRootEnd + 1s), Answer::kRefused);
-  EXPECT_EQ(limit.admit(2, 1, kRootEnd + 2s), Answer::kAdmitted);
-  EXPECT_EQ(limit.admit(1, 1, kRootEnd + 59s), Answer::kRefusedAgain);
-  EXPECT_EQ(limit.admit(1, 1, kRootEnd + 60s), Answer::kAdmitted);
+  const BootTime start(1h);
+  testing::internal::CaptureStderr();
+  EXPECT_TRUE(limit.admit(1000, 1, 2, start));
+  EXPECT_TRUE(limit.admit(1000, 1, 2, start));
+  EXPECT_TRUE(limit.admit(1000, 2, 2, start + 30s));
+  EXPECT_FALSE(limit.admit(1000, 3, 2, start + 40s));
+  EXPECT_FALSE(limit.admit(1000, 4, 2, start + 50s));
+  EXPECT_TRUE(limit.admit(1000, 2, 2, start + 50s));
+  EXPECT_TRUE(limit.admit(1001, 5, 2, start + 50s));
+  EXPECT_TRUE(limit.admit(1000, 6, 2, start + 60s));
+  EXPECT_TRUE(limit.admit(1000, 7, 0, start + 60s));
+  const std::string log = testing::internal::GetCapturedStderr();
+  EXPECT_EQ(std::count(log.begin(), log.end(), '\n'), 1) << log;
 }
 
 }  // namespace

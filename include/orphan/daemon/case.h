@@ -24,8 +24,8 @@ struct CaseContext {
   Ledger& ledger;
   Observer& observer;
   const Pause& pause;
+  RateLimit& rate_limit;
   std::shared_ptr<const Config> config;
-  RateLimit rate_limit{};
 };
 
 class Case {

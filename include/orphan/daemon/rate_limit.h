@@ -5,39 +5,30 @@
 
 #include <deque>
 #include <unordered_map>
-#include <utility>
+#include <unordered_set>
 
-#include "orphan/sys/clock.h"
+#include "orphan/core/process.h"
 
 namespace orphan {
 
 class RateLimit {
  public:
-  enum class Answer { kAdmitted, kRefused, kRefusedAgain };
-
-  // A limit of 0 admits all.
-  Answer admit(uid_t uid, uint32_t limit, BootTime now) {
-    for (; !recent_.empty() && now - recent_.front().first >= std::chrono::minutes(1);
-         recent_.pop_front()) {
-      const auto user = users_.find(recent_.front().second);
-      if (--user->second.sessions == 0) users_.erase(user);
-    }
-    if (limit == 0) return Answer::kAdmitted;
-    User& user = users_[uid];
-    const bool refused_before = std::exchange(user.refused, user.sessions >= limit);
-    if (user.refused) return refused_before ? Answer::kRefusedAgain : Answer::kRefused;
-    ++user.sessions;
-    recent_.emplace_back(now, uid);
-    return Answer::kAdmitted;
-  }
+  // A session that leaves both processes and Docker objects counts once. A limit of 0 admits all.
+  // The first refusal in a row is logged.
+  bool admit(uid_t uid, ProcessId session, uint32_t limit, BootTime now);
 
  private:
+  struct Admission {
+    BootTime time;
+    uid_t uid = 0;
+    ProcessId session = 0;
+  };
   struct User {
-    uint32_t sessions = 0;
+    std::unordered_set<ProcessId> sessions;
     bool refused = false;
   };
 
-  std::deque<std::pair<BootTime, uid_t>> recent_;
+  std::deque<Admission> recent_;
   std::unordered_map<uid_t, User> users_;
 };
 

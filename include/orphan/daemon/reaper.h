@@ -19,6 +19,7 @@ class Reaper {
     Ledger& ledger;
     Observer& observer;
     const Pause& pause;
+    RateLimit& rate_limit;
   };
 
   // Failures before `dry_run_until` are only reported.

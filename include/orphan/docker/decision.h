@@ -27,6 +27,7 @@ struct Grounds {
 struct Decision {
   Grounds grounds;
   ProcessId root = 0;
+  uid_t root_uid = 0;
   BootTime ended_at;  // The root's end.
   BootTime due;       // When the decision takes effect.
   Duration grace{0};

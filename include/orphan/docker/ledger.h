@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "orphan/daemon/pause.h"
+#include "orphan/daemon/rate_limit.h"
 #include "orphan/docker/attributions.h"
 #include "orphan/docker/calls.h"
 #include "orphan/docker/decision.h"
@@ -37,6 +38,7 @@ class Ledger {
     Listing& listing;
     Observer& observer;
     const Pause& pause;
+    RateLimit& rate_limit;
   };
 
   static Result<std::unique_ptr<Ledger>> create(Parts parts, std::shared_ptr<const Config> config,
@@ -90,7 +92,7 @@ class Ledger {
   Object* find(uint64_t key);
   bool judge(Object& object, BootTime now);
   bool reconsider(Object& object);
-  Grounds hold_back(const Decision& decision, BootTime now) const;
+  Grounds hold_back(const Decision& decision, BootTime now);
   void give_verdict(Object& object, Grounds grounds);
   void announce(Object& object);
   void describe(Object& object, const std::vector<Process>& lineage);

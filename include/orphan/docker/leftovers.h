@@ -10,6 +10,7 @@
 
 #include "orphan/config/config.h"
 #include "orphan/daemon/pause.h"
+#include "orphan/daemon/rate_limit.h"
 #include "orphan/record/observer.h"
 #include "orphan/sys/event_loop.h"
 #include "orphan/tracker/tracker.h"
@@ -34,6 +35,7 @@ class DockerLeftovers {
   // Never fails: a problem shows in health(). Failures before `dry_run_until` are only reported.
   static std::unique_ptr<DockerLeftovers> start(EventLoop& loop, Tracker& tracker, Probe& probe,
                                                 Observer& observer, const Pause& pause,
+                                                RateLimit& rate_limit,
                                                 std::shared_ptr<const Config> config,
                                                 BootTime dry_run_until);
   DockerLeftovers(const DockerLeftovers&) = delete;
@@ -57,7 +59,7 @@ class DockerLeftovers {
 
  private:
   DockerLeftovers(EventLoop& loop, Tracker& tracker, Probe& probe, Observer& observer,
-                  const Pause& pause);
+                  const Pause& pause, RateLimit& rate_limit);
   std::string wanted_socket() const;
   void follow_socket();
   void socket_changed();
@@ -70,6 +72,7 @@ class DockerLeftovers {
   Probe& probe_;
   Observer& observer_;
   const Pause& pause_;
+  RateLimit& rate_limit_;
   std::shared_ptr<const Config> config_;
   BootTime dry_run_until_;
   std::string socket_;  // Empty while off.
