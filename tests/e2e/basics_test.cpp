@@ -28,7 +28,7 @@ TEST_F(Basics, AFailedRootsChildIsReapedAndASuccessfulOnesIsNot) {
 
   expect_spared("helper", "root-succeeded");
   EXPECT_TRUE(daemon.list().empty());
-  EXPECT_EQ(daemon.status()["totals"]["reaped"].number(), 1);
+  expect_total_reaped(1);
 }
 
 TEST_F(Basics, AnySignalIsAFailureOfTheRoot) {

@@ -50,7 +50,7 @@ TEST_F(CliAccess, AUserSeesOnlyTheirOwnRecordsAndTotals) {
   EXPECT_EQ(programs(ctl_json("list --all", kAlice)), "a-spared");
   EXPECT_EQ(programs(ctl_json("history", kAlice)), "a-reaped");
   EXPECT_EQ(ctl_json("history", kAlice)["total"].number(), 1);
-  EXPECT_EQ(ctl_json("status")["totals"]["reaped"].number(), 2);
+  expect_total_reaped(2);
   EXPECT_EQ(ctl_json("status", kAlice)["totals"]["reaped"].number(), 1);
   EXPECT_EQ(ctl_json("status", 1002)["totals"]["spared"].number(), 0);
   for (const std::string& command :

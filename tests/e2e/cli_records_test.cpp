@@ -81,6 +81,7 @@ TEST_F(CliRecords, MetricsAreOffUntilAskedFor) {
   EXPECT_HAS(get("/other"), " 404 ");
   expect_reaped(leak("worker"), "leak");
   expect_spared(leak("agent", "ignore HUP"), "nohup");
+  expect_total_reaped(1);
   ctl("pause");
   const std::string page = get("/metrics");
   for (const char* line :

@@ -38,10 +38,7 @@ class Tree {
   orphan::UniqueFd fifo_;
 };
 
-class Load : public E2e {
- protected:
-  int64_t reaped() const { return daemon.status()["totals"]["reaped"].number(); }
-};
+class Load : public E2e {};
 
 TEST_F(Load, AFullRingLosesNothing) {
   daemon.start();
@@ -66,8 +63,7 @@ TEST_F(Load, ManyMoreOrphansThanDescriptors) {
   const Tree tree("ignore TERM child [ null setsid as job idle ] await job repeat " + count +
                   " [ child [ sleep 800000 ] ] exit 1");
   tree.await_empty();
-  await("all to be counted", [&] { return reaped() >= std::stoi(count); });
-  EXPECT_EQ(reaped(), std::stoi(count));
+  expect_total_reaped(std::stoi(count));
   expect_spared("job", "own-session");
   await_map_entries(entries + 2);
   await("the descriptors to be closed",
@@ -82,7 +78,7 @@ TEST_F(Load, ADeepChain) {
       "child [ as link chain " + depth +
       " child [ null setsid as job idle ] await job name last idle ] await last exit 1");
   tree.await_empty();
-  await("all to be counted", [&] { return reaped() > std::stoi(depth); });
+  expect_total_reaped(std::stoi(depth) + 1);
   EXPECT_EQ(await_state("job").reason, "own-session");
   find("job").signal(SIGKILL);
   await_map_entries(entries);

@@ -43,6 +43,7 @@ TEST_F(Obstacles, AProcessThatSurvivesSigkillIsStuckUntilItEnds) {
   server.signal(SIGKILL);
   if (!freezer.empty()) write_text(freezer + "/freezer.state", "THAWED");
   for (const std::string& name : victims) expect_reaped(name, "leak");
+  expect_total_reaped(static_cast<int64_t>(victims.size()) + 1);
   EXPECT_EQ(daemon.status()["stuck"].number(), 0);
 }
 
