@@ -112,7 +112,9 @@ Result<> HistoryFiles::archive(uint64_t active, uint64_t budget,
                                const std::atomic<bool>& stop) const {
   // Of two daemons that share the directory, one at a time does this.
   const UniqueFd lock(::open(directory_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return {};
+  if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    return errno_error("cannot lock " + directory_, EWOULDBLOCK);
+  }
   const auto numbers = list();
   if (!numbers) return numbers.error();
   Result<> result;

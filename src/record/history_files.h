@@ -33,6 +33,7 @@ class HistoryFiles {
   bool can_continue(uint64_t number, uint64_t limit) const;
 
   // Compresses the files below `active`, and drops the oldest until they fit in `budget` bytes.
+  // Fails with EWOULDBLOCK while another daemon does so.
   Result<> archive(uint64_t active, uint64_t budget, const std::atomic<bool>& stop) const;
 
  private:

@@ -160,11 +160,13 @@ void HistoryWriter::set_max_bytes(uint64_t max_bytes) {
 
 void HistoryWriter::work() {
   bool warned = false;
+  bool postponed = false;  // Another daemon was at the files.
   std::unique_lock lock(mutex_);
   while (!stopping_) {
     if (failing_ && flush_backlog()) rotate_if_full();
     if (!std::exchange(chores_, false)) {
-      failing_ ? void(wake_.wait_for(lock, kRetryEvery)) : wake_.wait(lock);
+      failing_ || postponed ? void(wake_.wait_for(lock, kRetryEvery)) : wake_.wait(lock);
+      chores_ = chores_ || postponed;
       continue;
     }
     const uint64_t active = number_;
@@ -177,10 +179,11 @@ void HistoryWriter::work() {
     // Blocks claimed now still take records after others have filled the disk. Best effort.
     ::fallocate(file.get(), FALLOC_FL_KEEP_SIZE, 0, reserve);
     const Result<> archived = files_.archive(active, budget, stopping_);
-    if (!archived && !warned && !out_of_space(archived.error())) {
+    postponed = !archived && archived.error().code == EWOULDBLOCK;
+    if (!archived && !postponed && !warned && !out_of_space(archived.error())) {
       log::warning("{}; it stays as it is", archived.error().message);
     }
-    warned = !archived;
+    if (!postponed) warned = !archived;
     lock.lock();
   }
 }

@@ -1,6 +1,8 @@
 #include "orphan/record/history.h"
 
+#include <fcntl.h>
 #include <gmock/gmock.h>
+#include <sys/file.h>
 #include <sys/resource.h>
 
 #include <atomic>
@@ -9,6 +11,7 @@
 #include <thread>
 
 #include "findings.h"
+#include "orphan/sys/fd.h"
 #include "orphan/sys/files.h"
 
 namespace orphan {
@@ -243,6 +246,19 @@ TEST_F(HistoryTest, TwoDaemonsInOneDirectoryKeepEachOthersRecords) {
   const std::vector<Finding> seen = entries();
   ASSERT_EQ(seen.size(), 200);
   for (size_t i = 0; i < seen.size(); ++i) EXPECT_EQ(seen[i].who.id, i + 1);
+}
+
+TEST_F(HistoryTest, CompressesLaterWhatAnotherDaemonKeptItFrom) {
+  history_.reset();
+  UniqueFd other(::open(dir_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  ASSERT_EQ(::flock(other.get(), LOCK_EX), 0);
+  reopen(128 << 10);
+  for (uint64_t id = 1; id <= 40; ++id) reap(id);
+  std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  EXPECT_TRUE(fs::exists(first_file()));
+  other.reset();
+  EXPECT_TRUE(eventually([this] { return !fs::exists(first_file()); }));
+  EXPECT_EQ(entries().size(), 40);
 }
 
 TEST_F(HistoryTest, NeverTouchesAFileOfANewerVersion) {
