@@ -207,7 +207,10 @@ TEST_F(CliAccess, IdleConnectionsOfManyUsersLeaveRoomForRoot) {
   ctl("status", kAlice);
 }
 
-TEST_F(CliAccess, AFloodIsRefusedAndHarmsNobodyElse) {
+// To pass the rate limit at all, an emulated guest needs its CPU for this alone.
+class LoadOnSocket : public CliAccess {};
+
+TEST_F(LoadOnSocket, AFloodIsRefusedAndHarmsNobodyElse) {
   daemon.start();
   std::string reply;
   await("the rate limit", [&] {

@@ -137,11 +137,16 @@ TEST_P(CliCompletion, CompletesCommandsOptionsAndValues) {
   write_text("a-file.toml");
   write_text("prompt.fish",
              "function fish_prompt; echo 'ready> '; end; set fish_autosuggestion_enabled 0");
+  // compinit would read a thousand files for other commands, which takes a guest minutes.
+  write_text("setup.zsh", R"(all=($fpath)
+fpath=($PWD ${all:#*/(BSD|Debian|Linux|Solaris|Unix|X|vendor-completions)})
+autoload -U compinit && compinit -u -D
+fpath+=($all)
+autoload -U ${^all}/_*(N:t))");
   const Window window(shell == "bash"  ? "bash --norc"
                       : shell == "zsh" ? "zsh -f"
                                        : "fish --no-config -C 'source prompt.fish'");
-  window.enter((shell == "zsh" ? "fpath=($PWD $fpath); autoload -U compinit; compinit -u -D"
-                               : "source ./_orphanctl") +
+  window.enter((shell == "zsh" ? "source ./setup.zsh" : "source ./_orphanctl") +
                std::string("; echo loa''ded"));
   window.await_text("loaded");
   const std::pair<std::string, std::string> cases[] = {
