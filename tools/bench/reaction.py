@@ -83,7 +83,7 @@ def scaling_case(shape: str, noun: str, small: int) -> Case:
             Target("memory_growth", GROWTH, "x"),
         ),
     ]
-    return Case(f"scale-{shape}", run, rows, repeats=3)
+    return Case(f"scale-{shape}", run, rows, repeats=9)
 
 
 def cases(scale: float) -> list[Case]:
