@@ -38,18 +38,31 @@ __noinline int opts_out_around(__u64 address, __u64 first, __u64 last) {
   return 0;
 }
 
-// Returns the flags that the chunk at `address` gives rise to.
+// 0 if `word` is in the table.
+static __always_inline __u64 needle_difference(const volatile __u64* table, __u64 multiplier,
+                                               __u64 word) {
+  return table[word * multiplier >> (64 - ORPHAN_NEEDLE_BITS)] ^ word;
+}
+
+// Returns the flags that the chunk at `address` gives rise to. After an exec this code is cold and
+// every jump is mispredicted, so the first pass has none.
 __noinline int scan_chunk(__u64 address, __u64 first, __u64 last) {
   __u64 words[CHUNK_WORDS];
   if (bpf_probe_read_user(words, sizeof(words), (void*)address)) return ORPHAN_ENVIRONMENT_UNREAD;
+  const volatile __u64* table = needle_words;
+  KEEP_HERE(table);
   const __u64 multiplier = needle_multiplier;
+  __s64 borrows = 0;  // Negative once a difference has been 0 or 1.
 #pragma unroll
   for (int i = 0; i < CHUNK_WORDS; i++) {
-    const __u64 word = words[i];
-    if (__builtin_expect(needle_words[word * multiplier >> (64 - ORPHAN_NEEDLE_BITS)] != word, 1)) {
-      continue;
-    }
-    if (opts_out_around(address + 8 * i, first, last)) return ORPHAN_OPT_OUT;
+    borrows |= (__s64)(needle_difference(table, multiplier, words[i]) >> 1) - 1;
+    KEEP_HERE(borrows);
+  }
+  if (borrows >= 0) return 0;
+#pragma nounroll
+  for (int i = 0; i < CHUNK_WORDS; i++, address += 8) {
+    if (needle_difference(table, multiplier, words[i])) continue;
+    if (opts_out_around(address, first, last)) return ORPHAN_OPT_OUT;
   }
   return 0;
 }
@@ -108,9 +121,9 @@ __noinline __u64 base_name(__u64 start, __u64 end) {
   return 0;
 }
 
-// Classifies argv[0], which for a script is the interpreter as its first line names it. A login
+// The name in argv[0], which for a script is the interpreter as its first line names it. A login
 // shell's dash is dropped, and `busybox sh` counts as sh. `command` is an address in the table.
-__noinline int classify_invoked_name(__u64 command, __u64 length) {
+__noinline __u64 invoked_name(__u64 command, __u64 length) {
   char path[INVOKED_NAME_BYTES];
   const long size = bpf_probe_read_kernel_str(path, sizeof(path), (void*)command);
   __u64 name = 0;
@@ -119,7 +132,7 @@ __noinline int classify_invoked_name(__u64 command, __u64 length) {
     bpf_probe_read_kernel(&name, sizeof(name), (void*)command + size);
   }
   name = cut_at_nul(name);
-  return classify((__u8)name == '-' ? name >> 8 : name);
+  return (__u8)name == '-' ? name >> 8 : name;
 }
 
 // What cannot be read now is tried again at the process's next fork.
@@ -136,10 +149,13 @@ __noinline int describe_current(struct orphan_process* process) {
   process->command_length = length;
   __u64 executable = 0;
   bpf_probe_read_kernel(&executable, sizeof(executable), executable_name);
+  executable = cut_at_nul(executable);
+  const __u64 invoked = invoked_name(as_number(process->command), length);
 
-  __u32 flags = classify(cut_at_nul(executable));
-  flags |= classify_invoked_name(as_number(process->command), length) &
-           (ORPHAN_SHELL | ORPHAN_RAN_NOHUP | ORPHAN_OPENER);
+  __u32 flags = classify(executable);
+  if (invoked != executable) {
+    flags |= classify(invoked) & (ORPHAN_SHELL | ORPHAN_RAN_NOHUP | ORPHAN_OPENER);
+  }
   flags |= scan_environment(mm->env_start, mm->env_end);
   if (whole > length) flags |= ORPHAN_COMMAND_CUT;
   if (unread) flags |= ORPHAN_UNDESCRIBED;

@@ -1,4 +1,7 @@
 // The marks that every policy respects. These tests run under `everything`.
+#include <algorithm>
+#include <utility>
+
 #include "fixture/fixture.h"
 
 namespace e2e {
@@ -58,6 +61,7 @@ TEST_F(RespectedMarks, TheEnvironmentCanOptOut) {
   expect_spared(leak("asked", "", "env ORPHAND_KEEP=1"), "opt-out");
   expect_spared(leak("build", "", "env BUILD_ID=dontKillMe"), "opt-out");
   expect_spared(leak("node", "", "env JENKINS_NODE_COOKIE=dontKillMe"), "opt-out");
+  expect_spared(leak("second", "", "env NOT_ORPHAND_KEEP=1 env ORPHAND_KEEP=1"), "opt-out");
   run("ORPHAND_KEEP=1 act child [ name inherited idle ] await inherited exit 1");
   expect_spared("inherited", "opt-out");
 
@@ -65,6 +69,28 @@ TEST_F(RespectedMarks, TheEnvironmentCanOptOut) {
   expect_reaped(leak("other-name", "", "env NOT_ORPHAND_KEEP=1"), "everything");
   expect_reaped(leak("in-a-value", "", "env NOTE=ORPHAND_KEEP=1"), "everything");
   expect_reaped(leak("numbered", "", "env BUILD_ID=17"), "everything");
+}
+
+// The kernel side reads the environment in aligned chunks of 24 words.
+TEST_F(RespectedMarks, AnOptOutIsFoundWhereverItLies) {
+  start();
+  constexpr size_t kPlaces = 30;
+  const auto child = [](const std::string& name, const std::string& entry, size_t place) {
+    return "child [ env BEFORE=" + std::string(7 * place, 'x') + " env " + entry +
+           " env AFTER=" + std::string(400 + place % 8, 'x') + " as " + name + " idle ] await " +
+           name + " ";
+  };
+  std::string steps = child("silent", "ORPHAND_KEEP=2", 0);
+  for (size_t i = 0; i < kPlaces; ++i) {
+    steps += child("asked" + std::to_string(i), "ORPHAND_KEEP=1", i);
+  }
+  play(steps + "exit 1");
+  expect_reaped("silent", "everything");
+  await("every opt-out to be listed", [&] {
+    const std::vector<Orphan> listed = daemon.list();
+    return std::cmp_equal(std::ranges::count(listed, "opt-out", &Orphan::reason), kPlaces);
+  });
+  for (size_t i = 0; i < kPlaces; ++i) expect_survives("asked" + std::to_string(i));
 }
 
 TEST_F(RespectedMarks, AnOptOutIsFoundInAHugeEnvironment) {
