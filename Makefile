@@ -62,7 +62,7 @@ $(call objects,$(shell grep -rl --include='*.cpp' '\.skel\.h' src)): $(GENERATED
 $(BUILD)/obj/%.o: %.cpp
 	$(call say,CXX,$<)
 	@mkdir -p $(@D)
-	$(Q)$(COMPILE) -c $< -o $@
+	$(Q)$(COMPILE) $(PRELUDE) -c $< -o $@
 
 $(LIBRARY): $(call objects,$(LIBRARY_SOURCES))
 	$(call say,AR,$@)
