@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from . import accuracy, footprint, overhead, peers, reaction, report
 from .model import BenchError, Case
-from .system import BUILD
+from .system import BUILD, cpu_ticks
 
 
 def parse_arguments() -> tuple[argparse.Namespace, list[Case]]:
@@ -62,7 +62,10 @@ def measure(cases: Sequence[Case], repeats: int | None) -> list[report.Result]:
 def main() -> int:
     options, cases = parse_arguments()
     host = report.machine()
+    before = cpu_ticks()
     results = measure(cases, options.repeats)
+    wanted, stolen = (now - then for now, then in zip(cpu_ticks(), before))
+    host["stolen_percent"] = round(100 * stolen / max(1, wanted), 1)
     print(report.markdown(host, results))
     if options.scale != 1:
         print(f"Sizes are scaled by {options.scale}; the targets are meant for the full sizes.")

@@ -101,7 +101,8 @@ def markdown(host: dict[str, object], results: Sequence[Result]) -> str:
         + f"\n\nMedians, with the least and greatest repeat. Repeats: {repeats}.\n"
         + f"{host['cpu']}, {host['cores']} {'virtual ' if host['virtual'] else ''}cores, "
         + f"{host['memory_gib']} GiB, Linux {host['kernel']}; "
-        + f"load {host['load_at_start']} at the start."
+        + f"load {host['load_at_start']} at the start; "
+        + f"the hypervisor withheld {host['stolen_percent']}% of the CPU time wanted."
     )
 
 

@@ -54,6 +54,13 @@ def wait_for(what: str, condition: Callable[[], bool], interval: float = 0.05) -
         time.sleep(interval)
 
 
+def cpu_ticks() -> tuple[int, int]:
+    """How long the CPUs have had work, and for how much of that the hypervisor ran others."""
+    with open("/proc/stat", encoding="ascii") as stat:
+        user, nice, system, _, _, irq, softirq, stolen = map(int, stat.readline().split()[1:9])
+    return user + nice + system + irq + softirq + stolen, stolen
+
+
 def fields(path: Path) -> dict[str, str]:
     """The `name: value` lines of a file in /proc."""
     pairs = (line.partition(":") for line in path.read_text(errors="replace").splitlines())
