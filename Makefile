@@ -29,9 +29,9 @@ BPF_FLAGS := -target bpf -mcpu=v2 -O2 -g $(WARNINGS) -Wno-unused-parameter -Iinc
 
 objects = $(patsubst %.cpp,$(BUILD)/obj/%.o,$(1))
 
-# A folder of src/ with a main.cpp is a program; the other folders make up one library.
-PROGRAMS := $(patsubst src/%/main.cpp,%,$(wildcard src/*/main.cpp))
-LIBRARY_SOURCES := $(filter-out $(PROGRAMS:%=src/%/%),$(wildcard src/*/*.cpp))
+# Each folder of src/programs/ is a program; the other folders make up one library.
+PROGRAMS := $(notdir $(wildcard src/programs/*))
+LIBRARY_SOURCES := $(wildcard src/*/*.cpp)
 LIBRARY := $(BUILD)/liborphan.a
 GENERATED := $(patsubst bpf/%.bpf.c,$(BUILD)/gen/%.skel.h,$(wildcard bpf/*.bpf.c))
 
@@ -68,7 +68,7 @@ $(LIBRARY): $(call objects,$(LIBRARY_SOURCES))
 	$(call say,AR,$@)
 	$(Q)rm -f $@ && $(AR) rcs $@ $^
 
-$(PROGRAMS:%=$(BUILD)/%): $(BUILD)/%: $$(call objects,$$(wildcard src/$$*/*.cpp)) $(LIBRARY)
+$(PROGRAMS:%=$(BUILD)/%): $(BUILD)/%: $$(call objects,$$(wildcard src/programs/$$*/*.cpp)) $(LIBRARY)
 	$(call say,LINK,$@)
 	$(Q)$(LINK) $^ $(LIBS) -o $@
 

@@ -19,7 +19,7 @@ enum {
    LETTER(s, 6) | LETTER(s, 7))
 
 // Each opt-out entry is at least 15 bytes long, so wherever it lies it covers one aligned word. The
-// daemon puts all such words in this perfect hash table; see src/tracker/opt_out.cpp.
+// daemon puts all such words in this perfect hash table; see src/kernel/opt_out.cpp.
 const volatile __u64 needle_words[1 << ORPHAN_NEEDLE_BITS];
 const volatile __u64 needle_multiplier;
 

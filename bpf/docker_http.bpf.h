@@ -3,7 +3,7 @@
 #pragma once
 
 #include "compat.bpf.h"
-#include "orphan/docker/abi.h"
+#include "orphan/containers/abi.h"
 
 enum { MAX_PATH_BYTES = 256, MAX_REPLY_BYTES = 2048 };
 

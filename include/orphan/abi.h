@@ -1,7 +1,7 @@
 // What the BPF programs and the daemon share. Both compilers read this file.
 //
 // The maps outlive the daemon, so everything above "Not stored" is a stored format: a change to it
-// needs a new ORPHAN_LAYOUT_VERSION and a migration in src/tracker/pins.cpp.
+// needs a new ORPHAN_LAYOUT_VERSION and a migration in src/kernel/pins.cpp.
 #pragma once
 
 #ifndef __bpf__

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <type_traits>
 
-#include "orphan/config/duration.h"
-#include "orphan/config/spelling.h"
+#include "orphan/sys/duration.h"
 #include "orphan/sys/signals.h"
+#include "orphan/sys/spelling.h"
 
 namespace orphan {
 namespace {

@@ -8,9 +8,9 @@
 
 #include "builtin_rules.h"
 #include "keys.h"
-#include "orphan/config/spelling.h"
 #include "orphan/sys/fd.h"
 #include "orphan/sys/files.h"
+#include "orphan/sys/spelling.h"
 #include "orphan/sys/text.h"
 #include "reader.h"
 

@@ -7,7 +7,7 @@
 
 #include "keys.h"
 #include "orphan/config/load.h"
-#include "orphan/config/spelling.h"
+#include "orphan/sys/spelling.h"
 #include "orphan/sys/text.h"
 
 namespace orphan {

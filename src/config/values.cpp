@@ -7,10 +7,10 @@
 #include <array>
 #include <charconv>
 
-#include "orphan/config/duration.h"
-#include "orphan/config/glob.h"
-#include "orphan/config/spelling.h"
+#include "orphan/rules/glob.h"
+#include "orphan/sys/duration.h"
 #include "orphan/sys/signals.h"
+#include "orphan/sys/spelling.h"
 #include "orphan/sys/text.h"
 
 namespace orphan {
@@ -20,7 +20,7 @@ using Names = std::vector<std::string_view>;
 
 // In the order of the enumerators.
 Names names_of(Policy) {
-  return {"careful", "standard", "everything"};
+  return {kPolicyNames.begin(), kPolicyNames.end()};
 }
 Names names_of(Trigger) {
   return {"failure", "signal", "any-exit"};
@@ -75,15 +75,6 @@ template std::string_view choice_name(Trigger);
 template std::string_view choice_name(Action);
 template std::string_view choice_name(ContainerAction);
 template std::string_view choice_name(Scope);
-
-std::string_view policy_name(Policy policy) {
-  return choice_name(policy);
-}
-
-std::optional<Policy> parse_policy(std::string_view name) {
-  const auto policy = read_choice<Policy>({Written::Form::kText, std::string(name), {}});
-  return policy ? std::optional(*policy) : std::nullopt;
-}
 
 Result<bool> read_bool(const Written& value) {
   const std::string word = lower_case(trim(value.text));

@@ -6,7 +6,7 @@
 #include <variant>
 #include <vector>
 
-#include "orphan/config/config.h"
+#include "orphan/rules/config.h"
 #include "orphan/sys/result.h"
 
 namespace orphan {

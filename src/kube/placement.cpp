@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "orphan/config/glob.h"
+#include "orphan/rules/glob.h"
 
 namespace orphan::kube {
 namespace {

@@ -6,7 +6,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "orphan/record/secrets.h"
+#include "orphan/model/secrets.h"
 
 namespace orphan::kube {
 namespace {

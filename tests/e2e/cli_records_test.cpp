@@ -1,6 +1,6 @@
 // What leaves the daemon: hostile command lines, secrets and metrics.
 #include "cli_support.h"
-#include "orphan/cli/terminal.h"
+#include "orphan/view/terminal.h"
 
 namespace e2e {
 namespace {

@@ -1,8 +1,8 @@
 // A duration is refused in one printable line, or is in range and survives being written out.
-// Sources: src/config/duration.cpp src/config/spelling.cpp src/sys/text.cpp
+// Sources: src/sys/duration.cpp src/sys/spelling.cpp src/sys/text.cpp
 #include <cstdlib>
 
-#include "orphan/config/duration.h"
+#include "orphan/sys/duration.h"
 #include "orphan/sys/text.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

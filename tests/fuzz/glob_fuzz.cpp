@@ -1,12 +1,12 @@
 // The input is a pattern, a newline and a text. The C library's fnmatch() is the reference.
-// Sources: src/config/glob.cpp
+// Sources: src/rules/glob.cpp
 #include <fnmatch.h>
 
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 
-#include "orphan/config/glob.h"
+#include "orphan/rules/glob.h"
 
 namespace {
 

@@ -1,12 +1,12 @@
 // Sources: src/sys/procfs.cpp src/sys/files.cpp src/sys/result.cpp
-// Sources: src/sys/text.cpp src/tracker/opt_out.cpp
+// Sources: src/sys/text.cpp src/kernel/opt_out.cpp
 
 #include <cstdint>
 #include <cstdlib>
 
+#include "orphan/kernel/opt_out.h"
 #include "orphan/sys/procfs.h"
 #include "orphan/sys/text.h"
-#include "orphan/tracker/opt_out.h"
 
 namespace {
 

@@ -1,8 +1,8 @@
 // The input is a raw command line. The program's name is always some part of it.
-// Sources: src/config/program.cpp src/sys/text.cpp
+// Sources: src/rules/program.cpp src/sys/text.cpp
 #include <cstdlib>
 
-#include "orphan/config/rules.h"
+#include "orphan/rules/rules.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const std::string_view raw(reinterpret_cast<const char*>(data), size);

@@ -1,8 +1,8 @@
 // A request is refused in one printable line, or is complete and survives being written out.
-// Sources: src/ipc/request.cpp src/sys/text.cpp
+// Sources: src/protocol/request.cpp src/sys/text.cpp
 #include <cstdlib>
 
-#include "orphan/ipc/request.h"
+#include "orphan/protocol/request.h"
 #include "orphan/sys/text.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

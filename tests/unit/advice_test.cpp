@@ -1,5 +1,5 @@
 // Each rule goes through a reply, the real loader and the real matcher.
-#include "orphan/cli/advice.h"
+#include "orphan/view/advice.h"
 
 #include <gtest/gtest.h>
 

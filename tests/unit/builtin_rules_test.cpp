@@ -9,14 +9,14 @@ namespace {
 
 using namespace std::chrono_literals;
 
-struct Case {
+struct SessionReaper {
   const char* rule;  // Empty: no rule has a say, and the marks decide.
   const char* root;
   const char* orphan;
 };
 
 // Each rule, followed by the near misses that it must not claim.
-const Case kKept[] = {
+const SessionReaper kKept[] = {
     {"login-sessions", "/usr/sbin/sshd -D -R", "-bash"},
     {"login-sessions", "=sshd-session: ann@notty", "rsync --server -logDtpre.iLsfxC . /srv"},
     {"", "ssh sshd uptime", "nc bastion 22"},

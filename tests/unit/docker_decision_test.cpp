@@ -1,16 +1,16 @@
 #include <gtest/gtest.h>
 
 #include "docker_support.h"
-#include "orphan/docker/decision.h"
+#include "orphan/containers/decision.h"
 
 namespace orphan::docker {
 namespace {
 
 using namespace std::chrono_literals;
-using Lineage = std::vector<Process>;
+using ChildFinder = std::vector<Process>;
 
 // The reason and the root's id, as in "leak 1".
-std::string outcome(const Lineage& lineage, const std::string& toml = "", uint64_t through = 0,
+std::string outcome(const ChildFinder& lineage, const std::string& toml = "", uint64_t through = 0,
                     const std::vector<std::string>& cgroups = {}) {
   const auto decision = decide(configured(toml), {lineage, kUser, cgroups, through});
   if (!decision) return "wait";
@@ -45,7 +45,7 @@ TEST(DockerDecision, CrossplaneIsCleanedUpOnlyAfterASignal) {
 }
 
 TEST(DockerDecision, TakesItsTimesFromTheRule) {
-  const Lineage lineage = {ended(running(1, "tests"), SIGKILL)};
+  const ChildFinder lineage = {ended(running(1, "tests"), SIGKILL)};
   const Config config = configured(std::string(kRemoveRule) + "linger = '7s'\ngrace = '3s'");
   const Decision decision = decide(config, {lineage, kUser, {}}).value_or(Decision());
   EXPECT_EQ(decision.due, lineage[0].ended_at() + 7s);
@@ -54,7 +54,7 @@ TEST(DockerDecision, TakesItsTimesFromTheRule) {
 }
 
 TEST(DockerDecision, KeepReportAndDryRunWin) {
-  const Lineage lineage = {ended(running(1, "tests"), SIGKILL)};
+  const ChildFinder lineage = {ended(running(1, "tests"), SIGKILL)};
   EXPECT_EQ(outcome(lineage, with_rule("user = 1000\naction = 'keep'")), "rule 1");
   EXPECT_EQ(outcome(lineage, with_rule("user = 1001\naction = 'keep'")), "leak 1");
   EXPECT_EQ(outcome(lineage, with_rule("user = 1000\naction = 'report'")), "report 1");
@@ -62,7 +62,7 @@ TEST(DockerDecision, KeepReportAndDryRunWin) {
 }
 
 TEST(DockerDecision, AKeepRuleForACgroupSparesAClientWhoseCgroupIsUnknown) {
-  const Lineage lineage = {ended(running(1, "tests"), SIGKILL)};
+  const ChildFinder lineage = {ended(running(1, "tests"), SIGKILL)};
   const std::string toml = with_rule("cgroup = '/prod*'\naction = 'keep'");
   EXPECT_EQ(outcome(lineage, toml, 0, {"/prod"}), "rule 1");
   EXPECT_EQ(outcome(lineage, toml, 0, {"/ci"}), "leak 1");
@@ -113,8 +113,8 @@ TEST(DockerDecision, ADeclaredSessionRespectsWhatEveryPolicyDoes) {
 }
 
 TEST(DockerDecision, ARuleForAScriptReachesItsClientsOnlyUnderEverything) {
-  const Lineage lineage = {ended(running(1, "docker run -d x"), 0),
-                           ended(running(2, "tests"), kExit1)};
+  const ChildFinder lineage = {ended(running(1, "docker run -d x"), 0),
+                               ended(running(2, "tests"), kExit1)};
   EXPECT_EQ(outcome(lineage, kRemoveRule), "root-succeeded 1");
   EXPECT_EQ(outcome(lineage, std::string(kRemoveRule) + "policy = 'everything'"), "everything 2");
 }

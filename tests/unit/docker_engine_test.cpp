@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "docker_engine_mock.h"
-#include "orphan/docker/engine.h"
+#include "orphan/containers/engine.h"
 
 namespace orphan::docker {
 namespace {

@@ -5,7 +5,7 @@
 #include <stdexcept>
 
 #include "orphan/config/load.h"
-#include "orphan/core/process.h"
+#include "orphan/model/process.h"
 
 namespace orphan::docker {
 

@@ -2,7 +2,7 @@
 #include <linux/capability.h>
 #include <sys/stat.h>
 
-#include "../../src/orphanctl/diagnosis.h"
+#include "../../src/programs/orphanctl/diagnosis.h"
 #include "replies.h"
 
 namespace orphan::ctl {

@@ -1,4 +1,4 @@
-#include "orphan/config/duration.h"
+#include "orphan/sys/duration.h"
 
 #include <gmock/gmock.h>
 

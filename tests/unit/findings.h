@@ -3,7 +3,7 @@
 
 #include <csignal>
 
-#include "orphan/record/finding.h"
+#include "orphan/model/finding.h"
 
 namespace orphan {
 
@@ -30,7 +30,7 @@ inline Finding sample_container(const std::string& id, State state = State::kRea
   Finding finding = sample_finding(0, state);
   finding.who = {};
   finding.signal.reset();
-  finding.docker = {"container", id, "db", "postgres:16"};
+  finding.object = {"container", id, "db", "postgres:16"};
   return finding;
 }
 

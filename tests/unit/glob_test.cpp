@@ -1,4 +1,4 @@
-#include "orphan/config/glob.h"
+#include "orphan/rules/glob.h"
 
 #include <gtest/gtest.h>
 

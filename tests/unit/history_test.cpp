@@ -1,4 +1,4 @@
-#include "orphan/record/history.h"
+#include "orphan/history/history.h"
 
 #include <fcntl.h>
 #include <gmock/gmock.h>
@@ -80,7 +80,7 @@ class HistoryTest : public testing::Test {
   std::vector<std::string> summary() const {
     std::vector<std::string> lines;
     for (const Finding& entry : entries()) {
-      lines.push_back((entry.docker ? entry.docker->id : std::to_string(entry.who.id)) + " " +
+      lines.push_back((entry.object ? entry.object->id : std::to_string(entry.who.id)) + " " +
                       std::string(state_name(entry.state)));
     }
     return lines;

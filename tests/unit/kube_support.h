@@ -8,7 +8,7 @@
 #include <string>
 #include <thread>
 
-#include "orphan/record/finding.h"
+#include "orphan/model/finding.h"
 
 namespace orphan::kube::test {
 

@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "../../src/kubectl-orphans/report.h"
-#include "../../src/kubectl-orphans/subprocess.h"
+#include "../../src/programs/kubectl-orphans/report.h"
+#include "../../src/programs/kubectl-orphans/subprocess.h"
 #include "kube_support.h"
 
 namespace orphan::plugin {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "orphan/abi.h"
-#include "orphan/core/reason.h"
+#include "orphan/model/reason.h"
 
 namespace orphan {
 namespace {

@@ -1,10 +1,10 @@
-#include "orphan/cli/listing.h"
+#include "orphan/view/listing.h"
 
 #include <gtest/gtest.h>
 
 #include <sstream>
 
-#include "orphan/cli/selection.h"
+#include "orphan/view/selection.h"
 #include "replies.h"
 
 namespace orphan::cli {

@@ -1,4 +1,4 @@
-#include "orphan/record/metrics.h"
+#include "orphan/telemetry/metrics.h"
 
 #include <arpa/inet.h>
 #include <gmock/gmock.h>
@@ -7,8 +7,8 @@
 #include <cstdio>
 
 #include "findings.h"
-#include "orphan/record/metrics_server.h"
 #include "orphan/sys/fd.h"
+#include "orphan/telemetry/metrics_server.h"
 
 namespace orphan {
 namespace {

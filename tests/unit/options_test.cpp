@@ -1,4 +1,4 @@
-#include "../../src/orphand/options.h"
+#include "../../src/programs/orphand/options.h"
 
 #include <gmock/gmock.h>
 

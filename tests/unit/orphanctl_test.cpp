@@ -1,7 +1,7 @@
 // orphanctl from its arguments to its output, against a Server that gives prepared replies.
-#include "../../src/orphanctl/commands.h"
-#include "../../src/orphanctl/parser.h"
-#include "../../src/orphanctl/screen.h"
+#include "../../src/programs/orphanctl/commands.h"
+#include "../../src/programs/orphanctl/parser.h"
+#include "../../src/programs/orphanctl/screen.h"
 #include "replies.h"
 #include "rule_support.h"
 #include "served_socket.h"

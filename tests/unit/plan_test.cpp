@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "orphan/daemon/rate_limit.h"
+#include "orphan/reaper/rate_limit.h"
 #include "sessions.h"
 
 namespace orphan {

@@ -6,9 +6,9 @@
 #include <csignal>
 #include <cstring>
 
+#include "orphan/kernel/opt_out.h"
 #include "orphan/sys/pidfd.h"
 #include "orphan/sys/proc_reader.h"
-#include "orphan/tracker/opt_out.h"
 
 namespace orphan {
 namespace {

@@ -4,8 +4,8 @@
 #include <random>
 
 #include "findings.h"
-#include "orphan/record/json.h"
-#include "orphan/record/top.h"
+#include "orphan/history/top.h"
+#include "orphan/model/json.h"
 
 namespace orphan {
 namespace {

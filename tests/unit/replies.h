@@ -5,8 +5,8 @@
 #include <stdexcept>
 
 #include "findings.h"
-#include "orphan/cli/reply.h"
-#include "orphan/record/json.h"
+#include "orphan/model/json.h"
+#include "orphan/view/reply.h"
 
 namespace orphan::test {
 

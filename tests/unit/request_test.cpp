@@ -1,8 +1,8 @@
-#include "orphan/ipc/request.h"
+#include "orphan/protocol/request.h"
 
 #include <gtest/gtest.h>
 
-#include "orphan/ipc/limits.h"
+#include "orphan/control/limits.h"
 
 namespace orphan {
 namespace {

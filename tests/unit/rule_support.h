@@ -5,7 +5,7 @@
 #include <stdexcept>
 
 #include "orphan/config/load.h"
-#include "orphan/config/rules.h"
+#include "orphan/rules/rules.h"
 
 namespace orphan::test {
 

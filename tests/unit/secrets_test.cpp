@@ -1,4 +1,4 @@
-#include "orphan/record/secrets.h"
+#include "orphan/model/secrets.h"
 
 #include <gtest/gtest.h>
 

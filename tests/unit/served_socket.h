@@ -8,7 +8,7 @@
 #include <stdexcept>
 #include <thread>
 
-#include "orphan/ipc/server.h"
+#include "orphan/control/server.h"
 
 namespace orphan::test {
 

@@ -7,8 +7,8 @@
 #include <cstring>
 #include <ctime>
 
-#include "orphan/ipc/client.h"
-#include "orphan/ipc/socket_file.h"
+#include "orphan/protocol/client.h"
+#include "orphan/protocol/socket_file.h"
 #include "orphan/sys/files.h"
 #include "served_socket.h"
 

@@ -3,7 +3,7 @@
 
 #include <csignal>
 
-#include "orphan/core/plan.h"
+#include "orphan/judge/plan.h"
 
 namespace orphan::test {
 

@@ -4,7 +4,7 @@
 
 #include <csignal>
 
-#include "orphan/core/ending.h"
+#include "orphan/model/ending.h"
 #include "orphan/sys/clock.h"
 #include "orphan/sys/signals.h"
 

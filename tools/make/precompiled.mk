@@ -2,7 +2,7 @@
 # build time. The programs are built without this, which shows any header that they fail to include.
 
 PRECOMPILED := $(BUILD)/precompiled/common.h
-UNOPTIMISED := $(call objects,$(wildcard tests/*/*.cpp $(if $(SANITIZE),src/*/*.cpp)))
+UNOPTIMISED := $(call objects,$(wildcard tests/*/*.cpp $(if $(SANITIZE),src/*/*.cpp src/programs/*/*.cpp)))
 
 $(UNOPTIMISED): $(PRECOMPILED).gch
 $(UNOPTIMISED): private PRELUDE := -include $(PRECOMPILED)

@@ -7,7 +7,7 @@ $(BUILD)/obj/tests/%.o: CXXFLAGS := -O0
 
 # Each program's own code, except its main(), can be tested too.
 $(UNIT_TESTS): $(call objects,$(wildcard tests/unit/*.cpp) \
-    $(filter-out %/main.cpp,$(wildcard $(PROGRAMS:%=src/%/*.cpp)))) $(LIBRARY)
+    $(filter-out %/main.cpp,$(wildcard src/programs/*/*.cpp))) $(LIBRARY)
 	$(call say,LINK,$@)
 	@mkdir -p $(@D)
 	$(Q)$(LINK) $^ $(LIBS) -lrapidcheck -lgmock -lgtest_main -lgtest -o $@

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "orphan/config/config.h"
+#include "orphan/rules/config.h"
 #include "orphan/sys/result.h"
 
 namespace orphan {

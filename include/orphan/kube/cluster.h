@@ -5,18 +5,18 @@
 #include <mutex>
 #include <string>
 
-#include "orphan/config/config.h"
-#include "orphan/core/placement.h"
 #include "orphan/kube/api_client.h"
 #include "orphan/kube/limits.h"
-#include "orphan/record/observer.h"
+#include "orphan/model/event_sink.h"
+#include "orphan/model/placement.h"
+#include "orphan/rules/config.h"
 #include "orphan/sys/result.h"
 
 namespace orphan {
 
 // With no `kubernetes_node` it starts no thread and uses no network, and a workload has only the
 // ids from its cgroup path.
-class Cluster : public Locator, public Observer {
+class Cluster : public Locator, public EventSink {
  public:
   struct Surroundings {
     // What the kubelet and the chart give a pod.

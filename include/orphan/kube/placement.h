@@ -4,9 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "orphan/core/placement.h"
 #include "orphan/kube/cgroup.h"
 #include "orphan/kube/pod_table.h"
+#include "orphan/model/placement.h"
+#include "orphan/rules/config.h"
 
 namespace orphan::kube {
 

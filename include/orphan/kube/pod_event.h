@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "orphan/record/finding.h"
+#include "orphan/model/finding.h"
 
 namespace orphan::kube {
 

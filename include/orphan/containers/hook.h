@@ -1,0 +1,64 @@
+// Loads the BPF program that watches the Engine's socket, and reads its maps.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "orphan/containers/attributions.h"
+#include "orphan/kernel/tracker.h"
+
+struct docker_bpf;
+
+namespace orphan::docker {
+
+class Hook : public Attributions {
+ public:
+  // Takes over from an earlier daemon's hook, if that watched the same path.
+  static Result<std::unique_ptr<Hook>> attach(Tracker& tracker, Inspector& inspector,
+                                              const std::string& socket);
+  // Whether an earlier daemon left anything.
+  static bool pinned(const Tracker& tracker);
+  // Removes the pins and gives back every hold. No Hook may exist.
+  static void remove(Tracker& tracker, Inspector& inspector);
+
+  Hook(const Hook&) = delete;
+  Hook& operator=(const Hook&) = delete;
+  ~Hook() override;
+
+  // Watches whichever socket is at the path now, and those that later take its place.
+  Result<> aim();
+
+  int doorbell_fd() const;
+  // The keys of requests that have changed; 0 answers await_engine().
+  std::vector<uint64_t> drain_doorbell();
+  std::optional<Request> find(uint64_t key) const;
+  Result<std::vector<Request>> requests() const;
+  uint64_t unrecorded() const { return state_->unrecorded; }
+  // Gives back the holds on ended clients that no request owns, as after a crash in forget().
+  void heal();
+
+  std::vector<Process> lineage(ProcessId client) const override;
+  std::vector<std::string> cgroups(const Process& client) override;
+  void save(const Request& request) override;
+  void forget(const Request& request) override;
+  void await_engine() override;
+
+ private:
+  Hook(Tracker& tracker, Inspector& inspector, std::string socket)
+      : tracker_(tracker), inspector_(inspector), socket_(std::move(socket)) {}
+  bool reuse_pinned_maps();
+  Result<> load();
+  Result<> pin();
+
+  Tracker& tracker_;
+  Inspector& inspector_;
+  std::string socket_;
+  docker_bpf* object_ = nullptr;
+  volatile orphan_docker_state* state_ = nullptr;
+  ring_buffer* doorbell_ = nullptr;
+  std::vector<uint64_t> rung_;
+};
+
+}  // namespace orphan::docker

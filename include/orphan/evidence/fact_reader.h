@@ -1,0 +1,52 @@
+// Gathers the facts of live processes, from the kernel side and from /proc.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "orphan/kernel/inspector.h"
+#include "orphan/model/facts.h"
+#include "orphan/sys/proc_reader.h"
+
+namespace orphan {
+
+// For one thread at a time.
+class FactReader {
+ public:
+  // A longer command line makes its process `unknown`, since a keep rule might match the rest.
+  static constexpr size_t kMaxCommandBytes = size_t{256} << 10;
+
+  FactReader(Inspector& inspector, const Locator& locator)
+      : inspector_(inspector), locator_(locator) {}
+
+  // All that judging needs. Empty for a process that no longer runs.
+  std::vector<std::optional<Facts>> for_judging(std::span<const Process* const> processes);
+
+  // Enough to show a process or to match a rule: no descriptors and no environment. The command is
+  // read before the identity is confirmed, so it is never that of the pid's next owner.
+  std::vector<std::optional<Inspector::Glance>> for_showing(
+      std::span<const Process* const> processes, Viewpoint from = {});
+
+  ProcReader& reader() { return reader_; }
+
+ private:
+  struct Cgroups {
+    std::string text;
+    std::vector<std::string> paths;
+    bool in_service = false;
+  };
+  using Places = std::unordered_map<uint32_t, std::shared_ptr<const Place>>;
+
+  void add_place(const Process& process, Facts& facts, Places& places);
+  void add_environment(const Process& process, Facts& facts);
+
+  Inspector& inspector_;
+  const Locator& locator_;
+  ProcReader reader_;
+  std::unordered_map<uint32_t, Cgroups> cgroups_;  // By the kernel side's hash.
+  BootTime cgroups_since_;
+};
+
+}  // namespace orphan

@@ -1,0 +1,68 @@
+// What orphand says about one leftover: the unit of `list`, history, the log and the metrics.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "orphan/model/ending.h"
+#include "orphan/model/reason.h"
+#include "orphan/model/workload.h"
+#include "orphan/sys/clock.h"
+#include "orphan/sys/text.h"
+
+namespace orphan {
+
+// Only `why` answers with kRunning, for a process that is no orphan.
+enum class State { kPending, kReaping, kSpared, kWouldReap, kStuck, kReaped, kRunning };
+
+// The public name, such as "would-reap".
+std::string_view state_name(State state);
+std::optional<State> parse_state(std::string_view name);
+
+// A process as people know it.
+struct Who {
+  uint64_t id = 0;  // Never reused within a boot. A hexadecimal string in JSON.
+  pid_t pid = 0;    // In the daemon's PID namespace; 0 (null in JSON) if it has none to show.
+  uid_t uid = 0;    // Real.
+  Command command;
+  bool command_cut = false;
+  uint32_t pid_namespace = 0;  // The inode of its own PID namespace,
+  pid_t inner_pid = 0;         // and its pid there.
+};
+
+struct Root {
+  Who who;
+  Ending ending;
+  std::optional<WallTime> ended_at;  // Empty while it lives, as under `max_age`.
+  bool redacted = false;             // Another user's: only its ending is shown.
+};
+
+// A leftover that is not a process.
+struct ExternalObject {
+  std::string kind;  // "container" or "network".
+  std::string id;
+  std::string name;
+  std::string image;
+};
+
+struct Finding {
+  Who who;
+  Root root;
+  State state = State::kPending;
+  Reason reason = Reason::kNone;
+  std::string evidence;  // The reason in words.
+  std::string rule;      // The rule that decided, if one did.
+  uint64_t rss_bytes = 0;
+  WallTime started_at;
+  WallTime time;              // When this was found, or when the first signal was sent.
+  std::optional<int> signal;  // The last signal sent to it.
+  bool zombie = false;        // It was reaped, but its new parent has not waited for it.
+  std::optional<Workload> workload;
+  std::optional<ExternalObject> object;
+};
+
+}  // namespace orphan

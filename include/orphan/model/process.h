@@ -1,0 +1,63 @@
+// A copy of the kernel's record of one process.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "orphan/abi.h"
+#include "orphan/model/ending.h"
+#include "orphan/model/reason.h"
+#include "orphan/sys/clock.h"
+#include "orphan/sys/text.h"
+
+namespace orphan {
+
+// Made of the pid and the start time, so it is not reused.
+using ProcessId = uint64_t;
+
+struct Process : orphan_process {
+  bool has(orphan_flag flag) const { return (flags & flag) != 0; }
+  bool ended() const { return end_ns != 0; }
+  bool signalled() const { return signalled_ns != 0; }
+  // An end that orphand caused is no failure.
+  bool failed() const { return ended() && !signalled() && ending().failed(); }
+  bool being_reaped() const { return signalled() && reaps(reason()); }
+
+  BootTime started_at() const { return BootTime(Duration(start_ns)); }
+  BootTime ended_at() const { return BootTime(Duration(end_ns)); }
+  BootTime signalled_at() const { return BootTime(Duration(signalled_ns)); }
+  BootTime told_at() const { return BootTime(Duration(told_ns)); }
+
+  Reason reason() const { return static_cast<Reason>(verdict); }
+
+  uint32_t child_count() const {
+    const uint32_t others = refs & (ORPHAN_ALIVE - 1);
+    return others - std::min(others, holds);
+  }
+
+  // As a root. What `run` declared holds however its root ends, even by orphand's hand.
+  bool awaits_judgement() const {
+    return ended() && settled == 0 && child_count() > 0 && (!signalled() || run != 0);
+  }
+
+  // A shell execs its last command, so `orphanctl run` can find that it has children already.
+  bool declares(const Process& child) const { return run != 0 && child.start_ns >= run_ns; }
+
+  // It has the command line of its parent, as a subshell does.
+  bool inherited_command() const { return !has(ORPHAN_EXECED) && !has(ORPHAN_ADOPTED); }
+
+  Ending ending() const {
+    if (!ended() || has(ORPHAN_END_UNSEEN)) return {};
+    Ending result = Ending::from_wait_status(status);
+    result.out_of_memory = has(ORPHAN_OUT_OF_MEMORY);
+    return result;
+  }
+
+  // As captured at its last exec, or inherited.
+  Command recorded_command() const {
+    return split_command({command, std::min<size_t>(command_length, sizeof(command))});
+  }
+};
+static_assert(sizeof(Process) == sizeof(orphan_process));
+
+}  // namespace orphan

@@ -1,0 +1,44 @@
+// The words that go with each verdict. The verdicts themselves are in the kernel's table.
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <unordered_map>
+
+#include "orphan/kernel/table.h"
+#include "orphan/model/finding.h"
+
+namespace orphan {
+
+// Any thread may call any method.
+class VerdictNotes {
+ public:
+  struct Entry {
+    ProcessId root = 0;
+    State state = State::kPending;
+    Reason reason = Reason::kNone;
+    std::string evidence{};
+    std::string rule{};
+    WallTime time{};
+    std::optional<int> signal{};
+  };
+
+  explicit VerdictNotes(const ProcessTable& table) : table_(table) {}
+
+  void note(const Finding& finding);
+  void erase(ProcessId id);
+  std::optional<Entry> find(ProcessId id) const;
+
+  // Drops the entries of processes that have ended. note() does so too, as the notes grows.
+  void prune();
+
+ private:
+  static constexpr size_t kSlack = 256;
+
+  const ProcessTable& table_;
+  mutable std::mutex mutex_;
+  std::unordered_map<ProcessId, Entry> entries_;
+  size_t prune_at_ = kSlack;
+};
+
+}  // namespace orphan

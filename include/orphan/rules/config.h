@@ -1,0 +1,88 @@
+// The effective configuration.
+#pragma once
+
+#include <sys/types.h>
+
+#include <csignal>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "orphan/model/policy.h"
+#include "orphan/sys/clock.h"
+
+namespace orphan {
+
+enum class Trigger { kFailure, kSignal, kAnyExit };
+enum class Action { kReap, kReport, kKeep };
+enum class ContainerAction { kList, kRemove };
+enum class Scope { kAll, kPods };
+
+// How an orphan is dealt with: the top-level keys that a rule may override.
+struct Treatment {
+  Policy policy = Policy::kStandard;
+  bool dry_run = false;
+  Duration linger = std::chrono::seconds(1);
+  Duration wind_down = std::chrono::seconds(10);
+  Duration grace = std::chrono::seconds(10);
+  Duration splay{0};
+  int signal = SIGTERM;
+};
+
+// Any one may match. None given matches everything.
+using Globs = std::vector<std::string>;
+
+struct Rule {
+  std::string name;
+  std::string reason;
+  bool builtin = false;
+
+  Globs root;          // The root's command line.
+  Globs process;       // The orphan's.
+  Globs root_program;  // The name of the root's program, or of the script that it runs.
+  Globs program;       // The orphan's.
+  std::optional<uid_t> user;
+  Globs cgroup;
+  Globs pod_namespace;  // The key is `namespace`.
+  Globs pod;
+  Globs container;
+
+  std::optional<Trigger> on;
+  Action action = Action::kReap;
+  std::optional<Policy> policy;
+  std::optional<bool> dry_run;
+  std::optional<Duration> linger;
+  std::optional<Duration> wind_down;
+  std::optional<Duration> grace;
+  std::optional<Duration> splay;
+  std::optional<int> signal;
+  std::optional<Duration> max_age;
+  std::optional<ContainerAction> containers;
+
+  bool names_place() const {
+    return !cgroup.empty() || !pod_namespace.empty() || !pod.empty() || !container.empty();
+  }
+};
+
+struct Config {
+  Treatment defaults;
+  Duration stale_after = std::chrono::minutes(10);
+  uint32_t max_reaps_per_minute = 0;
+  uint32_t max_processes = 65536;
+  std::vector<std::string> disable_rules;
+
+  uint64_t history_max_bytes = uint64_t{64} << 20;
+  std::string metrics_listen;                          // HOST:PORT; empty is off.
+  std::string docker_socket = "/var/run/docker.sock";  // Empty is off.
+  std::string kubernetes_node;                         // This node's name; empty is off.
+  Scope scope = Scope::kAll;                           // "all" or "pods".
+  std::vector<std::string> exclude_namespaces;         // Globs.
+  bool kubernetes_events = true;
+
+  std::vector<Rule> rules;         // The user's, then the built-in ones that are not disabled.
+  std::vector<std::string> files;  // Those that were read, in order.
+};
+
+}  // namespace orphan

@@ -1,0 +1,65 @@
+// Matches rules against a pair of root and orphan.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "orphan/model/ending.h"
+#include "orphan/model/workload.h"
+#include "orphan/rules/config.h"
+#include "orphan/sys/text.h"
+
+namespace orphan {
+
+// A session around the root's own.
+struct Enclosing {
+  Command command;  // Empty if unknown, which counts as a match.
+  uid_t uid = 0;
+  bool same_cgroup = true;  // As the orphan's; true if unknown.
+};
+
+struct Subject {
+  std::span<const std::string> root_command;
+  bool root_command_cut = false;
+  Ending ending;
+  std::span<const std::string> command;  // The orphan's. Empty for a Docker object.
+  uid_t uid = 0;                         // The orphan's real uid.
+  std::span<const std::string> cgroups;  // Its path in each hierarchy; any may match.
+  const Workload* workload = nullptr;
+  // The root's ancestors. Asked for only when an `any-exit` rule matches otherwise.
+  std::function<std::span<const Enclosing>()> enclosing;
+  bool root_command_inherited = false;  // So its parent matched too, whatever that runs now.
+};
+
+struct Ruling {
+  bool triggered = false;  // The root failed, or an `any-exit` rule applies.
+  Action action = Action::kReap;
+  Treatment treatment;
+  ContainerAction containers = ContainerAction::kList;
+  // The keep or report rule that won; otherwise the first that matched, if any.
+  const Rule* rule = nullptr;
+};
+
+// Pure. Any matching `keep` wins, then any `report`; each other key comes from the first matching
+// rule that sets it. A rule with `max_age` takes part like any other.
+//
+// `on` narrows a rule. Without it a rule also covers ends that something else made a trigger
+// (`orphanctl run`, another rule), but its `policy` and `containers` still need a failure.
+// A rule's `dry_run = false` wins over the file's `dry_run = true`, but not over `--dry-run`.
+//
+// An `any-exit` rule that reaps does not match if an enclosing session matches as well: by `root`
+// and `root_program`, by `user`, and by being in the same cgroup if the rule names a place. For a
+// rule with none of those keys, it matches by having the root's command line.
+Ruling apply_rules(const Config& config, const Subject& subject);
+
+// The first rule with a `max_age` that matches, whatever `on` and the ending are. Here the root
+// is the process's parent.
+const Rule* find_age_rule(const Config& config, const Subject& subject);
+
+// The name by which `program` and `root_program` know a command, and by which `top` groups it:
+// "nginx" for /usr/sbin/nginx and for the title "nginx: worker", "job.sh" for `bash job.sh`.
+std::string program_name(std::span<const std::string> command);
+
+}  // namespace orphan

@@ -1,0 +1,30 @@
+// How to get another verdict.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "orphan/view/reply.h"
+#include "orphan/view/terminal.h"
+
+namespace orphan::cli {
+
+struct Advice {
+  std::vector<std::string> notes;  // Sentences, not escaped yet.
+  std::string purpose;             // Of the rule: "To spare it".
+  std::string rule;                // TOML that is safe to print. Empty if no rule would help.
+};
+
+Advice advise(const Record& record, bool from_history);
+
+// The notes, and the rule with where to put it.
+std::string render_advice(const Advice& advice, const Terminal& terminal);
+
+// The rules alone, each once, as the text of a file for conf.d.
+std::string render_rules(std::span<const Advice> advice);
+
+// For the next leak of the same program under the same root.
+Advice advise(const Leaker& leaker);
+
+}  // namespace orphan::cli

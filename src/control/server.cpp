@@ -1,0 +1,273 @@
+#include "orphan/control/server.h"
+
+#include <fmt/core.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <deque>
+#include <unordered_map>
+
+#include "orphan/protocol/socket_file.h"
+#include "orphan/sys/sleep_interrupter.h"
+
+namespace orphan {
+namespace {
+
+constexpr int kAcceptsPerTurn = 32;
+constexpr size_t kBytesPerTurn = size_t{256} << 10;
+constexpr Duration kAcceptPause = std::chrono::milliseconds(100);
+
+// A reply and then an end of file can always be read from one of these, even after it has closed.
+class ClientSocket {
+ public:
+  explicit ClientSocket(UniqueFd fd) : fd_(std::move(fd)) {}
+  ClientSocket(ClientSocket&&) = default;
+  ClientSocket& operator=(ClientSocket&&) = delete;
+  ~ClientSocket() {
+    // Closing with unread input would give the client ECONNRESET.
+    if (!fd_) return;
+    const SleepInterrupter interrupter;
+    ::shutdown(fd_.get(), SHUT_RDWR);
+    std::array<char, 65536> discarded;
+    for (size_t total = 0; total < kBytesPerTurn; total += discarded.size()) {
+      if (::recv(fd_.get(), discarded.data(), discarded.size(), 0) <= 0) break;
+    }
+    fd_.reset();
+  }
+
+  int fd() const { return fd_.get(); }
+  ssize_t receive(char* into, size_t size) const {
+    const SleepInterrupter interrupter;
+    return ::recv(fd_.get(), into, size, 0);
+  }
+  ssize_t send(std::string_view data) const {
+    return ::send(fd_.get(), data.data(), std::min(data.size(), kBytesPerTurn), MSG_NOSIGNAL);
+  }
+
+ private:
+  UniqueFd fd_;
+};
+
+struct Connection {
+  enum class Phase { kReading, kHandling, kWriting };
+
+  Connection(ClientSocket socket, Peer peer) : socket(std::move(socket)), peer(peer) {}
+
+  ClientSocket socket;
+  Peer peer;
+  Phase phase = Phase::kReading;
+  std::string buffer;  // The request, and then the reply.
+  size_t sent = 0;
+  size_t held = 0;  // Counted in the quotas.
+  Subscription ready;
+  Subscription deadline;
+};
+
+struct Refused {
+  ClientSocket socket;
+  BootTime until;
+};
+
+}  // namespace
+
+class Server::Connections : public std::enable_shared_from_this<Connections> {
+ public:
+  Connections(EventLoop& loop, std::unique_ptr<SocketFile> listener, Handler handler,
+              const SocketLimits& limits)
+      : loop_(loop),
+        listener_(std::move(listener)),
+        handler_(std::move(handler)),
+        limits_(limits),
+        quotas_(limits) {}
+
+  Result<> start();
+
+ private:
+  using Id = uint64_t;
+
+  void accept_some();
+  void admit(ClientSocket socket);
+  void refuse(ClientSocket socket, const std::string& reply);
+  void close_refused();
+  void advance(Id id, bool late);
+  void read_request(Id id, Connection& connection, bool late);
+  void handle(Id id, Connection& connection);
+  void reply(Id id, std::string text);
+  void write_reply(Id id, Connection& connection, bool late);
+  ClientSocket remove(Id id);
+
+  EventLoop& loop_;
+  std::unique_ptr<SocketFile> listener_;
+  Handler handler_;
+  SocketLimits limits_;
+  Quotas quotas_;
+  Id last_id_ = 0;
+  std::unordered_map<Id, Connection> open_;
+  std::deque<Refused> refused_;
+  Subscription on_connect_;
+  Subscription resume_accepting_;
+  Subscription on_refused_expiry_;
+};
+
+// Whatever another user can cause has the lowest urgency, so that a flood starves nothing.
+Result<> Server::Connections::start() {
+  auto on_connect = loop_.watch(listener_->fd(), EPOLLIN, Urgency::kBackground,
+                                [this](uint32_t) { accept_some(); });
+  if (!on_connect) return on_connect.error();
+  auto resume = loop_.timer(Urgency::kBackground, [this] { on_connect_->wait_for(EPOLLIN); });
+  if (!resume) return resume.error();
+  auto expiry = loop_.timer(Urgency::kBackground, [this] { close_refused(); });
+  if (!expiry) return expiry.error();
+  on_connect_ = std::move(*on_connect);
+  resume_accepting_ = std::move(*resume);
+  on_refused_expiry_ = std::move(*expiry);
+  return {};
+}
+
+void Server::Connections::accept_some() {
+  for (int i = 0; i < kAcceptsPerTurn; ++i) {
+    UniqueFd fd(::accept4(listener_->fd(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+    if (fd) {
+      admit(ClientSocket(std::move(fd)));
+      continue;
+    }
+    if (errno != EAGAIN) {
+      // Out of descriptors or memory. The listener stays readable, so watching it would spin.
+      refused_.clear();
+      on_connect_->cancel();
+      resume_accepting_->fire_after(kAcceptPause);
+    }
+    return;
+  }
+}
+
+void Server::Connections::admit(ClientSocket socket) {
+  ucred credentials{};
+  socklen_t size = sizeof credentials;
+  if (::getsockopt(socket.fd(), SOL_SOCKET, SO_PEERCRED, &credentials, &size) != 0) return;
+  const Peer peer{credentials.pid, credentials.uid, BootClock::now()};
+  if (auto admitted = quotas_.admit(peer.uid, peer.connected_at); !admitted) {
+    return refuse(std::move(socket), busy_reply(admitted.error().message));
+  }
+
+  const Id id = ++last_id_;
+  Connection& connection = open_.try_emplace(id, std::move(socket), peer).first->second;
+  const Urgency urgency = peer.uid == 0 ? Urgency::kNormal : Urgency::kBackground;
+  auto deadline = loop_.timer(urgency, [this, id] { advance(id, true); });
+  if (!deadline) return refuse(remove(id), busy_reply(deadline.error().message));
+  auto ready = loop_.watch(connection.socket.fd(), EPOLLIN, urgency,
+                           [this, id](uint32_t) { advance(id, false); });
+  if (!ready) return refuse(remove(id), busy_reply(ready.error().message));
+  connection.ready = std::move(*ready);
+  connection.deadline = std::move(*deadline);
+  connection.deadline->fire_after(limits_.time_to_send);
+}
+
+// Nothing has been sent on the socket yet, so a short reply fits its buffer.
+void Server::Connections::refuse(ClientSocket socket, const std::string& reply) {
+  if (socket.send(reply + '\n') < 0) return;
+  ::shutdown(socket.fd(), SHUT_WR);
+  refused_.push_back({std::move(socket), BootClock::now() + limits_.time_to_leave});
+  close_refused();
+}
+
+void Server::Connections::close_refused() {
+  const BootTime now = BootClock::now();
+  while (!refused_.empty() &&
+         (refused_.size() > limits_.refused_connections || refused_.front().until <= now)) {
+    refused_.pop_front();
+  }
+  if (!refused_.empty()) on_refused_expiry_->fire_at(refused_.front().until);
+}
+
+// A late connection gets one more try, because it may be the daemon that was held up.
+void Server::Connections::advance(Id id, bool late) {
+  const auto alive = shared_from_this();  // The handler may destroy the server.
+  Connection& connection = open_.at(id);
+  if (connection.phase == Connection::Phase::kReading) {
+    read_request(id, connection, late);
+  } else {
+    write_reply(id, connection, late);
+  }
+}
+
+void Server::Connections::read_request(Id id, Connection& connection, bool late) {
+  std::string& request = connection.buffer;
+  const size_t had = request.size();
+  request.resize(limits_.request_bytes + 1);
+  const ssize_t got = connection.socket.receive(&request[had], request.size() - had);
+  if ((got < 0 && errno != EAGAIN) || (got == 0 && had == 0)) {
+    remove(id);
+    return;
+  }
+  request.resize(had + std::max<ssize_t>(got, 0));
+
+  if (const size_t newline = request.find('\n', had); newline != std::string::npos || got == 0) {
+    request.resize(std::min(newline, request.size()));
+    handle(id, connection);
+  } else if (request.size() > limits_.request_bytes) {
+    // Closed at once: a client that is still writing would otherwise block and not see this.
+    const std::string message =
+        fmt::format("request too long: the limit is {} bytes", limits_.request_bytes);
+    remove(id).send(error_reply(message) + '\n');
+  } else if (late) {
+    refuse(remove(id), error_reply(fmt::format("no request within {}: send one JSON object and a "
+                                               "newline",
+                                               format_duration(limits_.time_to_send))));
+  }
+}
+
+void Server::Connections::handle(Id id, Connection& connection) {
+  connection.phase = Connection::Phase::kHandling;
+  connection.ready->cancel();
+  connection.deadline->cancel();
+  const auto request = parse_request(connection.buffer);
+  if (!request) return reply(id, error_reply(request.error().message));
+  const Peer peer = connection.peer;  // An immediate reply destroys the connection.
+  handler_(*request, peer, [weak = weak_from_this(), id](std::string text) {
+    if (const auto self = weak.lock()) self->reply(id, std::move(text));
+  });
+}
+
+void Server::Connections::reply(Id id, std::string text) {
+  const auto found = open_.find(id);
+  if (found == open_.end() || found->second.phase != Connection::Phase::kHandling) return;
+  Connection& connection = found->second;
+  if (!text.ends_with('\n')) text += '\n';
+  if (auto held = quotas_.hold(connection.peer.uid, text.size()); !held) {
+    return refuse(remove(id), error_reply(held.error().message));
+  }
+  connection.phase = Connection::Phase::kWriting;
+  connection.held = text.size();
+  connection.buffer = std::move(text);
+  connection.ready->wait_for(EPOLLOUT);
+  connection.deadline->fire_after(limits_.time_to_read);
+  write_reply(id, connection, false);
+}
+
+void Server::Connections::write_reply(Id id, Connection& connection, bool late) {
+  const ssize_t sent =
+      connection.socket.send(std::string_view(connection.buffer).substr(connection.sent));
+  const bool broken = sent < 0 && errno != EAGAIN;
+  connection.sent += std::max<ssize_t>(sent, 0);
+  if (broken || late || connection.sent == connection.buffer.size()) remove(id);
+}
+
+ClientSocket Server::Connections::remove(Id id) {
+  auto node = open_.extract(id);
+  quotas_.release(node.mapped().peer.uid, node.mapped().held);
+  return std::move(node.mapped().socket);
+}
+
+Result<std::unique_ptr<Server>> Server::listen(EventLoop& loop, const std::string& path,
+                                               Handler handler, const SocketLimits& limits) {
+  auto listener = SocketFile::listen(path);
+  if (!listener) return listener.error();
+  auto connections =
+      std::make_shared<Connections>(loop, std::move(*listener), std::move(handler), limits);
+  if (auto started = connections->start(); !started) return started.error();
+  return std::unique_ptr<Server>(new Server(std::move(connections)));
+}
+
+}  // namespace orphan

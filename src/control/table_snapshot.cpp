@@ -1,0 +1,151 @@
+#include "orphan/control/table_snapshot.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+namespace orphan {
+namespace {
+
+bool opens_a_case(const Process& process) {
+  return process.failed() || (process.ended() && process.run != 0);
+}
+
+VerdictNotes::Entry plain_note(State state, Reason reason) {
+  return {0, state, reason, std::string(reason_meaning(reason))};
+}
+
+}  // namespace
+
+Result<TableSnapshot> TableSnapshot::take(const ProcessTable& table, const VerdictNotes& notes) {
+  std::vector<Process> processes;
+  if (auto read = table.for_each([&](const Process& one) { processes.push_back(one); }); !read) {
+    return read.error();
+  }
+  TableSnapshot snapshot(notes);
+  snapshot.arrange(processes);
+  return snapshot;
+}
+
+void TableSnapshot::arrange(const std::vector<Process>& processes) {
+  // Youngest first, since they go through a stack.
+  std::vector<size_t> by_age(processes.size());
+  std::iota(by_age.begin(), by_age.end(), 0);
+  std::sort(by_age.begin(), by_age.end(),
+            [&](size_t a, size_t b) { return processes[a].start_ns > processes[b].start_ns; });
+  index_.reserve(processes.size());
+  for (const Process& process : processes) index_.emplace(process.id, kNobody);
+  std::unordered_map<ProcessId, std::vector<size_t>> children;
+  std::vector<size_t> pending;
+  for (const size_t i : by_age) {
+    const ProcessId parent = processes[i].parent;
+    (index_.contains(parent) ? children[parent] : pending).push_back(i);
+  }
+
+  entries_.reserve(processes.size());
+  while (!pending.empty()) {
+    const Process& process = processes[pending.back()];
+    pending.pop_back();
+    const size_t at = entries_.size();
+    entries_.push_back({process, find(process.parent)});
+    index_[process.id] = at;
+    inherit(at);
+    if (auto below = children.extract(process.id)) {
+      pending.insert(pending.end(), below.mapped().begin(), below.mapped().end());
+    }
+  }
+  for (size_t i = entries_.size(); i-- > 0;) {
+    Entry& entry = entries_[i];
+    entry.end = std::max(entry.end, i + 1);
+    if (entry.parent == kNobody) continue;
+    entries_[entry.parent].end = std::max(entries_[entry.parent].end, entry.end);
+  }
+}
+
+void TableSnapshot::inherit(size_t index) {
+  Entry& entry = entries_[index];
+  if (entry.parent != kNobody) {
+    const Entry& parent = entries_[entry.parent];
+    const bool is_root = opens_a_case(parent.process);
+    const bool ended = parent.process.ended() && !parent.process.signalled();
+    entry.depth = parent.depth + 1;
+    entry.failed_root = is_root ? entry.parent : parent.failed_root;
+    entry.ended_root = ended ? entry.parent : parent.ended_root;
+    entry.judged = is_root ? kNobody : parent.judged;
+  }
+  if (entry.process.reason() != Reason::kNone && !entry.process.ended()) entry.judged = index;
+}
+
+size_t TableSnapshot::find(ProcessId id) const {
+  const auto found = index_.find(id);
+  return found == index_.end() ? kNobody : found->second;
+}
+
+VerdictNotes::Entry TableSnapshot::own_verdict(const Process& process) const {
+  const Reason reason = process.reason();
+  const State state = spares(reason)         ? State::kSpared
+                      : only_reports(reason) ? State::kWouldReap
+                                             : State::kReaping;
+  return plain_note(state, reason);
+}
+
+// For a process that was not judged itself.
+VerdictNotes::Entry TableSnapshot::implied_verdict(const Entry& entry) const {
+  if (entry.judged != kNobody) {
+    const Process& above = entries_[entry.judged].process;
+    VerdictNotes::Entry note = notes_->find(above.id).value_or(own_verdict(above));
+    if (above.being_reaped()) {
+      return {note.root, State::kPending, Reason::kNone,
+              fmt::format("its turn comes after its ancestor, pid {}", above.pid)};
+    }
+    note.evidence = fmt::format("it descends from pid {}, and {}", above.pid, note.evidence);
+    return note;
+  }
+  if (entry.ended_root == kNobody) return plain_note(State::kRunning, Reason::kNone);
+  if (entry.failed_root != kNobody && entries_[entry.failed_root].process.settled == 0) {
+    return plain_note(State::kPending, Reason::kNone);
+  }
+  const Process& ended = entries_[entry.ended_root].process;
+  if (ended.ending().exit_code != 0) return plain_note(State::kSpared, Reason::kUnknown);
+  return {0, State::kSpared,
+          entry.failed_root == kNobody ? Reason::kRootSucceeded : Reason::kHandedOff,
+          fmt::format("pid {} exited 0 and left it running", ended.pid)};
+}
+
+TableSnapshot::Standing TableSnapshot::standing(size_t index) const {
+  const Entry& entry = entries_[index];
+  const Process& process = entry.process;
+  Standing result;
+  std::optional<VerdictNotes::Entry> note = notes_->find(process.id);
+  result.note = note                    ? std::move(*note)
+                : entry.judged == index ? own_verdict(process)
+                                        : implied_verdict(entry);
+  const State state = result.note.state;
+  if (process.keep != 0 && (state == State::kPending || state == State::kWouldReap)) {
+    result.note = {result.note.root, State::kSpared, Reason::kOptOut,
+                   "orphanctl keep asked for it to stay"};
+  }
+  for (const size_t root :
+       {find(result.note.root), entry.failed_root, entry.ended_root, entry.parent}) {
+    if (result.root == kNobody) result.root = root;
+  }
+  result.by_default = state != State::kRunning &&
+                      (entry.failed_root != kNobody || result.note.state != State::kSpared);
+  return result;
+}
+
+Result<> count_processes(const ProcessTable& table, const VerdictNotes& notes,
+                         std::optional<uid_t> user, Status& status) {
+  return table.for_each([&](const Process& process) {
+    ++status.entries;
+    if (user && process.uid != *user) return;
+    if (!process.ended()) ++status.tracked;
+    if (process.awaits_judgement()) ++status.open_sessions;
+    if (process.ended() || !process.being_reaped()) return;
+    const std::optional<VerdictNotes::Entry> note = notes.find(process.id);
+    if (note && note->state == State::kStuck) ++status.stuck;
+  });
+}
+
+}  // namespace orphan

@@ -1,0 +1,112 @@
+#include "orphan/evidence/fact_reader.h"
+
+#include "orphan/kernel/opt_out.h"
+#include "orphan/sys/procfs.h"
+
+namespace orphan {
+namespace {
+
+constexpr size_t kMaxEnvironmentBytes = size_t{8} << 20;  // More than exec accepts.
+constexpr size_t kMaxCgroupBytes = size_t{64} << 10;
+constexpr size_t kCachedCgroups = 1024;
+constexpr Duration kCgroupCacheLife = std::chrono::minutes(1);
+
+ProcReader::Request request(const Process& process, const char* file, size_t limit) {
+  return {static_cast<pid_t>(process.pid), process.uid, file, limit};
+}
+
+std::vector<ProcReader::Request> command_requests(std::span<const Process* const> processes) {
+  std::vector<ProcReader::Request> requests;
+  requests.reserve(processes.size());
+  for (const Process* process : processes) {
+    requests.push_back(request(*process, "cmdline", FactReader::kMaxCommandBytes));
+  }
+  return requests;
+}
+
+void lack(Facts& facts, const char* what, bool may_clear = true) {
+  if (!facts.missing.empty() && !facts.may_clear) return;
+  facts.missing = what;
+  facts.may_clear = may_clear;
+}
+
+void add_command(const Process& process, const std::optional<std::string>& raw, Facts& facts) {
+  if (raw) facts.command = split_command(*raw);
+  // /proc shows none once the leader has exited, though other threads run on.
+  if (facts.command.empty()) facts.command = process.recorded_command();
+  if (!raw) {
+    lack(facts, "its command line could not be read in time");
+  } else if (raw->size() >= FactReader::kMaxCommandBytes) {
+    lack(facts, "its command line is too long to match against the rules", false);
+  }
+}
+
+}  // namespace
+
+std::vector<std::optional<Facts>> FactReader::for_judging(
+    std::span<const Process* const> processes) {
+  std::vector<std::optional<Facts>> all(processes.size());
+  // If a pid is reused under these reads, the check before the signal refuses it.
+  const auto commands = reader_.read(command_requests(processes), [&] {
+    for (size_t i = 0; i < all.size(); ++i) all[i] = inspector_.facts(*processes[i]);
+  });
+  Places places;
+  for (size_t i = 0; i < all.size(); ++i) {
+    if (!all[i]) continue;
+    add_command(*processes[i], commands[i], *all[i]);
+    add_place(*processes[i], *all[i], places);
+    add_environment(*processes[i], *all[i]);
+  }
+  return all;
+}
+
+std::vector<std::optional<Inspector::Glance>> FactReader::for_showing(
+    std::span<const Process* const> processes, Viewpoint from) {
+  const auto commands = reader_.read(command_requests(processes));
+  std::vector<std::optional<Inspector::Glance>> all(processes.size());
+  Places places;
+  for (size_t i = 0; i < all.size(); ++i) {
+    all[i] = inspector_.glance(*processes[i], from);
+    if (!all[i]) continue;
+    add_command(*processes[i], commands[i], all[i]->facts);
+    add_place(*processes[i], all[i]->facts, places);
+  }
+  return all;
+}
+
+void FactReader::add_place(const Process& process, Facts& facts, Places& places) {
+  if (const auto known = places.find(facts.cgroups); known != places.end()) {
+    facts.place = known->second;
+    return;
+  }
+  const BootTime now = BootClock::now();
+  if (cgroups_.size() >= kCachedCgroups || now - cgroups_since_ > kCgroupCacheLife) {
+    cgroups_.clear();
+    cgroups_since_ = now;
+  }
+  auto cached = cgroups_.find(facts.cgroups);
+  if (cached == cgroups_.end()) {
+    auto text = std::move(reader_.read({request(process, "cgroup", kMaxCgroupBytes)}).front());
+    // The text stands for the hash only if the process neither moved nor began to exit meanwhile.
+    const auto after = inspector_.glance(process);
+    if (!text || !after || after->facts.cgroups != facts.cgroups ||
+        inspector_.presence(process) != ORPHAN_RUNNING) {
+      return lack(facts, "its cgroup could not be read");
+    }
+    Cgroups found{*text, parse_cgroup_paths(*text), in_systemd_service(*text)};
+    cached = cgroups_.emplace(facts.cgroups, std::move(found)).first;
+  }
+  const Cgroups& cgroups = cached->second;
+  facts.place = std::make_shared<Place>(
+      Place{cgroups.paths, cgroups.in_service, locator_.locate(cgroups.text)});
+  places.emplace(facts.cgroups, facts.place);
+}
+
+void FactReader::add_environment(const Process& process, Facts& facts) {
+  if (!process.has(ORPHAN_ENVIRONMENT_UNREAD) || process.has(ORPHAN_OPT_OUT)) return;
+  const auto text = reader_.read({request(process, "environ", kMaxEnvironmentBytes)}).front();
+  if (!text || text->empty()) return lack(facts, "its environment could not be read");
+  facts.opt_out = opts_out(*text);
+}
+
+}  // namespace orphan

@@ -1,0 +1,76 @@
+#include "orphan/history/history.h"
+
+#include "history_format.h"
+#include "history_writer.h"
+#include "orphan/model/secrets.h"
+
+namespace orphan {
+namespace {
+
+constexpr size_t kMaxCommandBytes = 4096;
+constexpr size_t kUsualRecordBytes = 1024;
+constexpr size_t kMaxIdleBuffer = 65536;
+
+}  // namespace
+
+Result<std::unique_ptr<History>> History::open(const std::string& state_dir, uint64_t max_bytes) {
+  auto writer = std::make_unique<HistoryWriter>(state_dir, max_bytes);
+  if (auto started = writer->start(); !started) {
+    return Error{started.error().message + " (choose a writable --state-dir)",
+                 started.error().code};
+  }
+  return std::unique_ptr<History>(new History(std::move(writer)));
+}
+
+History::History(std::unique_ptr<HistoryWriter> writer)
+    : writer_(std::move(writer)), boot_(boot_id()) {}
+
+History::~History() = default;
+
+void History::set_max_bytes(uint64_t max_bytes) {
+  writer_->set_max_bytes(max_bytes);
+}
+
+uint64_t History::write_errors() const {
+  return writer_->errors();
+}
+
+void History::signalling(std::span<const Finding> victims) {
+  record(kSignalEvent, victims);
+}
+
+void History::stopping(const Finding& finding) {
+  record(kStopEvent, {&finding, 1});
+}
+
+void History::withdrawn(const Finding& victim) {
+  record(kWithdrawnEvent, {&victim, 1});
+}
+
+void History::reprieved(const Finding& finding) {
+  record(state_name(State::kSpared), {&finding, 1});
+}
+
+void History::settled(const Finding& finding) {
+  const State state = finding.state;
+  if (state == State::kReaped || state == State::kStuck || state == State::kWouldReap) {
+    record(state_name(state), {&finding, 1});
+  }
+}
+
+void History::record(std::string_view event, std::span<const Finding> findings) {
+  if (findings.empty()) return;
+  lines_.reserve(findings.size() * kUsualRecordBytes);
+  for (const Finding& finding : findings) {
+    copy_masked(finding, kMaxCommandBytes, masked_);
+    append_record(lines_, boot_, event, masked_);
+  }
+  writer_->append(lines_);
+  lines_.clear();
+  if (lines_.capacity() > kMaxIdleBuffer) {
+    lines_.shrink_to_fit();
+    masked_ = {};
+  }
+}
+
+}  // namespace orphan

@@ -1,0 +1,247 @@
+#include "orphan/kernel/tracker.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <sys/mman.h>
+
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+#include <stdexcept>
+
+#include "orphan.skel.h"
+#include "orphan/kernel/host.h"
+#include "orphan/kernel/opt_out.h"
+#include "orphan/sys/log.h"
+
+namespace orphan {
+namespace {
+
+constexpr size_t kSlotBytes = sizeof(orphan_slot) * ORPHAN_SLOTS;
+constexpr size_t kMaxRungAtOnce = 16384;
+constexpr int kOrderedAdoptionPasses = 4;
+
+std::array<bpf_map*, 5> stored_maps(const orphan_bpf& object) {
+  const auto& maps = object.maps;
+  return {maps.processes, maps.state, maps.accounts, maps.doorbell, maps.claims};
+}
+
+// In the order of attaching: nothing may be recorded before its exit would be.
+std::array<std::pair<bpf_program*, bpf_link**>, 4> hooks(orphan_bpf& object) {
+  return {{{object.progs.orphand_exit, &object.links.orphand_exit},
+           {object.progs.orphand_signal, &object.links.orphand_signal},
+           {object.progs.orphand_exec, &object.links.orphand_exec},
+           {object.progs.orphand_fork, &object.links.orphand_fork}}};
+}
+
+template <typename Info>
+Info info_of(int fd) {
+  Info info{};
+  uint32_t size = sizeof(info);
+  bpf_obj_get_info_by_fd(fd, &info, &size);
+  return info;
+}
+
+template <typename T>
+T* map_into_memory(bpf_map* map, size_t size) {
+  void* memory = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
+  return memory == MAP_FAILED ? nullptr : static_cast<T*>(memory);
+}
+
+int print_loader_log(libbpf_print_level level, const char* format, va_list arguments) {
+  if (level == LIBBPF_DEBUG || std::getenv("ORPHAND_DEBUG_BPF") == nullptr) return 0;
+  return std::vfprintf(stderr, format, arguments);
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Tracker>> Tracker::start(const std::string& pin_dir,
+                                                uint32_t max_processes) {
+  libbpf_set_print(print_loader_log);
+  std::unique_ptr<Tracker> tracker(new Tracker);
+  auto pid_namespace = own_pid_namespace();
+  if (!pid_namespace) return pid_namespace.error();
+  tracker->pid_namespace_ = *pid_namespace;
+
+  auto pins = Pins::open(pin_dir, *pid_namespace);
+  if (pins) tracker->pins_ = std::move(*pins);
+  if (auto loaded = tracker->load(max_processes); !loaded) return loaded.error();
+  if (auto attached = tracker->attach(); !attached) return attached.error();
+
+  if (auto pinned = pins ? tracker->pin() : pins.error(); !pinned) {
+    log::warning("{}; running unpinned, so tracking stops when the daemon does",
+                 pinned.error().message);
+    if (tracker->pins_) tracker->pins_->clear();
+    tracker->pins_.reset();
+  }
+  return tracker;
+}
+
+Tracker::~Tracker() {
+  unload();
+}
+
+void Tracker::unload() {
+  ring_buffer__free(std::exchange(doorbell_, nullptr));
+  if (state_ != nullptr) ::munmap(std::exchange(state_, nullptr), sizeof(orphan_state));
+  if (slots_ != nullptr) ::munmap(std::exchange(slots_, nullptr), kSlotBytes);
+  orphan_bpf__destroy(std::exchange(object_, nullptr));
+}
+
+// libbpf would reuse a map of any layout, and without the links the maps have not been kept up.
+bool Tracker::reuse_pinned_maps() {
+  if (!pins_ || pins_->empty()) return false;
+  bool usable = true;
+  for (const auto& [program, link] : hooks(*object_)) {
+    usable = usable && pins_->get(bpf_program__name(program));
+  }
+  std::vector<std::pair<bpf_map*, UniqueFd>> found;
+  for (bpf_map* map : stored_maps(*object_)) {
+    UniqueFd fd = pins_->get(bpf_map__name(map));
+    const auto info = info_of<bpf_map_info>(fd.get());
+    usable = usable && info.type == bpf_map__type(map) && info.key_size == bpf_map__key_size(map) &&
+             info.value_size == bpf_map__value_size(map);
+    found.emplace_back(map, std::move(fd));
+  }
+  if (!usable) {
+    log::warning("the pins in {} are incomplete or of an unknown layout; starting afresh",
+                 pins_->path());
+    pins_->clear();
+    return false;
+  }
+  for (const auto& [map, fd] : found) bpf_map__reuse_fd(map, fd.get());
+  return true;
+}
+
+Result<> Tracker::load(uint32_t max_processes) {
+  object_ = orphan_bpf__open();
+  if (object_ == nullptr) return explain_load_failure(errno);
+  const NeedleTable needles = make_needle_table();
+  object_->rodata->scope = pid_namespace_;
+  object_->rodata->needle_multiplier = needles.multiplier;
+  std::copy(needles.words.begin(), needles.words.end(), object_->rodata->needle_words);
+  bpf_map__set_max_entries(object_->maps.processes, max_processes);
+  resumed_ = reuse_pinned_maps();
+  if (const int status = orphan_bpf__load(object_); status != 0) {
+    return explain_load_failure(-status);
+  }
+
+  table_ = ProcessTable(bpf_map__fd(object_->maps.processes));
+  capacity_ = bpf_map__max_entries(object_->maps.processes);
+  state_ = map_into_memory<orphan_state>(object_->maps.state, sizeof(orphan_state));
+  slots_ = map_into_memory<orphan_slot>(object_->maps.slots, kSlotBytes);
+  if (state_ == nullptr || slots_ == nullptr) return errno_error("cannot map the BPF state");
+  Inspector inspector = new_inspector();
+  next_slot_ = 0;
+  if (!inspector.apply(ORPHAN_OP_LOCATE, 0)) return explain_load_failure(errno);
+
+  if (resumed_ && state_->init_start_ns != inspector.slot().init_start_ns) {
+    log::info("the pins in {} are those of a namespace that has ended; starting afresh",
+              pins_->path());
+    unload();
+    pins_->clear();
+    return load(max_processes);
+  }
+  if (capacity_ != max_processes) {
+    log::warning(
+        "the pinned map holds {} processes, not {}; to change that, stop the daemon and "
+        "run orphand --unpin",
+        capacity_, max_processes);
+  }
+  state_->init_start_ns = inspector.slot().init_start_ns;
+  state_->level = inspector.slot().level;
+  state_->quota = capacity_ / 2;
+
+  const auto on_ring = [](void* context, void* data, size_t size) {
+    std::vector<ProcessId>& ids = *static_cast<Tracker*>(context)->rung_;
+    if (size == sizeof(ProcessId)) ids.push_back(*static_cast<ProcessId*>(data));
+    return ids.size() < kMaxRungAtOnce ? 0 : -1;  // Producers could keep us here for ever.
+  };
+  doorbell_ = ring_buffer__new(bpf_map__fd(object_->maps.doorbell), on_ring, this, nullptr);
+  if (doorbell_ == nullptr) return errno_error("cannot open the ring buffer");
+  return {};
+}
+
+Result<> Tracker::attach() {
+  for (const auto& [program, link] : hooks(*object_)) {
+    *link = bpf_program__attach(program);
+    if (*link == nullptr) return explain_load_failure(errno);
+  }
+  return {};
+}
+
+// The new links are attached before they replace the old ones, so an upgrade leaves no gap.
+Result<> Tracker::pin() {
+  for (bpf_map* map : stored_maps(*object_)) {
+    if (resumed_) break;
+    if (auto put = pins_->put(bpf_map__name(map), bpf_map__fd(map)); !put) return put;
+  }
+  for (const auto& [program, link] : hooks(*object_)) {
+    if (auto put = pins_->put(bpf_program__name(program), bpf_link__fd(*link)); !put) return put;
+  }
+  return {};
+}
+
+Inspector Tracker::new_inspector() {
+  const uint32_t slot = next_slot_++;
+  if (slot >= ORPHAN_SLOTS) throw std::logic_error("more probes than ORPHAN_SLOTS");
+  return {bpf_program__fd(object_->progs.inspect), bpf_program__fd(object_->progs.control), slots_,
+          slot};
+}
+
+int Tracker::doorbell_fd() const {
+  return bpf_map__fd(object_->maps.doorbell);
+}
+
+void Tracker::drain_doorbell(std::vector<ProcessId>& ids) {
+  rung_ = &ids;
+  ring_buffer__consume(doorbell_);
+  rung_ = nullptr;
+}
+
+Result<> Tracker::run_adoption_pass() {
+  bpf_link*& link = object_->links.adopt_all;
+  if (link == nullptr) link = bpf_program__attach_iter(object_->progs.adopt_all, nullptr);
+  if (link == nullptr) return errno_error("cannot list the running processes");
+  const UniqueFd iterator(bpf_iter_create(bpf_link__fd(link)));
+  if (!iterator) return errno_error("cannot list the running processes");
+  // The program writes nothing. A read gives EAGAIN after each million tasks.
+  for (char unused = 0; ::read(iterator.get(), &unused, 1) != 0;) {
+    if (errno != EAGAIN && errno != EINTR) return errno_error("cannot list the running processes");
+  }
+  return {};
+}
+
+// The kernel lists tasks by pid, which puts a child before its parent once pids have wrapped.
+Result<> Tracker::adopt_all() {
+  for (int pass = 0; pass <= kOrderedAdoptionPasses; ++pass) {
+    object_->bss->adopt_parents_first = pass < kOrderedAdoptionPasses;
+    object_->bss->adoptions_deferred = 0;
+    if (auto ran = run_adoption_pass(); !ran) return ran;
+    if (object_->bss->adoptions_deferred == 0) break;
+  }
+  return {};
+}
+
+void Tracker::count_skipped_runs() {
+  uint64_t total = 0;
+  for (const auto& [program, link] : hooks(*object_)) {
+    total += info_of<bpf_prog_info>(bpf_program__fd(program)).recursion_misses;
+  }
+  if (total > skipped_runs_) count_missed_events(total - std::exchange(skipped_runs_, total));
+}
+
+void Tracker::count_missed_events(uint64_t count) {
+  __atomic_fetch_add(&state_->missed_events, count, __ATOMIC_RELAXED);
+}
+
+Losses Tracker::losses() const {
+  const volatile orphan_state& shared = state();
+  return {shared.map_full, shared.over_quota, shared.missed_events, shared.ring_full};
+}
+
+bpf_map* Tracker::map(const char* name) const {
+  return bpf_object__find_map_by_name(object_->obj, name);
+}
+
+}  // namespace orphan

@@ -1,0 +1,157 @@
+// The commands that change something.
+#include <fmt/core.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include <charconv>
+#include <thread>
+
+#include "commands.h"
+#include "exchange.h"
+#include "orphan/sys/files.h"
+#include "orphan/view/listing.h"
+#include "reports.h"
+
+namespace orphan::ctl {
+namespace {
+
+using cli::Decoded;
+using cli::View;
+
+std::string count(const std::vector<cli::Record>& records) {
+  return records.empty() || records[0].is_process()
+             ? cli::count_of(records.size(), "process", "processes")
+             : cli::count_of(records.size(), "Docker object", "Docker objects");
+}
+
+std::string section(std::string_view verb, const std::vector<cli::Record>& records,
+                    const View& view) {
+  return fmt::format("{} {}:\n{}", verb, count(records), render_list(cli::select(records), view));
+}
+
+std::string describe_reap(const Decoded& reply, const View& view, bool done) {
+  std::string out = section(done ? "Reaping" : "This would reap", reply.orphans, view);
+  if (reply.spared.empty()) return out;
+  return out + '\n' + section(done ? "Leaving" : "It would leave", reply.spared, view);
+}
+
+Error nothing_to_reap(const Decoded& reply) {
+  if (reply.spared.empty()) return {"nothing to reap: it has ended already"};
+  const cli::Record& first = reply.spared[0];
+  return {fmt::format("nothing to reap: it is spared as {} (`orphanctl why` says what can be done)",
+                      first.reason)};
+}
+
+bool confirmed(const std::string& question) {
+  ::tcflush(STDIN_FILENO, TCIFLUSH);  // What was typed before the question is no answer to it.
+  if (!write_all(STDERR_FILENO, question)) return false;
+  std::string answer;
+  char c = 0;
+  while (::read(STDIN_FILENO, &c, 1) == 1 && c != '\n') {
+    if (c != ' ') answer += static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  }
+  if (c != '\n') (void)write_all(STDERR_FILENO, "\n");
+  return c == '\n' && (answer == "y" || answer == "yes");
+}
+
+// Shows what `request` would reap, and asks. On a yes it is tied to the process that was shown.
+Result<> ask_first(const Options& options, Request& request) {
+  const auto text = fetch(options, request);
+  if (!text) return text.error();
+  const auto preview = cli::decode_reply(*text);
+  if (!preview) return preview.error();
+  if (preview->orphans.empty()) return nothing_to_reap(*preview);
+  if (::isatty(STDIN_FILENO) == 0 || ::isatty(STDERR_FILENO) == 0) {
+    return Error{
+        fmt::format("not reaping {}: there is no terminal to ask on (pass --yes, or "
+                    "--dry-run to look first)",
+                    count(preview->orphans))};
+  }
+  const std::string id = preview->text("id");
+  if (uint64_t n = 0; std::from_chars(id.data(), id.data() + id.size(), n, 16).ec == std::errc()) {
+    request.id = n;
+  }
+  const View view{cli::Terminal::of(STDERR_FILENO)};
+  if (!confirmed(fmt::format("{}\nReap {}? [y/N] ", describe_reap(*preview, view, false),
+                             count(preview->orphans)))) {
+    return Error{"nothing was reaped"};
+  }
+  return {};
+}
+
+Result<int> ask_and_say(const Options& options, Verb verb, const std::string& line) {
+  return ask_and_print(options, request_for(options, verb),
+                       [&](const Decoded& /*reply*/, const View& /*view*/) { return line + '\n'; });
+}
+
+// Many jobs may start at once, and a job should not fail for being one of them.
+Result<std::string> fetch_when_free(const Options& options, const Request& request) {
+  const BootTime deadline = BootClock::now() + options.timeout;
+  for (Duration wait = std::chrono::milliseconds(10 + ::getpid() % 10);;
+       wait = std::min<Duration>(2 * wait, std::chrono::seconds(1))) {
+    auto reply = fetch(options, request);
+    if (reply || reply.error().code != EBUSY || BootClock::now() + wait > deadline) return reply;
+    std::this_thread::sleep_for(wait);
+  }
+}
+
+}  // namespace
+
+Result<int> keep(const Options& options) {
+  const auto render = [](const Decoded& reply, const View& view) -> Result<std::string> {
+    if (reply.orphans.empty()) return Error{"nothing to keep: it has ended already"};
+    return section("Keeping", reply.orphans, view);
+  };
+  return ask_and_print(options, request_for(options, Verb::kKeep), render);
+}
+
+Result<int> reap(const Options& options) {
+  Request request = request_for(options, Verb::kReap);
+  const bool asks = !options.yes && !options.dry_run;
+  if (asks) {
+    if (auto agreed = ask_first(options, request); !agreed) return agreed.error();
+  }
+  request.confirm = !options.dry_run;
+  const auto text = fetch(options, request);
+  if (!text) return text.error();
+  const auto reply = cli::decode_reply(*text);
+  if (!reply) return reply.error();
+  if (reply->orphans.empty()) return nothing_to_reap(*reply);
+  if (options.json) return print_json(*text);
+  if (asks) return print(fmt::format("Reaping {}.\n", count(reply->orphans)));
+  return print(describe_reap(*reply, current_view(), request.confirm));
+}
+
+Result<int> run(const Options& options) {
+  if (const auto declared = fetch_when_free(options, {.verb = Verb::kRun}); !declared) {
+    return Error{fmt::format("{} was not run: {}", options.command[0], declared.error().message)};
+  }
+  std::vector<std::string> words = options.command;
+  std::vector<char*> argv;
+  argv.reserve(words.size() + 1);
+  for (std::string& word : words) argv.push_back(word.data());
+  argv.push_back(nullptr);
+  ::execvp(argv[0], argv.data());
+  const int code = errno;
+  complain(errno_error("cannot run " + words[0], code).message);
+  return code == ENOENT ? 127 : 126;
+}
+
+Result<int> pause(const Options& options) {
+  const auto render = [](const Decoded& reply, const View& view) {
+    return view.terminal.wrap("Paused " + describe_pause(reply, view.now) +
+                              ". Leaks are reported, not reaped.") +
+           '\n';
+  };
+  return ask_and_print(options, request_for(options, Verb::kPause), render);
+}
+
+Result<int> resume(const Options& options) {
+  return ask_and_say(options, Verb::kResume, "Not paused. What leaked in a pause is left alone.");
+}
+
+Result<int> reload(const Options& options) {
+  return ask_and_say(options, Verb::kReload, "The configuration was reloaded.");
+}
+
+}  // namespace orphan::ctl

@@ -1,0 +1,25 @@
+// What `doctor` makes of the facts. Pure.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "machine.h"
+#include "orphan/rules/config.h"
+#include "orphan/view/reply.h"
+
+namespace orphan::ctl {
+
+enum class Level { kOk, kWarning, kFailure };
+
+struct Check {
+  std::string name;
+  Level level = Level::kOk;
+  std::string detail;
+  std::string cure{};  // Empty only if all is well.
+};
+
+std::vector<Check> diagnose(const Machine& machine, const Result<Config>& config,
+                            const Result<cli::Decoded>& status, WallTime now);
+
+}  // namespace orphan::ctl

@@ -1,0 +1,35 @@
+// What the command line asked for.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "orphan/config/load.h"
+#include "orphan/protocol/request.h"
+#include "orphan/protocol/socket_file.h"
+#include "orphan/view/selection.h"
+
+namespace orphan::ctl {
+
+struct Options {
+  std::string socket = kDefaultSocket;
+  Duration timeout = std::chrono::seconds(25);
+  bool json = false;
+
+  Request request;  // Its verb is the command's to set.
+  cli::Selection selection;
+  bool watch = false;
+  Duration interval = std::chrono::seconds(1);
+  bool rules_only = false;
+  bool yes = false;
+  bool dry_run = false;
+  std::vector<std::string> command;  // For `run`.
+  std::string shell;
+
+  // For `doctor`: the daemon's paths.
+  ConfigSource config;
+  std::string state_dir = "/var/lib/orphand";
+  std::string pin_dir = "/sys/fs/bpf/orphand";
+};
+
+}  // namespace orphan::ctl

@@ -1,0 +1,236 @@
+#include "daemon.h"
+
+#include <sys/stat.h>
+#include <systemd/sd-daemon.h>
+
+#include <algorithm>
+#include <csignal>
+#include <future>
+
+#include "orphan/kernel/host.h"
+#include "orphan/sys/log.h"
+#include "orphan/sys/memory.h"
+
+namespace orphan {
+namespace {
+
+constexpr std::chrono::seconds kLoopAnswersWithin{2};
+
+template <typename T>
+Result<> assign(T& target, Result<T> result) {
+  if (!result) return result.error();
+  target = std::move(*result);
+  return {};
+}
+
+}  // namespace
+
+Daemon::Daemon(Options options, Config config)
+    : options_(std::move(options)), config_(std::make_shared<Config>(std::move(config))) {}
+
+Result<> Daemon::start() {
+  if (auto step = check_host(); !step) return step;
+  if (auto step = start_surroundings(); !step) return step;
+  if (auto step = start_reaping(); !step) return step;
+  if (auto step = start_serving(); !step) return step;
+  log::info("version {} is tracking on Linux {}: mode {}, policy {}{}", ORPHAND_VERSION,
+            kernel_release(), mode(), policy_name(config_->defaults.policy),
+            tracker_->resumed() ? ", with the lineage that was pinned" : "");
+  return {};
+}
+
+// All that can fail cheaply comes before anything is attached to the kernel.
+Result<> Daemon::start_surroundings() {
+  if (auto step = assign(claim_, claim_pid_namespace()); !step) return step;
+  if (auto step = assign(loop_, EventLoop::create()); !step) return step;
+  for (const int number : {SIGTERM, SIGINT, SIGHUP}) {
+    auto subscription = loop_->on_signal(number, [this, number] {
+      if (number != SIGHUP) return loop_->stop();
+      (void)reload();  // It logs its own failure.
+    });
+    if (!subscription) return subscription.error();
+    subscriptions_.push_back(std::move(*subscription));
+  }
+
+  // The kubelet makes a missing host path with mode 0755, and a pod cannot ask for another.
+  if (!config_->kubernetes_node.empty()) ::chmod(options_.state_dir.c_str(), 0700);
+  auto history = History::open(options_.state_dir, config_->history_max_bytes);
+  if (auto step = assign(history_, std::move(history)); !step) return step;
+  restraints_.emplace(options_.state_dir);
+  if (auto step = assign(cluster_, Cluster::start(*config_)); !step) return step;
+  events_.add(*history_);
+  events_.add(event_log_);
+  events_.add(metrics_);
+  events_.add(*cluster_);
+
+  const auto handler = [this](const Request& request, const Peer& peer, const Reply& reply) {
+    handle(request, peer, reply);
+  };
+  return assign(server_, Server::listen(*loop_, options_.socket, handler));
+}
+
+Result<> Daemon::start_reaping() {
+  auto tracker = Tracker::start(options_.pin_dir, config_->max_processes);
+  if (auto step = assign(tracker_, std::move(tracker)); !step) return step;
+  const ProcessTable& table = tracker_->table();
+  Inspector& inspector = inspector_.emplace(tracker_->new_inspector());
+  FactReader& finder = finder_.emplace(inspector, *cluster_);
+  VerdictNotes& notes = notes_.emplace(table);
+
+  const BootTime dry_run_until = note_mode();
+  docker_ = DockerLeftovers::start(*loop_, *tracker_, inspector, events_, restraints_->pause,
+                                   restraints_->rate_limit, config_, dry_run_until);
+  const Reaper::Parts parts{
+      table, inspector, finder, notes, events_, restraints_->pause, restraints_->rate_limit};
+  if (auto step = assign(reaper_, Reaper::start(*loop_, parts, config_, dry_run_until)); !step)
+    return step;
+  const Reconciler::Callbacks callbacks{[this](const Process& process) { take_up(process); },
+                                        [this] {
+                                          reaper_->review();
+                                          docker_->rescan();
+                                          notes_->prune();
+                                        }};
+  auto reconciler = Reconciler::start(*loop_, *tracker_, inspector, finder.reader(), callbacks);
+  if (auto step = assign(reconciler_, std::move(reconciler)); !step) return step;
+  auto age_scanner = AgeScanner::start(*loop_, table, finder,
+                                       [this](const Order& order) { reaper_->open(order); });
+  if (auto step = assign(age_scanner_, std::move(age_scanner)); !step) return step;
+
+  auto doorbell = WakeupReader::start(
+      *loop_, *tracker_, [this](std::span<const ProcessId> ids) { answer_doorbell(ids); });
+  if (auto step = assign(doorbell_, std::move(doorbell)); !step) return step;
+  apply_config();
+  return reconciler_->run();
+}
+
+Result<> Daemon::start_serving() {
+  const auto tools = [this](Inspector& inspector, FactReader& finder) {
+    return InquiryTools{tracker_->table(),     notes_.value(),     inspector, finder,
+                        tracker_->viewpoint(), options_.state_dir, *docker_};
+  };
+  root_worker_ = std::make_unique<RequestWorker>(tracker_->new_inspector(), *cluster_, tools);
+  user_worker_ = std::make_unique<RequestWorker>(tracker_->new_inspector(), *cluster_, tools);
+  if (auto step = serve_metrics(config_->metrics_listen); !step) return step;
+  if (config_->kubernetes_node.empty()) return {};
+  auto watch = ConfigWatch::start(*loop_, options_.config.path, [this] { (void)reload(); });
+  if (auto step = assign(config_watch_, std::move(watch)); !step) {
+    log::warning("{}; reload with SIGHUP", step.error().message);
+  }
+  return {};
+}
+
+Result<> Daemon::serve_metrics(const std::string& listen) {
+  metrics_server_.reset();
+  if (listen.empty()) return {};
+  return assign(metrics_server_, MetricsServer::start(listen, metrics_, [this] {
+                  return health_from_another_thread();
+                }));
+}
+
+Result<> Daemon::run() {
+  trim_heap();  // Loading parsed all of the kernel's BTF.
+  release_startup_code();
+  sd_notify(0, "READY=1");
+  Result<> result = loop_->run();
+  sd_notify(0, "STOPPING=1");
+  return result;
+}
+
+// Returns the time before which failures are the backlog of a dry run. It is kept in the kernel, so
+// that not even a later daemon reaps that.
+BootTime Daemon::note_mode() {
+  volatile orphan_state& state = tracker_->state();
+  if (state.dry_run != 0) state.dry_run_until_ns = BootClock::now().time_since_epoch().count();
+  state.dry_run = config_->defaults.dry_run ? 1 : 0;
+  return restraints_->dry_run_until = BootTime(Duration(uint64_t{state.dry_run_until_ns}));
+}
+
+void Daemon::apply_config() {
+  const auto on_any_exit = [](const Rule& rule) { return rule.on == Trigger::kAnyExit; };
+  tracker_->state().wake_on_success =
+      std::any_of(config_->rules.begin(), config_->rules.end(), on_any_exit) ? 1 : 0;
+  history_->set_max_bytes(config_->history_max_bytes);
+  age_scanner_->configure(config_);
+}
+
+Result<> Daemon::reload() {
+  sd_notify(0, "RELOADING=1");
+  Result<Config> loaded = load_config(options_.config);
+  Result<> result = loaded ? Result<>() : loaded.error();
+  if (loaded && loaded->metrics_listen != config_->metrics_listen) {
+    result = serve_metrics(loaded->metrics_listen);
+    if (!result) (void)serve_metrics(config_->metrics_listen);
+  }
+  if (result) {
+    if (loaded->max_processes != config_->max_processes) {
+      log::warning("max_processes changes only when the daemon starts after orphand --unpin");
+    }
+    config_ = std::make_shared<Config>(std::move(*loaded));
+    cluster_->reconfigure(*config_);
+    const BootTime dry_run_until = note_mode();
+    reaper_->reconfigure(config_, dry_run_until);
+    docker_->reconfigure(config_, dry_run_until);
+    apply_config();
+    reload_error_.reset();
+    log::info("reloaded the configuration: mode {}, policy {}", mode(),
+              policy_name(config_->defaults.policy));
+  } else {
+    reload_error_ = result.error().message;
+    result = Error{*reload_error_ + "; keeping the old configuration"};
+    log::error("{}", result.error().message);
+  }
+  sd_notify(0, "READY=1");
+  return result;
+}
+
+void Daemon::answer_doorbell(std::span<const ProcessId> ids) {
+  for (const ProcessId id : ids) {
+    docker_->rang(id);
+    const std::optional<Process> process = tracker_->table().find(id);
+    if (process && process->refs == 0) {
+      inspector_->apply(ORPHAN_OP_COLLECT, id);
+    } else if (process) {
+      reaper_->notice(*process);
+    }
+  }
+  reaper_->run();
+  reconciler_->check();  // During the linger, so that judging sees the healed table.
+}
+
+void Daemon::take_up(const Process& unfinished) {
+  if (unfinished.awaits_judgement()) return reaper_->notice(unfinished);
+  const std::optional<Process> parent = tracker_->table().find(unfinished.parent);
+  if (parent && parent->being_reaped() && parent->reason() == unfinished.reason()) return;
+  // Who asked is not stored, so go on with no more power than the process or its parent had.
+  reaper_->open({unfinished.reason(), unfinished.id,
+                 unfinished.uid != 0 ? unfinished.uid : unfinished.parent_uid});
+}
+
+std::string Daemon::mode() const {
+  return restraints_->pause.active() ? "paused" : config_->defaults.dry_run ? "dry-run" : "enforce";
+}
+
+// All but the counts, which take a scan of the table.
+Status Daemon::health() const {
+  tracker_->count_skipped_runs();
+  Status status;
+  status.mode = mode();
+  status.pinned = tracker_->pins() != nullptr;
+  status.capacity = tracker_->capacity();
+  status.losses = tracker_->losses();
+  status.history_write_errors = history_->write_errors();
+  status.reload_error = reload_error_;
+  return status;
+}
+
+std::optional<Status> Daemon::health_from_another_thread() {
+  const auto promise = std::make_shared<std::promise<Status>>();
+  std::future<Status> answer = promise->get_future();
+  loop_->post([this, promise] { promise->set_value(health()); });
+  if (answer.wait_for(kLoopAnswersWithin) != std::future_status::ready) return std::nullopt;
+  Status status = answer.get();
+  if (!count_processes(tracker_->table(), *notes_, std::nullopt, status)) return std::nullopt;
+  return status;
+}
+
+}  // namespace orphan

@@ -1,0 +1,91 @@
+// The running daemon: owns the parts and connects them.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "options.h"
+#include "orphan/containers/leftovers.h"
+#include "orphan/control/request_worker.h"
+#include "orphan/control/server.h"
+#include "orphan/history/history.h"
+#include "orphan/kernel/wakeup_reader.h"
+#include "orphan/kube/cluster.h"
+#include "orphan/kube/config_watch.h"
+#include "orphan/reaper/age_scanner.h"
+#include "orphan/reaper/event_fanout.h"
+#include "orphan/reaper/reaper.h"
+#include "orphan/reaper/reconciler.h"
+#include "orphan/reaper/restraints.h"
+#include "orphan/telemetry/event_log.h"
+#include "orphan/telemetry/metrics.h"
+#include "orphan/telemetry/metrics_server.h"
+#include "status_reply.h"
+
+namespace orphan {
+
+class Daemon {
+ public:
+  Daemon(Options options, Config config);
+
+  // Once this has succeeded, processes are being tracked.
+  Result<> start();
+  // Until SIGTERM or SIGINT.
+  Result<> run();
+
+ private:
+  // daemon.cpp
+  Result<> start_surroundings();
+  Result<> start_reaping();
+  Result<> start_serving();
+  Result<> serve_metrics(const std::string& listen);
+  BootTime note_mode();
+  void apply_config();
+  Result<> reload();
+  void answer_doorbell(std::span<const ProcessId> ids);
+  void take_up(const Process& unfinished);
+  std::string mode() const;
+  Status health() const;
+  std::optional<Status> health_from_another_thread();
+
+  // requests.cpp
+  void handle(const Request& request, const Peer& peer, const Reply& reply);
+  Result<std::string> administer(const Request& request, const Peer& peer);
+  void inquire(const Request& request, const Peer& peer, const Reply& reply);
+  void report_status(const Peer& peer, const Reply& reply);
+  RequestWorker& worker_for(const Peer& peer);
+
+  const Options options_;
+  const WallTime started_at_ = std::chrono::system_clock::now();
+  std::shared_ptr<const Config> config_;
+  std::optional<std::string> reload_error_;
+
+  // Each part uses only those above it.
+  UniqueFd claim_;
+  std::unique_ptr<EventLoop> loop_;
+  std::unique_ptr<History> history_;
+  std::optional<Restraints> restraints_;
+  EventLog event_log_;
+  Metrics metrics_;
+  std::unique_ptr<Cluster> cluster_;
+  EventFanout events_;
+  std::unique_ptr<Tracker> tracker_;
+  std::optional<Inspector> inspector_;
+  std::optional<FactReader> finder_;
+  std::optional<VerdictNotes> notes_;
+  std::unique_ptr<DockerLeftovers> docker_;
+  std::unique_ptr<Reaper> reaper_;
+  std::unique_ptr<Reconciler> reconciler_;
+  std::unique_ptr<AgeScanner> age_scanner_;
+  std::unique_ptr<WakeupReader> doorbell_;
+  std::unique_ptr<Server> server_;
+  std::unique_ptr<RequestWorker> root_worker_;
+  std::unique_ptr<RequestWorker> user_worker_;
+  std::unique_ptr<MetricsServer> metrics_server_;
+  std::unique_ptr<ConfigWatch> config_watch_;
+  std::vector<Subscription> subscriptions_;
+};
+
+}  // namespace orphan

@@ -1,0 +1,73 @@
+#include <fmt/format.h>
+#include <sys/resource.h>
+
+#include <csignal>
+#include <exception>
+
+#include "daemon.h"
+#include "options.h"
+#include "orphan/kernel/host.h"
+#include "orphan/sys/log.h"
+#include "orphan/sys/text.h"
+
+namespace orphan {
+namespace {
+
+// Enough to outrun a session that forks without end. It needs CAP_SYS_NICE, and is not essential.
+constexpr int kNiceness = -10;
+
+Result<> check_config(const ConfigSource& source) {
+  const Result<Config> config = load_config(source);
+  if (!config) return config.error();
+  const auto own = std::count_if(config->rules.begin(), config->rules.end(),
+                                 [](const Rule& rule) { return !rule.builtin; });
+  const std::string files = fmt::format("{}", fmt::join(config->files, ", "));
+  fmt::print("The configuration is valid: {}; {} of your rules and {} built-in.\n",
+             files.empty() ? "no file, so the defaults" : printable(files), own,
+             config->rules.size() - own);
+  return {};
+}
+
+Result<> unpin(const std::string& pin_dir) {
+  const Result<UniqueFd> claim = claim_pid_namespace();
+  if (!claim) return claim.error();
+  const Result<size_t> removed = Pins::remove_unused(pin_dir);
+  if (!removed) return removed.error();
+  fmt::print("{} {}.\n", *removed == 0 ? "There were no pins in" : "Removed the pins in",
+             printable(pin_dir));
+  return {};
+}
+
+Result<> serve(const Options& options) {
+  Result<Config> config = load_config(options.config);
+  if (!config) return config.error();
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  if (::getpriority(PRIO_PROCESS, 0) == 0) ::setpriority(PRIO_PROCESS, 0, kNiceness);
+  Daemon daemon(options, std::move(*config));
+  if (auto started = daemon.start(); !started) return started;
+  return daemon.run();
+}
+
+int run(int argc, char** argv) {
+  const std::variant<Options, int> parsed = parse_options(argc, argv);
+  if (const int* status = std::get_if<int>(&parsed)) return *status;
+  const auto& options = std::get<Options>(parsed);
+  const Result<> result = options.check_config ? check_config(options.config)
+                          : options.unpin      ? unpin(options.pin_dir)
+                                               : serve(options);
+  if (!result) log::error("{}", result.error().message);
+  return result ? 0 : 1;
+}
+
+}  // namespace
+}  // namespace orphan
+
+int main(int argc, char** argv) {
+  try {
+    return orphan::run(argc, argv);
+  } catch (const std::exception& failure) {
+    orphan::log::write(orphan::log::Level::kError, failure.what());
+    return 1;
+  }
+}

@@ -1,0 +1,143 @@
+#include "orphan/rules/program.h"
+
+#include <algorithm>
+#include <array>
+
+#include "orphan/rules/rules.h"
+
+namespace orphan {
+namespace {
+
+constexpr size_t kNone = std::string_view::npos;
+
+// Lists of options have a space on both sides of each.
+struct Interpreter {
+  std::string_view names;
+  std::string_view inline_letters;  // Short options after which there is no script.
+  std::string_view valued;          // Options whose value is the next argument.
+};
+
+constexpr std::array<Interpreter, 7> kInterpreters{{
+    {" sh bash dash ash zsh ksh mksh fish csh tcsh ", "cs", " -o +o -O +O --rcfile --init-file "},
+    {" python pypy platform-python ", "c", " -W -X --check-hash-based-pycs "},
+    {" node nodejs ", "ep", " -r --require --import --loader --experimental-loader -C --title "},
+    {" perl ", "eE", " -I "},
+    {" ruby ", "e", " -I -r -C -E "},
+    {" php ", "rS", " -c -d "},
+    {" lua luajit ", "e", " -l "},
+}};
+
+bool listed(std::string_view list, std::string_view word) {
+  if (word.empty() || word.front() == ' ' || word.back() == ' ') return false;
+  for (size_t at = list.find(word); at != kNone; at = list.find(word, at + 1)) {
+    if (list[at - 1] == ' ' && list[at + word.size()] == ' ') return true;
+  }
+  return false;
+}
+
+std::string_view base_name(std::string_view path) {
+  path = path.substr(0, path.find_last_not_of('/') + 1);
+  return path.substr(path.rfind('/') + 1);
+}
+
+// The arguments in turn. A process that has set its title has one argument, made of words.
+class Arguments {
+ public:
+  explicit Arguments(std::span<const std::string> command)
+      : rest_(command.subspan(1)), title_(command[0]) {}
+
+  std::string_view executable() {
+    size_t end = title_.find(' ');
+    if (title_.starts_with('/')) {
+      // A path may have spaces: it goes on to the last slash before anything like an argument.
+      const size_t limit = std::min({title_.find(" -"), title_.find(" /"), title_.find(" ."),
+                                     title_.find(": "), title_.find(" [")});
+      end = limit == kNone && !rest_.empty() ? kNone : title_.find(' ', title_.rfind('/', limit));
+    }
+    return take(end);
+  }
+
+  // Empty at the end.
+  std::string_view next() {
+    if (!title_.empty()) return take(title_.find(' '));
+    if (rest_.empty()) return {};
+    const std::string_view argument = rest_.front();
+    rest_ = rest_.subspan(1);
+    return argument;
+  }
+
+ private:
+  std::string_view take(size_t length) {
+    const std::string_view word = title_.substr(0, length);
+    title_.remove_prefix(std::min(title_.find_first_not_of(' ', word.size()), title_.size()));
+    return word;
+  }
+
+  std::span<const std::string> rest_;
+  std::string_view title_;
+};
+
+const Interpreter* find_interpreter(std::string_view name) {
+  name = name.substr(0, name.find_last_not_of("0123456789.") + 1);  // python3.11
+  for (const Interpreter& interpreter : kInterpreters) {
+    if (listed(interpreter.names, name)) return &interpreter;
+  }
+  return nullptr;
+}
+
+std::string_view script_name(std::string_view path) {
+  constexpr std::string_view kMain = "/__main__.py";  // What `python -m` becomes on a re-exec.
+  if (path.ends_with(kMain)) path.remove_suffix(kMain.size());
+  return base_name(path);
+}
+
+std::string_view find_script(const Interpreter& interpreter, Arguments& arguments) {
+  const bool python = listed(interpreter.names, "python");
+  const bool shell = listed(interpreter.names, "sh");
+  for (auto word = arguments.next(); !word.empty() && word != "-"; word = arguments.next()) {
+    if (word == "--") return script_name(arguments.next());
+    if (word[0] != '-' && word[0] != '+') return script_name(word);
+    if (word == "--eval" || word == "--print" || word == "--command") return {};
+    if (listed(interpreter.valued, word)) {
+      arguments.next();
+    } else if (!word.starts_with("--")) {
+      // Letters can be bundled, up to one that takes the rest as its value: -uWignore, -Mstrict.
+      for (size_t i = 1; i < word.size(); ++i) {
+        if (interpreter.inline_letters.find(word[i]) != kNone) return {};
+        if (python && word[i] == 'm') {
+          return i + 1 < word.size() ? word.substr(i + 1) : arguments.next();
+        }
+        const std::array<char, 2> option{'-', word[i]};
+        if (listed(interpreter.valued, {option.data(), option.size()})) {
+          if (shell || i + 1 == word.size()) arguments.next();  // bash -euo pipefail
+          if (!shell) break;
+        }
+        if (!shell && word[i] == 'M') break;
+      }
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Program find_program(std::span<const std::string> command) {
+  if (command.empty()) return {};
+  Arguments arguments(command);
+  std::string_view name = base_name(arguments.executable());
+  if (name.starts_with('-')) name.remove_prefix(1);  // A login shell.
+  if (name.ends_with(':')) return {name.substr(0, name.size() - 1), {}};
+  if (name == "busybox") {
+    const std::string_view applet = arguments.next();
+    if (!applet.empty() && applet[0] != '-') name = applet;
+  }
+  const Interpreter* interpreter = find_interpreter(name);
+  const std::string_view script = interpreter ? find_script(*interpreter, arguments) : "";
+  return script.empty() ? Program{name, {}} : Program{script, name};
+}
+
+std::string program_name(std::span<const std::string> command) {
+  return std::string(find_program(command).name);
+}
+
+}  // namespace orphan

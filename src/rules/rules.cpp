@@ -1,0 +1,158 @@
+#include "orphan/rules/rules.h"
+
+#include <algorithm>
+
+#include "orphan/rules/glob.h"
+#include "orphan/rules/program.h"
+
+namespace orphan {
+namespace {
+
+// One command as rules see it. Most rules fail on the program, so the line is joined on demand.
+class Side {
+ public:
+  explicit Side(std::span<const std::string> command, bool cut = false)
+      : command_(command), cut_(cut), program_(find_program(command)) {}
+
+  bool runs(const Globs& programs) const {
+    if (programs.empty()) return true;
+    if (command_.empty()) return false;
+    return any_glob_matches(programs, program_.name) ||
+           (!program_.interpreter.empty() && any_glob_matches(programs, program_.interpreter));
+  }
+
+  // `in_doubt` is the answer when it depends on the part that was cut off.
+  bool reads(const Globs& patterns, bool in_doubt) {
+    if (patterns.empty()) return true;
+    if (command_.empty()) return false;
+    if (!cut_) return any_glob_matches(patterns, line());
+    const auto test = in_doubt ? glob_may_match : glob_must_match;
+    return std::any_of(patterns.begin(), patterns.end(),
+                       [&](const std::string& pattern) { return test(pattern, line()); });
+  }
+
+ private:
+  std::string_view line() {
+    if (line_.empty()) line_ = join_command(Command(command_.begin(), command_.end()));
+    return line_;
+  }
+
+  std::span<const std::string> command_;
+  bool cut_;
+  Program program_;
+  std::string line_;
+};
+
+bool in_place(const Rule& rule, const Subject& subject) {
+  const auto named = [&](const Globs& patterns, std::string Workload::*field) {
+    if (patterns.empty()) return true;
+    if (subject.workload == nullptr) return false;
+    const std::string& name = subject.workload->*field;
+    return !name.empty() && any_glob_matches(patterns, name);
+  };
+  const auto in_cgroup = [&](const std::string& path) {
+    return any_glob_matches(rule.cgroup, path);
+  };
+  return named(rule.pod_namespace, &Workload::pod_namespace) && named(rule.pod, &Workload::pod) &&
+         named(rule.container, &Workload::container) &&
+         (rule.cgroup.empty() ||
+          std::any_of(subject.cgroups.begin(), subject.cgroups.end(), in_cgroup));
+}
+
+class Matcher {
+ public:
+  explicit Matcher(const Subject& subject)
+      : subject_(subject),
+        root_(subject.root_command, subject.root_command_cut),
+        orphan_(subject.command) {}
+
+  bool matches(const Rule& rule) {
+    return root_.runs(rule.root_program) && orphan_.runs(rule.program) &&
+           (!rule.user || *rule.user == subject_.uid) && in_place(rule, subject_) &&
+           root_.reads(rule.root, rule.action != Action::kReap) &&
+           orphan_.reads(rule.process, false);
+  }
+
+ private:
+  const Subject& subject_;
+  Side root_;
+  Side orphan_;
+};
+
+bool also_matches(const Rule& rule, const Subject& subject, const Enclosing& outer) {
+  const bool names_root = !rule.root.empty() || !rule.root_program.empty();
+  if (!names_root && !rule.user && !rule.names_place()) {
+    return outer.command.empty() ||
+           std::equal(outer.command.begin(), outer.command.end(), subject.root_command.begin(),
+                      subject.root_command.end());
+  }
+  if (rule.user && *rule.user != outer.uid) return false;
+  if (rule.names_place() && !outer.same_cgroup) return false;
+  if (!names_root || outer.command.empty()) return true;
+  Side side(outer.command);
+  return side.runs(rule.root_program) && side.reads(rule.root, true);
+}
+
+bool outermost(const Rule& rule, const Subject& subject) {
+  if (subject.root_command_inherited && !(rule.root.empty() && rule.root_program.empty())) {
+    return false;
+  }
+  if (!subject.enclosing) return true;
+  const std::span<const Enclosing> sessions = subject.enclosing();
+  return std::none_of(sessions.begin(), sessions.end(),
+                      [&](const Enclosing& outer) { return also_matches(rule, subject, outer); });
+}
+
+bool covers(const Rule& rule, const Ending& ending) {
+  if (rule.on == Trigger::kFailure) return ending.failed();
+  if (rule.on == Trigger::kSignal) return ending.by_signal();
+  return true;
+}
+
+template <typename T>
+void take(T& value, const std::optional<T>& given) {
+  if (given) value = *given;
+}
+
+}  // namespace
+
+Ruling apply_rules(const Config& config, const Subject& subject) {
+  const bool failed = subject.ending.failed();
+  Ruling ruling{.triggered = failed, .treatment = config.defaults};
+  Treatment& treatment = ruling.treatment;
+  Matcher matcher(subject);
+  // From last to first, so that an earlier rule overwrites what a later one has set.
+  for (auto next = config.rules.rbegin(); next != config.rules.rend(); ++next) {
+    const Rule& rule = *next;
+    if (!covers(rule, subject.ending) || !matcher.matches(rule)) continue;
+    const bool any_exit = rule.on == Trigger::kAnyExit;
+    if (any_exit && rule.action == Action::kReap && !outermost(rule, subject)) continue;
+
+    ruling.triggered = ruling.triggered || any_exit;
+    if (rule.action >= ruling.action) {  // Declared in order of precedence.
+      ruling.action = rule.action;
+      ruling.rule = &rule;
+    }
+    if (failed || any_exit) {
+      take(treatment.policy, rule.policy);
+      take(ruling.containers, rule.containers);
+    }
+    take(treatment.dry_run, rule.dry_run);
+    take(treatment.linger, rule.linger);
+    take(treatment.wind_down, rule.wind_down);
+    take(treatment.grace, rule.grace);
+    take(treatment.splay, rule.splay);
+    take(treatment.signal, rule.signal);
+  }
+  return ruling;
+}
+
+const Rule* find_age_rule(const Config& config, const Subject& subject) {
+  Matcher matcher(subject);
+  for (const Rule& rule : config.rules) {
+    if (rule.max_age && matcher.matches(rule)) return &rule;
+  }
+  return nullptr;
+}
+
+}  // namespace orphan

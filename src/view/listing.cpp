@@ -1,0 +1,146 @@
+#include "orphan/view/listing.h"
+
+#include <algorithm>
+
+#include "orphan/rules/rules.h"
+#include "orphan/view/table.h"
+
+namespace orphan::cli {
+namespace {
+
+// A column with the way to fill it.
+template <typename Row>
+struct Field {
+  Column column;
+  Cell (*cell)(const Row&, const View&);
+};
+
+template <typename Row>
+const Row& row_of(const Row& row) {
+  return row;
+}
+const Record& row_of(const Record* row) {
+  return *row;
+}
+
+template <typename Row, typename Rows>
+std::string render(const std::vector<Field<Row>>& fields, const Rows& rows, const View& view) {
+  std::vector<Column> columns;
+  columns.reserve(fields.size());
+  for (const auto& field : fields) columns.push_back(field.column);
+  Table table(std::move(columns), rows.size());
+  for (const auto& row : rows) {
+    for (const auto& field : fields) table.add(field.cell(row_of(row), view));
+  }
+  return table.render(view.terminal);
+}
+
+template <typename Rows, typename Test>
+bool any(const Rows& rows, const Test& test) {
+  return std::any_of(rows.begin(), rows.end(), [&](const auto& row) { return test(row_of(row)); });
+}
+
+using R = const Record&;
+using L = const Leaker&;
+using V = const View&;
+
+// The column is narrow, and "sh ./de.." says less than "deploy.sh".
+std::string brief_root(const Relative& root) {
+  if (root.command.size() > 1) {
+    const std::string script = root.command[1].substr(root.command[1].rfind('/') + 1);
+    if (!script.empty() && script == program_name(root.command)) {
+      Identity shortened = root;
+      shortened.command.erase(shortened.command.begin());
+      shortened.command[0] = script;
+      return describe_command(shortened, true);
+    }
+  }
+  return describe_relative(root, true);
+}
+
+Cell root_cell(R record, V view) {
+  if (!record.root) return {};
+  return {view.terminal.interactive() ? brief_root(*record.root)
+                                      : describe_relative(*record.root, false),
+          " (" + describe_ending(*record.root) + ')'};
+}
+
+Cell state_cell(R record, V /*view*/) {
+  if (record.zombie) return {record.state, " (zombie)", Colour::kYellow};
+  return {describe_state(record), "", state_colour(record.state)};
+}
+
+std::string render_records(Records records, const View& view, bool history) {
+  std::vector<Field<Record>> fields;
+  const auto add = [&](Column column, Cell (*cell)(R, V)) { fields.push_back({column, cell}); };
+  if (history) {
+    add({"TIME"}, [](R r, V) { return Cell{describe_time(r.time, "%b %d %T")}; });
+  }
+  if (any(records, [](R r) { return !r.node.empty(); })) {
+    add({.heading = "NODE", .least_width = 10}, [](R r, V) { return Cell{r.node}; });
+  }
+  if (any(records, [](R r) { return !r.pod.empty(); })) {
+    add({.heading = "NAMESPACE", .least_width = 9, .expendable = 1},
+        [](R r, V) { return Cell{r.pod_namespace}; });
+    add({.heading = "POD", .least_width = 12}, [](R r, V) { return Cell{r.pod}; });
+    add({.heading = "CONTAINER", .least_width = 9, .expendable = 5},
+        [](R r, V) { return Cell{r.container}; });
+  }
+  add({"PID"}, [](R r, V) { return Cell{r.pid ? std::to_string(*r.pid) : ""}; });
+  add({.heading = "USER", .least_width = 8, .expendable = 4}, [](R r, V v) {
+    // A pod's uids are its image's, and this machine's names for them would mislead.
+    return Cell{r.uid && !r.pod.empty() ? std::to_string(*r.uid) : describe_user(r.uid, v)};
+  });
+  if (!history) {
+    add({.heading = "AGE", .expendable = 3},
+        [](R r, V v) { return Cell{describe_age(r.started_at, v.now)}; });
+  }
+  add({.heading = "RSS", .right_aligned = true, .expendable = 2},
+      [](R r, V) { return Cell{r.is_process() ? format_bytes(r.rss_bytes) : ""}; });
+  add({.heading = "COMMAND", .least_width = 10},
+      [](R r, V v) { return Cell{describe_leftover(r, v.terminal.interactive())}; });
+  add({.heading = "ROOT", .least_width = 16}, root_cell);
+  add({"STATE"}, state_cell);
+  return render(fields, records, view);
+}
+
+}  // namespace
+
+std::string render_list(Records records, const View& view) {
+  return render_records(records, view, false);
+}
+
+std::string render_history(Records records, const View& view) {
+  return render_records(records, view, true);
+}
+
+std::string render_top(std::span<const Leaker> leakers, const View& view) {
+  std::vector<Field<Leaker>> fields;
+  const auto add = [&](Column column, Cell (*cell)(L, V)) { fields.push_back({column, cell}); };
+  if (any(leakers, [](L l) { return !l.node.empty(); })) {
+    add({.heading = "NODE", .least_width = 10}, [](L l, V) { return Cell{l.node}; });
+  }
+  add({.heading = "PROGRAM", .least_width = 12}, [](L l, V) { return Cell{l.program}; });
+  add({.heading = "ROOT", .least_width = 12}, [](L l, V) { return Cell{l.root}; });
+  add({"REAPED", true}, [](L l, V) { return Cell{std::to_string(l.reaped)}; });
+  add({"WOULD-REAP", true}, [](L l, V) { return Cell{std::to_string(l.would_reap)}; });
+  add({"SESSIONS", true, 0, 2}, [](L l, V) { return Cell{std::to_string(l.sessions)}; });
+  add({"MEMORY", true}, [](L l, V) { return Cell{format_bytes(l.rss_bytes)}; });
+  add({"LAST", false, 0, 1}, [](L l, V v) {
+    return Cell{describe_age(l.last_time, v.now), l.last_time ? " ago" : ""};
+  });
+  return render(fields, leakers, view);
+}
+
+std::string render_cures(Records records, const View& view) {
+  std::string out;
+  if (any(records, [](R r) { return r.zombie; })) {
+    out += '\n' + view.terminal.wrap(kZombieCure) + '\n';
+  }
+  if (any(records, [](R r) { return r.state == "stuck" && r.is_process(); })) {
+    out += '\n' + view.terminal.wrap(kStuckCure) + '\n';
+  }
+  return out;
+}
+
+}  // namespace orphan::cli
