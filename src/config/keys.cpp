@@ -20,6 +20,10 @@ Shown show(const T& value) {
     return signal_name(value);
   } else if constexpr (std::is_same_v<T, uint32_t> || std::is_same_v<T, uint64_t>) {
     return static_cast<int64_t>(value);
+  } else if constexpr (std::is_same_v<T, std::vector<Reason>>) {
+    std::vector<std::string> names;
+    for (const Reason mark : value) names.emplace_back(reason_name(mark));
+    return names;
   } else {
     return value;
   }
@@ -105,12 +109,14 @@ std::span<const Key<Config>> config_keys() {
   using T = Treatment;
   static const std::vector<Key<C>> keys{
       key<C>("policy", &T::policy, read_choice<Policy>, "POLICY",
-             "careful, standard or everything"),
+             "careful, standard, thorough or everything"),
       key<C>("dry_run", &T::dry_run, read_bool, "BOOL", "Only report what would be reaped"),
       key<C>("linger", &T::linger, read_duration, "DURATION",
              "Wait after a failure before judging"),
       key<C>("wind_down", &T::wind_down, read_duration, "DURATION",
              "Wait for an orphan that is already finishing"),
+      key<C>("patience", &T::patience, read_duration, "DURATION",
+             "Wait for an idle orphan that may still be wanted"),
       key<C>("grace", &T::grace, read_duration, "DURATION", "Wait from the signal to SIGKILL"),
       key<C>("signal", &T::signal, read_signal, "SIGNAL", "The first signal to send"),
       key<C>("splay", &T::splay, read_duration, "DURATION", "Longest random extra wait"),
@@ -147,6 +153,8 @@ std::span<const Key<Rule>> rule_keys() {
       key<R>("root", &R::root, read_patterns, "LIST"),
       key<R>("program", &R::program, read_programs, "LIST"),
       key<R>("process", &R::process, read_patterns, "LIST"),
+      key<R>("execed", &R::execed, read_bool),
+      key<R>("inherited_stdout", &R::inherited_stdout, read_bool),
       key<R>("user", &R::user, read_user),
       key<R>("cgroup", &R::cgroup, read_cgroups, "LIST"),
       key<R>("namespace", &R::pod_namespace, read_patterns, "LIST"),
@@ -155,9 +163,12 @@ std::span<const Key<Rule>> rule_keys() {
       key<R>("on", &R::on, read_choice<Trigger>),
       key<R>("action", &R::action, read_choice<Action>),
       key<R>("policy", &R::policy, read_choice<Policy>),
+      key<R>("thorough", &R::thorough, read_bool),
+      key<R>("ignore_marks", &R::ignore_marks, read_marks, "LIST"),
       key<R>("dry_run", &R::dry_run, read_bool),
       key<R>("linger", &R::linger, read_duration),
       key<R>("wind_down", &R::wind_down, read_duration),
+      key<R>("patience", &R::patience, read_duration),
       key<R>("grace", &R::grace, read_duration),
       key<R>("signal", &R::signal, read_signal),
       key<R>("splay", &R::splay, read_duration),

@@ -56,6 +56,10 @@ std::vector<std::string_view> key_names(std::span<const Key<Target>> keys) {
   return names;
 }
 
+bool ignores_success(const Rule& rule) {
+  return std::count(rule.ignore_marks.begin(), rule.ignore_marks.end(), Reason::kRootSucceeded) > 0;
+}
+
 // Empty if the keys make sense together.
 std::string_view contradiction(const Rule& rule) {
   const bool names_orphan = !rule.process.empty() || !rule.program.empty();
@@ -70,6 +74,12 @@ std::string_view contradiction(const Rule& rule) {
   if (rule.action == Action::kKeep && (rule.policy || rule.grace || rule.signal || rule.max_age ||
                                        rule.containers == ContainerAction::kRemove)) {
     return "what is kept is never reaped; remove policy, grace, signal, max_age and containers";
+  }
+  if (rule.action == Action::kKeep && !rule.ignore_marks.empty()) {
+    return "what is kept is never reaped; remove ignore_marks";
+  }
+  if (ignores_success(rule) && rule.on != Trigger::kAnyExit) {
+    return R"(it ignores root-succeeded, but `on` limits it to failures; remove one of them)";
   }
   // The likely story: it was added at the end of the file, and meant for the whole machine.
   if (rule.action == Action::kKeep && rule.dry_run) {
@@ -221,6 +231,7 @@ class Reader {
     }
     const size_t line = table.source().begin.line;
     if (rule.name.empty()) rule.name = origin(line).substr(path_.rfind('/') + 1);
+    if (!rule.on && ignores_success(rule)) rule.on = Trigger::kAnyExit;
     if (const std::string_view why = contradiction(rule); !why.empty()) {
       return fault(line, fmt::format("rule {}: {}", in_quotes(rule.name), why));
     }

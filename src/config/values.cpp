@@ -35,8 +35,24 @@ Names names_of(Scope) {
   return {"all", "pods"};
 }
 
+Names signs_of_intent() {
+  Names names;
+  for (auto number = static_cast<int>(Reason::kHandedOff); sign_of_intent(Reason(number));
+       ++number) {
+    if (const auto name = reason_name(Reason(number)); !name.empty()) names.push_back(name);
+  }
+  return names;
+}
+
 Error is_not(const Written& value, std::string_view expected) {
   return {fmt::format("{} is not {}", in_quotes(value.text), expected)};
+}
+
+// Choices are in lower case and have hyphens, but keys have underscores and people mix them up.
+std::string choice_word(std::string_view text) {
+  std::string word = lower_case(trim(text));
+  std::replace(word.begin(), word.end(), '_', '-');
+  return word;
 }
 
 std::optional<uint64_t> whole_number(std::string_view text) {
@@ -51,8 +67,7 @@ std::optional<uint64_t> whole_number(std::string_view text) {
 template <typename Enum>
 Result<Enum> read_choice(const Written& value) {
   const Names names = names_of(Enum{});
-  std::string word = lower_case(trim(value.text));
-  std::replace(word.begin(), word.end(), '_', '-');
+  const std::string word = choice_word(value.text);
   const auto found = std::find(names.begin(), names.end(), word);
   if (found != names.end()) return static_cast<Enum>(found - names.begin());
   std::string all;
@@ -182,6 +197,24 @@ Result<Globs> read_globs(const Written& value) {
     }
   }
   return patterns;
+}
+
+Result<std::vector<Reason>> read_marks(const Written& value) {
+  const auto words = read_list(value);
+  if (!words) return words.error();
+  std::vector<Reason> marks;
+  for (const std::string& word : *words) {
+    const Reason mark = parse_reason(choice_word(word)).value_or(Reason::kNone);
+    if (always_respected(mark)) {
+      return Error{"every policy respects " + in_quotes(word) + ", so no rule can ignore it"};
+    }
+    if (!sign_of_intent(mark)) {
+      return Error{in_quotes(word) + " is not a sign of intent; " +
+                   suggest(word, signs_of_intent())};
+    }
+    marks.push_back(mark);
+  }
+  return marks;
 }
 
 }  // namespace orphan

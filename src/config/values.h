@@ -33,6 +33,7 @@ Result<std::string> read_address(const Written& value);
 Result<std::string> read_socket(const Written& value);
 Result<std::vector<std::string>> read_list(const Written& value);
 Result<Globs> read_globs(const Written& value);
+Result<std::vector<Reason>> read_marks(const Written& value);
 
 // For Policy, Trigger, Action, ContainerAction and Scope.
 template <typename Enum>

@@ -27,7 +27,7 @@ void apply_overrides(const Session& session, const Member& member, const Facts& 
   const std::optional<Order>& order = session.order;
   if (order && order->rule) apply_age_rule(*order->rule, ruling);
   if (facts.place && facts.place->placement.policy) {
-    ruling.treatment.policy = *facts.place->placement.policy;
+    ruling.impose(*facts.place->placement.policy);
   }
   const bool declared = order ? order->reason == Reason::kByHand
                               : session.root().declares(session.members[member.top].process);
@@ -47,7 +47,7 @@ class Ruler {
         root_command_(session.root().recorded_command()) {}
 
   Ruling operator()(const Member& member, const Facts& facts) {
-    Subject subject = subject_of(session_.root(), root_command_, facts);
+    Subject subject = subject_of(session_.root(), root_command_, member.process, facts);
     subject.enclosing = [&] { return enclosing(facts.cgroups); };
     Ruling ruling = apply_rules(config_, subject);
     apply_overrides(session_, member, facts, ruling);
@@ -81,7 +81,7 @@ void carry_over_dry_runs(Session& session, const Config& earlier) {
   const Command root_command = session.root().recorded_command();
   for (Member& member : session.members) {
     if (!member.facts || member.process.signalled()) continue;
-    Subject subject = subject_of(session.root(), root_command, *member.facts);
+    Subject subject = subject_of(session.root(), root_command, member.process, *member.facts);
     subject.enclosing = [] { return std::span<const Enclosing>(); };
     const Ruling ruling = apply_rules(earlier, subject);
     if (ruling.treatment.dry_run || ruling.action == Action::kReport) {

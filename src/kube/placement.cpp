@@ -40,7 +40,8 @@ Placement place_container(const Location& location, const Pod* pod, const Reach&
   if (pod->policy && !valid_policy_annotation(*pod->policy)) {
     return standing(
         Standing::kOptedOut,
-        fmt::format("its pod's {} is not off, careful, standard or everything", kPolicyAnnotation));
+        fmt::format("its pod's {} is not off, careful, standard, thorough or everything",
+                    kPolicyAnnotation));
   }
   // A rule may keep this container by name.
   if (!pod->containers.contains(location.container_id)) {

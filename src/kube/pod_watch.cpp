@@ -157,8 +157,9 @@ bool PodWatch::admit(const Pod& pod, size_t others) {
   if (pod.policy && !valid_policy_annotation(*pod.policy)) {
     const auto before = pods_.find(pod.uid);
     if (!before || before->policy != pod.policy) {
-      log::warning("pod {}/{} is spared: its {} is '{}', not off, careful, standard or everything",
-                   pod.pod_namespace, pod.name, kPolicyAnnotation, *pod.policy);
+      log::warning(
+          "pod {}/{} is spared: its {} is '{}', not off, careful, standard, thorough or everything",
+          pod.pod_namespace, pod.name, kPolicyAnnotation, *pod.policy);
     }
   }
   return true;

@@ -26,6 +26,8 @@ constexpr Wording kWordings[] = {
     {Reason::kSupervised, "supervised", "the root is a systemd service, so KillMode= decides"},
     {Reason::kDesktop, "desktop", "it is a desktop application"},
     {Reason::kAttached, "attached", "a spared process depends on it"},
+    {Reason::kMount, "mount", "it serves a FUSE file system"},
+    {Reason::kServing, "serving", "it has had a client since the root ended"},
     {Reason::kRootSucceeded, "root-succeeded", "no session around it has failed"},
     {Reason::kDryRun, "dry-run", "it is a leak, but this is a dry run"},
     {Reason::kReport, "report", "it is a leak, but a rule asks only for a report"},
@@ -38,6 +40,9 @@ constexpr Wording kWordings[] = {
     {Reason::kEverything, "everything", "the policy is everything"},
     {Reason::kMaxAge, "max-age", "it is older than a rule's max_age"},
     {Reason::kByHand, "by-hand", "orphanctl reap asked for it"},
+    {Reason::kSpinning, "spinning", "it uses a CPU, but does no work that anyone will see"},
+    {Reason::kSuperseded, "superseded", "it is an idle server whose command was started again"},
+    {Reason::kAbandoned, "abandoned", "nothing uses it, and whoever it wrote to has gone"},
 };
 
 const Wording& wording(Reason reason) {

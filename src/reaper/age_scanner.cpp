@@ -60,7 +60,8 @@ void AgeScanner::scan() {
     const std::optional<Process> parent = table_.find(old[i].parent);
     if (!glances[i] || !parent) continue;
     const Command command = parent->recorded_command();
-    const Rule* rule = find_age_rule(*config_, subject_of(*parent, command, glances[i]->facts));
+    const Rule* rule =
+        find_age_rule(*config_, subject_of(*parent, command, old[i], glances[i]->facts));
     if (rule == nullptr || now - old[i].started_at() < rule->max_age.value()) continue;
     reported_.insert(old[i].id);
     too_old_({Reason::kMaxAge, old[i].id, 0, std::shared_ptr<const Rule>(config_, rule)});

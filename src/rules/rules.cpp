@@ -59,6 +59,11 @@ bool in_place(const Rule& rule, const Subject& subject) {
           std::any_of(subject.cgroups.begin(), subject.cgroups.end(), in_cgroup));
 }
 
+template <typename T>
+bool agrees(const std::optional<T>& wanted, const T& actual) {
+  return !wanted || *wanted == actual;
+}
+
 class Matcher {
  public:
   explicit Matcher(const Subject& subject)
@@ -68,7 +73,8 @@ class Matcher {
 
   bool matches(const Rule& rule) {
     return root_.runs(rule.root_program) && orphan_.runs(rule.program) &&
-           (!rule.user || *rule.user == subject_.uid) && in_place(rule, subject_) &&
+           agrees(rule.user, subject_.uid) && agrees(rule.execed, subject_.execed) &&
+           agrees(rule.inherited_stdout, subject_.inherited_stdout) && in_place(rule, subject_) &&
            root_.reads(rule.root, rule.action != Action::kReap) &&
            orphan_.reads(rule.process, false);
   }
@@ -114,6 +120,10 @@ void take(T& value, const std::optional<T>& given) {
   if (given) value = *given;
 }
 
+void ignore(std::vector<Reason>& marks, Reason mark) {
+  if (std::find(marks.begin(), marks.end(), mark) == marks.end()) marks.push_back(mark);
+}
+
 }  // namespace
 
 Ruling apply_rules(const Config& config, const Subject& subject) {
@@ -136,14 +146,23 @@ Ruling apply_rules(const Config& config, const Subject& subject) {
     if (failed || any_exit) {
       take(treatment.policy, rule.policy);
       take(ruling.containers, rule.containers);
+      for (const Reason mark : rule.ignore_marks) {
+        ignore(ruling.ignored_marks, mark);
+        // The children of a root that succeeded have this mark for the very same cause.
+        if (mark == Reason::kRootSucceeded && !failed)
+          ignore(ruling.ignored_marks, Reason::kHandedOff);
+      }
     }
+    take(ruling.allows_thorough, rule.thorough);
     take(treatment.dry_run, rule.dry_run);
     take(treatment.linger, rule.linger);
     take(treatment.wind_down, rule.wind_down);
+    take(treatment.patience, rule.patience);
     take(treatment.grace, rule.grace);
     take(treatment.splay, rule.splay);
     take(treatment.signal, rule.signal);
   }
+  ruling.impose(treatment.policy);
   return ruling;
 }
 

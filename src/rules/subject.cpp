@@ -11,10 +11,14 @@ Subject subject_of(const Process& root, const Command& root_command) {
   return subject;
 }
 
-Subject subject_of(const Process& root, const Command& root_command, const Facts& facts) {
+Subject subject_of(const Process& root, const Command& root_command, const Process& process,
+                   const Facts& facts) {
   Subject subject = subject_of(root, root_command);
   subject.command = facts.command;
   subject.uid = facts.uid;
+  subject.execed = process.has(ORPHAN_EXECED);
+  subject.inherited_stdout =
+      process.parent_stdout != 0 && facts.out.identity == process.parent_stdout;
   if (!facts.place) return subject;
   subject.cgroups = facts.place->cgroups;
   if (const auto& workload = facts.place->placement.workload) subject.workload = &*workload;

@@ -113,7 +113,7 @@ TEST_F(ClusterTest, AnInvalidAnnotationSparesAndWarnsOnce) {
   EXPECT_TRUE(becomes(Standing::kInScope, cgroup(kOtherUid)));
   EXPECT_EQ(testing::internal::GetCapturedStderr(),
             "orphand: warning: pod shop/web is spared: its orphand.io/policy is 'Off', not off, "
-            "careful, standard or everything\n");
+            "careful, standard, thorough or everything\n");
   EXPECT_EQ(standing(), Standing::kOptedOut);
 }
 

@@ -2,7 +2,7 @@
 
 # False is a dry run: leaks are reported and nothing is signalled.
 enforce: false
-# careful, standard or everything. A pod's orphand.io/policy annotation wins over it.
+# careful, standard, thorough or everything. A pod's orphand.io/policy annotation wins over it.
 policy: standard
 # "pods", or "all" to reap the node's own processes too.
 scope: pods

@@ -8,8 +8,9 @@
 namespace orphan {
 
 // From the one that reaps least to the one that reaps most.
-enum class Policy { kCareful, kStandard, kEverything };
-constexpr std::array<std::string_view, 3> kPolicyNames = {"careful", "standard", "everything"};
+enum class Policy { kCareful, kStandard, kThorough, kEverything };
+constexpr std::array<std::string_view, 4> kPolicyNames = {"careful", "standard", "thorough",
+                                                          "everything"};
 
 std::string_view policy_name(Policy policy);
 // Ignores case and surrounding spaces.

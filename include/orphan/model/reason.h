@@ -27,6 +27,8 @@ enum class Reason : uint8_t {
   kSupervised = 23,
   kDesktop = 24,
   kAttached = 25,
+  kMount = 26,
+  kServing = 27,
   // Nothing to judge.
   kRootSucceeded = 48,
   // A leak that is only reported.
@@ -42,6 +44,9 @@ enum class Reason : uint8_t {
   kEverything = 99,
   kMaxAge = 100,
   kByHand = 101,
+  kSpinning = 102,
+  kSuperseded = 103,
+  kAbandoned = 104,
 };
 
 constexpr bool always_respected(Reason r) {
@@ -49,6 +54,10 @@ constexpr bool always_respected(Reason r) {
 }
 constexpr bool spares(Reason r) {
   return r >= Reason::kProtected && r < Reason::kDryRun;
+}
+// What `everything` disregards, and a rule's `ignore_marks` may name.
+constexpr bool sign_of_intent(Reason r) {
+  return spares(r) && !always_respected(r);
 }
 constexpr bool only_reports(Reason r) {
   return r >= Reason::kDryRun && r < Reason::kLeak;

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "orphan/model/policy.h"
+#include "orphan/model/reason.h"
 #include "orphan/sys/clock.h"
 
 namespace orphan {
@@ -26,6 +27,7 @@ struct Treatment {
   bool dry_run = false;
   Duration linger = std::chrono::seconds(1);
   Duration wind_down = std::chrono::seconds(10);
+  Duration patience = std::chrono::hours(1);
   Duration grace = std::chrono::seconds(10);
   Duration splay{0};
   int signal = SIGTERM;
@@ -39,10 +41,12 @@ struct Rule {
   std::string reason;
   bool builtin = false;
 
-  Globs root;          // The root's command line.
-  Globs process;       // The orphan's.
-  Globs root_program;  // The name of the root's program, or of the script that it runs.
-  Globs program;       // The orphan's.
+  Globs root;                  // The root's command line.
+  Globs process;               // The orphan's.
+  Globs root_program;          // The name of the root's program, or of the script that it runs.
+  Globs program;               // The orphan's.
+  std::optional<bool> execed;  // The orphan has called exec since it was forked.
+  std::optional<bool> inherited_stdout;  // It still has the stdout that its parent, a shell, got.
   std::optional<uid_t> user;
   Globs cgroup;
   Globs pod_namespace;  // The key is `namespace`.
@@ -52,9 +56,12 @@ struct Rule {
   std::optional<Trigger> on;
   Action action = Action::kReap;
   std::optional<Policy> policy;
+  std::optional<bool> thorough;  // False: `thorough` gives way to `standard`.
+  std::vector<Reason> ignore_marks;
   std::optional<bool> dry_run;
   std::optional<Duration> linger;
   std::optional<Duration> wind_down;
+  std::optional<Duration> patience;
   std::optional<Duration> grace;
   std::optional<Duration> splay;
   std::optional<int> signal;

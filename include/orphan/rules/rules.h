@@ -4,7 +4,8 @@
 #include <functional>
 #include <optional>
 #include <span>
-#include <string_view>
+#include <string>
+#include <vector>
 
 #include "orphan/model/ending.h"
 #include "orphan/model/workload.h"
@@ -31,6 +32,8 @@ struct Subject {
   // The root's ancestors. Asked for only when an `any-exit` rule matches otherwise.
   std::function<std::span<const Enclosing>()> enclosing;
   bool root_command_inherited = false;  // So its parent matched too, whatever that runs now.
+  bool execed = false;
+  bool inherited_stdout = false;
 };
 
 struct Ruling {
@@ -40,14 +43,23 @@ struct Ruling {
   ContainerAction containers = ContainerAction::kList;
   // The keep or report rule that won; otherwise the first that matched, if any.
   const Rule* rule = nullptr;
+  // Signs of intent that do not count: those that any matching rule names. Not for `careful`.
+  std::vector<Reason> ignored_marks = {};
+  bool allows_thorough = true;
+
+  // Use this to set the policy, so that a rule's `thorough = false` holds whoever chose it.
+  void impose(Policy policy) {
+    treatment.policy = policy == Policy::kThorough && !allows_thorough ? Policy::kStandard : policy;
+  }
 };
 
 // Pure. Any matching `keep` wins, then any `report`; each other key comes from the first matching
 // rule that sets it. A rule with `max_age` takes part like any other.
 //
 // `on` narrows a rule. Without it a rule also covers ends that something else made a trigger
-// (`orphanctl run`, another rule), but its `policy` and `containers` still need a failure.
-// A rule's `dry_run = false` wins over the file's `dry_run = true`, but not over `--dry-run`.
+// (`orphanctl run`, another rule), but its `policy`, `ignore_marks` and `containers` still need a
+// failure. A rule's `dry_run = false` wins over the file's `dry_run = true`, but not over
+// `--dry-run`.
 //
 // An `any-exit` rule that reaps does not match if an enclosing session matches as well: by `root`
 // and `root_program`, by `user`, and by being in the same cgroup if the rule names a place. For a

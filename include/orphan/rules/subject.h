@@ -10,6 +10,7 @@ namespace orphan {
 // The root's half alone.
 Subject subject_of(const Process& root, const Command& root_command);
 // The pair of `root` and a live process.
-Subject subject_of(const Process& root, const Command& root_command, const Facts& facts);
+Subject subject_of(const Process& root, const Command& root_command, const Process& process,
+                   const Facts& facts);
 
 }  // namespace orphan
