@@ -179,6 +179,8 @@ void append_json(std::string& out, const Finding& finding) {
   append_json_string(out, state_name(finding.state));
   out += R"(,"reason":)"sv;
   append_string_or_null(out, reason_name(finding.reason));
+  out += R"(,"activity":)"sv;
+  append_string_or_null(out, finding.activity ? activity_name(*finding.activity) : "");
   out += R"(,"evidence":)"sv;
   append_json_string(out, finding.evidence);
   out += R"(,"rule":)"sv;

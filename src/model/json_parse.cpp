@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <charconv>
 #include <nlohmann/json.hpp>
 
@@ -60,6 +61,24 @@ Root root_of(const json& object) {
 
 }  // namespace
 
+JsonFields JsonFields::reader(const Json& object) {
+  if (!object.is_object()) throw BadJson("it is not a JSON object");
+  return {nullptr, object};
+}
+
+void JsonFields::reject(const char* name) {
+  throw BadJson("bad \"" + std::string(name) + '"');
+}
+
+std::string json_text(const Json& json) {
+  std::string text = json.dump(-1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
+  if (std::ranges::all_of(text, [](unsigned char c) { return c < 0x7f; })) return text;
+  std::string safe;
+  for (const char c : text) c == '\x7f' ? safe += "\\u007f" : safe += c;
+  // Given valid UTF-8 with no ASCII controls, printable() makes only \uXXXX escapes: JSON's own.
+  return printable(safe);
+}
+
 std::optional<WallTime> parse_time(std::string_view text) {
   using namespace std::chrono;
   if (text.size() != std::string_view("0000-00-00T00:00:00.000Z").size()) return std::nullopt;
@@ -89,6 +108,7 @@ std::optional<Finding> finding_from_json(const json& object) {
   finding.root = root_of(field(object, "root"));
   finding.state = *state;
   finding.reason = parse_reason(text("reason")).value_or(Reason::kNone);
+  finding.activity = parse_activity(text("activity"));
   finding.evidence = text("evidence");
   finding.rule = text("rule");
   finding.rss_bytes = number_of(field(object, "rss_bytes"));
@@ -112,3 +132,37 @@ std::optional<Finding> parse_finding(std::string_view text) {
 }
 
 }  // namespace orphan
+
+namespace nlohmann {
+
+using orphan::BootTime;
+using orphan::Duration;
+using orphan::WallTime;
+
+void adl_serializer<Duration>::to_json(json& out, Duration value) {
+  out = value.count();
+}
+
+void adl_serializer<Duration>::from_json(const json& in, Duration& value) {
+  value = Duration(in.get<Duration::rep>());
+}
+
+void adl_serializer<BootTime>::to_json(json& out, BootTime value) {
+  out = value.time_since_epoch();
+}
+
+void adl_serializer<BootTime>::from_json(const json& in, BootTime& value) {
+  value = BootTime(in.get<Duration>());
+}
+
+void adl_serializer<WallTime>::to_json(json& out, WallTime value) {
+  out = orphan::format_time(value);
+}
+
+void adl_serializer<WallTime>::from_json(const json& in, WallTime& value) {
+  const std::optional<WallTime> time = orphan::parse_time(in.get<std::string>());
+  if (!time) throw orphan::BadJson("it is not a time");
+  value = *time;
+}
+
+}  // namespace nlohmann

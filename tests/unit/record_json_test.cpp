@@ -34,7 +34,8 @@ TEST(RecordJson, HasTheDocumentedFields) {
   EXPECT_EQ(json::parse(to_text(sample_finding(0x1f))), json::parse(R"({
     "kind": "process", "id": "1f", "pid": 4242, "uid": 1000, "command": ["tctl-auth", "--serve"],
     "command_cut": false, "pid_namespace": 4026531836, "inner_pid": 42, "state": "reaping",
-    "reason": "leak", "evidence": "nothing shows that it was meant to outlive the root",
+    "reason": "leak", "activity": null,
+    "evidence": "nothing shows that it was meant to outlive the root",
     "rule": null, "rss_bytes": 19922944, "started_at": "2026-01-01T12:00:00.000Z",
     "time": "2026-01-01T12:00:01.250Z", "signal": "SIGTERM", "zombie": false,
     "root": {"id": "abc", "pid": 4241, "uid": 1000, "command": ["tctl", "wf", "show"],

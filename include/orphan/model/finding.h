@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "orphan/model/activity.h"
 #include "orphan/model/ending.h"
 #include "orphan/model/reason.h"
 #include "orphan/model/workload.h"
@@ -58,9 +59,10 @@ struct Finding {
   std::string rule;      // The rule that decided, if one did.
   uint64_t rss_bytes = 0;
   WallTime started_at;
-  WallTime time;              // When this was found, or when the first signal was sent.
-  std::optional<int> signal;  // The last signal sent to it.
-  bool zombie = false;        // It was reaped, but its new parent has not waited for it.
+  WallTime time;                     // When this was found, or when the first signal was sent.
+  std::optional<int> signal;         // The last signal sent to it.
+  bool zombie = false;               // It was reaped, but its new parent has not waited for it.
+  std::optional<Activity> activity;  // Set while it is watched.
   std::optional<Workload> workload;
   std::optional<ExternalObject> object;
 };
