@@ -11,38 +11,34 @@
 namespace orphan {
 
 DockerLeftovers::DockerLeftovers(EventLoop& loop, Tracker& tracker, Inspector& inspector,
-                                 EventSink& observer, const Pause& pause, RateLimit& rate_limit)
+                                 EventSink& observer, Restraints& restraints)
     : loop_(loop),
       tracker_(tracker),
       inspector_(inspector),
       observer_(observer),
-      pause_(pause),
-      rate_limit_(rate_limit),
+      restraints_(restraints),
       listing_(std::make_unique<docker::Listing>()) {}
 
 DockerLeftovers::~DockerLeftovers() = default;
 
 std::unique_ptr<DockerLeftovers> DockerLeftovers::start(EventLoop& loop, Tracker& tracker,
                                                         Inspector& inspector, EventSink& observer,
-                                                        const Pause& pause, RateLimit& rate_limit,
-                                                        std::shared_ptr<const Config> config,
-                                                        BootTime dry_run_until) {
+                                                        Restraints& restraints,
+                                                        std::shared_ptr<const Config> config) {
   std::unique_ptr<DockerLeftovers> self(
-      new DockerLeftovers(loop, tracker, inspector, observer, pause, rate_limit));
+      new DockerLeftovers(loop, tracker, inspector, observer, restraints));
   self->config_ = std::move(config);
-  self->dry_run_until_ = dry_run_until;
   self->follow_socket();
   return self;
 }
 
-void DockerLeftovers::reconfigure(std::shared_ptr<const Config> config, BootTime dry_run_until) {
-  dry_run_until_ = dry_run_until;
+void DockerLeftovers::reconfigure(std::shared_ptr<const Config> config) {
   config_ = std::move(config);
   if (wanted_socket() != socket_) {
     turn_off();
     return follow_socket();
   }
-  if (object_tracker_) object_tracker_->reconfigure(config_, dry_run_until_);
+  if (object_tracker_) object_tracker_->reconfigure(config_);
   if (watch_) watch_->look();
   if (watch_ && !hook_) socket_changed();
 }
@@ -81,8 +77,8 @@ Result<> DockerLeftovers::turn_on() {
   auto hook = docker::Hook::attach(tracker_, inspector_, socket_);
   if (!hook) return hook.error();
   hook_ = std::move(*hook);
-  auto ledger = docker::ObjectTracker::create(
-      {loop_, *hook_, *listing_, observer_, pause_, rate_limit_}, config_, dry_run_until_);
+  auto ledger =
+      docker::ObjectTracker::create({loop_, *hook_, *listing_, observer_, restraints_}, config_);
   if (!ledger) return ledger.error();
   object_tracker_ = std::move(*ledger);
   auto doorbell =

@@ -36,21 +36,17 @@ bool ObjectTracker::Object::within(ProcessId root) const {
   return std::find(lineage.begin(), lineage.end(), root) != lineage.end();
 }
 
-ObjectTracker::ObjectTracker(Parts parts, std::shared_ptr<const Config> config,
-                             BootTime dry_run_until, Limits limits)
+ObjectTracker::ObjectTracker(Parts parts, std::shared_ptr<const Config> config, Limits limits)
     : parts_(parts),
       config_(std::move(config)),
-      dry_run_until_(dry_run_until),
       limits_(limits),
       calls_(parts.loop, config_->docker_socket),
       events_(parts.loop, config_->docker_socket) {}
 
 Result<std::unique_ptr<ObjectTracker>> ObjectTracker::create(Parts parts,
                                                              std::shared_ptr<const Config> config,
-                                                             BootTime dry_run_until,
                                                              Limits limits) {
-  std::unique_ptr<ObjectTracker> ledger(
-      new ObjectTracker(parts, std::move(config), dry_run_until, limits));
+  std::unique_ptr<ObjectTracker> ledger(new ObjectTracker(parts, std::move(config), limits));
   auto timer = parts.loop.timer(Urgency::kNormal, [self = ledger.get()] { self->advance(); });
   if (!timer) return timer.error();
   ledger->timer_ = std::move(*timer);
@@ -62,13 +58,12 @@ ObjectTracker::~ObjectTracker() {
 }
 
 // Ends that the old rules passed over are closed first, so that a new rule removes no backlog.
-void ObjectTracker::reconfigure(std::shared_ptr<const Config> config, BootTime dry_run_until) {
+void ObjectTracker::reconfigure(std::shared_ptr<const Config> config) {
   for (auto& [key, object] : objects_) {
     if (object.request.created()) reconsider(object);
     object.changed = true;
   }
   config_ = std::move(config);
-  dry_run_until_ = dry_run_until;
   wake_at(BootClock::now());
 }
 
@@ -221,17 +216,17 @@ bool ObjectTracker::reconsider(Object& object) {
 Grounds ObjectTracker::hold_back(const Decision& decision, BootTime now) {
   const Grounds& grounds = decision.grounds;
   if (!reaps(grounds.reason)) return grounds;
-  if (decision.ended_at < dry_run_until_) {
+  if (decision.ended_at < parts_.restraints.dry_run_until) {
     return {Reason::kDryRun, "it was left during a dry run", grounds.rule};
   }
-  if (parts_.pause.covers(decision.ended_at)) {
+  if (parts_.restraints.pause.covers(decision.ended_at)) {
     return {Reason::kPaused, "it was left while reaping was paused", grounds.rule};
   }
   if (now - decision.due > config_->stale_after) {
     return {Reason::kStale, "the failure was learnt of later than stale_after", grounds.rule};
   }
-  if (!parts_.rate_limit.admit(decision.root_uid, decision.root, config_->max_reaps_per_minute,
-                               now)) {
+  if (!parts_.restraints.rate_limit.admit(decision.root_uid, decision.root,
+                                          config_->max_reaps_per_minute, now)) {
     return {Reason::kRateLimit, std::string(reason_meaning(Reason::kRateLimit)), grounds.rule};
   }
   return grounds;

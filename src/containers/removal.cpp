@@ -131,7 +131,7 @@ std::optional<Grounds> ObjectTracker::reprieve(const Object& object) const {
                    "the Engine did not remove it in " + format_duration(limits_.give_up), rule};
   }
   if (request.reason() == Reason::kByHand) return std::nullopt;
-  if (parts_.pause.covers(request.judged_at())) {
+  if (parts_.restraints.pause.covers(request.judged_at())) {
     return Grounds{Reason::kPaused, "reaping was paused before it could be removed", rule};
   }
   return std::nullopt;

@@ -19,6 +19,8 @@ std::string environment(const char* name) {
   return value == nullptr ? "" : value;
 }
 
+}  // namespace
+
 // The name goes into a field selector, where a comma or an equals sign would change its meaning.
 Result<> check_node_name(const std::string& node) {
   if (node.size() <= 253 &&
@@ -28,8 +30,6 @@ Result<> check_node_name(const std::string& node) {
   return Error{fmt::format(
       "kubernetes_node '{}' is not a node's name (give it as `kubectl get nodes` shows it)", node)};
 }
-
-}  // namespace
 
 struct Cluster::Connection {
   static Result<std::shared_ptr<Connection>> open(const std::string& node,

@@ -31,9 +31,9 @@ class DockerLedger : public testing::Test, public Attributions, public EventSink
 
   void restart(const std::string& toml, BootTime dry_run_until = {}) {
     object_tracker_.reset();
-    object_tracker_ =
-        std::move(*ObjectTracker::create({*loop_, *this, listing_, *this, pause_, rate_limit_},
-                                         config(toml), dry_run_until, limits_));
+    restraints_.dry_run_until = dry_run_until;
+    object_tracker_ = std::move(*ObjectTracker::create(
+        {*loop_, *this, listing_, *this, restraints_}, config(toml), limits_));
     for (const auto& [key, request] : std::map(requests_)) object_tracker_->take(request);
   }
 
@@ -118,8 +118,7 @@ class DockerLedger : public testing::Test, public Attributions, public EventSink
 
   MockEngine engine_;
   SteppedLoop loop_;
-  Pause pause_{engine_.folder()};
-  RateLimit rate_limit_;
+  Restraints restraints_{engine_.folder()};
   Listing listing_;
   Limits limits_;
   std::map<ProcessId, Process> processes_;

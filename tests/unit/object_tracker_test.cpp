@@ -183,7 +183,7 @@ TEST_F(DockerLedger, ANewKeepRuleStopsARemovalThatIsBeingRetried) {
   end(SIGKILL);
   ASSERT_TRUE(eventually([&] { return !told_.empty(); }));
   object_tracker_->reconfigure(
-      config(std::string(kRemoveRule) + "[[rule]]\nuser = 1000\nname = 'k'\naction = 'keep'"), {});
+      config(std::string(kRemoveRule) + "[[rule]]\nuser = 1000\nname = 'k'\naction = 'keep'"));
   EXPECT_TRUE(lists({"db spared rule"}));
 }
 
@@ -192,7 +192,7 @@ TEST_F(DockerLedger, NeverRemovesABacklog) {
   create({.name = "dry"});
   end(SIGKILL);
   ASSERT_TRUE(eventually([&] { return !told_.empty(); }));
-  object_tracker_->reconfigure(config(kRemoveRule), {});
+  object_tracker_->reconfigure(config(kRemoveRule));
   loop_.idle();
 
   for (const ProcessId id : {2, 3, 4}) processes_[id] = running(id, "tests");
@@ -201,11 +201,11 @@ TEST_F(DockerLedger, NeverRemovesABacklog) {
   restart(kRemoveRule, BootClock::now());
   ASSERT_TRUE(eventually([&] { return told_.size() == 2; }));
 
-  ASSERT_TRUE(pause_.begin(std::nullopt));
+  ASSERT_TRUE(restraints_.pause.begin(std::nullopt));
   create({.name = "paused"}, 3);
   end(SIGKILL, 3);
   ASSERT_TRUE(eventually([&] { return told_.size() == 3; }));
-  ASSERT_TRUE(pause_.end());
+  ASSERT_TRUE(restraints_.pause.end());
   loop_.idle();
 
   restart(std::string("stale_after = '10ms'") + kRemoveRule);
@@ -240,7 +240,7 @@ TEST_F(DockerLedger, APauseStopsARemovalThatIsBeingRetried) {
   engine_.override("/stop", 1 << 20, 500, "");
   end(SIGKILL);
   ASSERT_TRUE(eventually([&] { return !told_.empty(); }));
-  ASSERT_TRUE(pause_.begin(std::nullopt));
+  ASSERT_TRUE(restraints_.pause.begin(std::nullopt));
   ASSERT_TRUE(eventually([&] { return told_.size() == 3; }));
   EXPECT_THAT(told_, ElementsAre("db signalling", "db withdrawn", "db would-reap paused"));
 }

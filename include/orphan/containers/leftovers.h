@@ -11,8 +11,7 @@
 #include "orphan/kernel/tracker.h"
 #include "orphan/model/event_sink.h"
 #include "orphan/reaper/object_source.h"
-#include "orphan/reaper/pause.h"
-#include "orphan/reaper/rate_limit.h"
+#include "orphan/reaper/restraints.h"
 #include "orphan/rules/config.h"
 #include "orphan/sys/event_loop.h"
 
@@ -33,17 +32,16 @@ class DockerLeftovers : public ObjectSource {
     std::string detail;  // With the cause and the cure.
   };
 
-  // Never fails: a problem shows in health(). Failures before `dry_run_until` are only reported.
+  // Never fails: a problem shows in health().
   static std::unique_ptr<DockerLeftovers> start(EventLoop& loop, Tracker& tracker,
                                                 Inspector& inspector, EventSink& observer,
-                                                const Pause& pause, RateLimit& rate_limit,
-                                                std::shared_ptr<const Config> config,
-                                                BootTime dry_run_until);
+                                                Restraints& restraints,
+                                                std::shared_ptr<const Config> config);
   DockerLeftovers(const DockerLeftovers&) = delete;
   DockerLeftovers& operator=(const DockerLeftovers&) = delete;
   ~DockerLeftovers() override;
 
-  void reconfigure(std::shared_ptr<const Config> config, BootTime dry_run_until);
+  void reconfigure(std::shared_ptr<const Config> config);
   // Takes every id from the tracker's doorbell.
   void rang(ProcessId id);
   // After a loss.
@@ -60,7 +58,7 @@ class DockerLeftovers : public ObjectSource {
 
  private:
   DockerLeftovers(EventLoop& loop, Tracker& tracker, Inspector& inspector, EventSink& observer,
-                  const Pause& pause, RateLimit& rate_limit);
+                  Restraints& restraints);
   std::string wanted_socket() const;
   void follow_socket();
   void socket_changed();
@@ -72,10 +70,8 @@ class DockerLeftovers : public ObjectSource {
   Tracker& tracker_;
   Inspector& inspector_;
   EventSink& observer_;
-  const Pause& pause_;
-  RateLimit& rate_limit_;
+  Restraints& restraints_;
   std::shared_ptr<const Config> config_;
-  BootTime dry_run_until_;
   std::string socket_;  // Empty while off.
   std::string failure_;
   std::unique_ptr<docker::Listing> listing_;

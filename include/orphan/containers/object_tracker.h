@@ -13,8 +13,7 @@
 #include "orphan/containers/decision.h"
 #include "orphan/containers/listing.h"
 #include "orphan/model/event_sink.h"
-#include "orphan/reaper/pause.h"
-#include "orphan/reaper/rate_limit.h"
+#include "orphan/reaper/restraints.h"
 
 namespace orphan::docker {
 
@@ -37,18 +36,17 @@ class ObjectTracker {
     Attributions& kernel;
     Listing& listing;
     EventSink& observer;
-    const Pause& pause;
-    RateLimit& rate_limit;
+    Restraints& restraints;
   };
 
   static Result<std::unique_ptr<ObjectTracker>> create(Parts parts,
                                                        std::shared_ptr<const Config> config,
-                                                       BootTime dry_run_until, Limits limits = {});
+                                                       Limits limits = {});
   ObjectTracker(const ObjectTracker&) = delete;
   ObjectTracker& operator=(const ObjectTracker&) = delete;
   ~ObjectTracker();
 
-  void reconfigure(std::shared_ptr<const Config> config, BootTime dry_run_until);
+  void reconfigure(std::shared_ptr<const Config> config);
   // A request is new, or has got its outcome. Repeats do no harm.
   void take(const Request& request);
   void rang(ProcessId id);
@@ -85,8 +83,7 @@ class ObjectTracker {
     std::vector<std::string> users = {};
   };
 
-  ObjectTracker(Parts parts, std::shared_ptr<const Config> config, BootTime dry_run_until,
-                Limits limits);
+  ObjectTracker(Parts parts, std::shared_ptr<const Config> config, Limits limits);
 
   // ledger.cpp: the verdicts.
   void advance();
@@ -120,7 +117,6 @@ class ObjectTracker {
 
   Parts parts_;
   std::shared_ptr<const Config> config_;
-  BootTime dry_run_until_;
   Limits limits_;
   std::map<uint64_t, Object> objects_;
   std::unordered_map<ProcessId, size_t> watched_;  // The number of lineages that each is in.

@@ -14,6 +14,8 @@
 
 namespace orphan {
 
+Result<> check_node_name(const std::string& node);
+
 // With no `kubernetes_node` it starts no thread and uses no network, and a workload has only the
 // ids from its cgroup path.
 class Cluster : public Locator, public EventSink {

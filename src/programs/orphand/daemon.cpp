@@ -1,11 +1,9 @@
 #include "daemon.h"
 
-#include <sys/stat.h>
 #include <systemd/sd-daemon.h>
 
 #include <algorithm>
 #include <csignal>
-#include <future>
 
 #include "orphan/kernel/host.h"
 #include "orphan/sys/log.h"
@@ -13,8 +11,6 @@
 
 namespace orphan {
 namespace {
-
-constexpr std::chrono::seconds kLoopAnswersWithin{2};
 
 template <typename T>
 Result<> assign(T& target, Result<T> result) {
@@ -52,16 +48,13 @@ Result<> Daemon::start_surroundings() {
     subscriptions_.push_back(std::move(*subscription));
   }
 
-  // The kubelet makes a missing host path with mode 0755, and a pod cannot ask for another.
-  if (!config_->kubernetes_node.empty()) ::chmod(options_.state_dir.c_str(), 0700);
+  if (auto step = Adapters::prepare(options_, *config_); !step) return step;
   auto history = History::open(options_.state_dir, config_->history_max_bytes);
   if (auto step = assign(history_, std::move(history)); !step) return step;
   restraints_.emplace(options_.state_dir);
-  if (auto step = assign(cluster_, Cluster::start(*config_)); !step) return step;
   events_.add(*history_);
   events_.add(event_log_);
   events_.add(metrics_);
-  events_.add(*cluster_);
 
   const auto handler = [this](const Request& request, const Peer& peer, const Reply& reply) {
     handle(request, peer, reply);
@@ -74,12 +67,16 @@ Result<> Daemon::start_reaping() {
   if (auto step = assign(tracker_, std::move(tracker)); !step) return step;
   const ProcessTable& table = tracker_->table();
   Inspector& inspector = inspector_.emplace(tracker_->new_inspector());
-  FactReader& finder = finder_.emplace(inspector, *cluster_);
+  auto adapters =
+      Adapters::start({options_, *loop_, *tracker_, inspector, *restraints_, events_, metrics_,
+                       [this](Adapters::StatusCallback done) { count_status(std::move(done)); },
+                       [this] { (void)reload(); }},
+                      config_);
+  if (auto step = assign(adapters_, std::move(adapters)); !step) return step;
+  FactReader& finder = finder_.emplace(inspector, adapters_->locator());
   VerdictNotes& notes = notes_.emplace(table);
 
   const BootTime dry_run_until = note_mode();
-  docker_ = DockerLeftovers::start(*loop_, *tracker_, inspector, events_, restraints_->pause,
-                                   restraints_->rate_limit, config_, dry_run_until);
   const Reaper::Parts parts{
       table, inspector, finder, notes, events_, restraints_->pause, restraints_->rate_limit};
   if (auto step = assign(reaper_, Reaper::start(*loop_, parts, config_, dry_run_until)); !step)
@@ -87,7 +84,7 @@ Result<> Daemon::start_reaping() {
   const Reconciler::Callbacks callbacks{[this](const Process& process) { take_up(process); },
                                         [this] {
                                           reaper_->review();
-                                          docker_->rescan();
+                                          adapters_->rescan();
                                           notes_->prune();
                                         }};
   auto reconciler = Reconciler::start(*loop_, *tracker_, inspector, finder.reader(), callbacks);
@@ -105,26 +102,14 @@ Result<> Daemon::start_reaping() {
 
 Result<> Daemon::start_serving() {
   const auto tools = [this](Inspector& inspector, FactReader& finder) {
-    return InquiryTools{tracker_->table(),     notes_.value(),     inspector, finder,
-                        tracker_->viewpoint(), options_.state_dir, *docker_};
+    return InquiryTools{tracker_->table(),     notes_.value(),     inspector,           finder,
+                        tracker_->viewpoint(), options_.state_dir, adapters_->objects()};
   };
-  root_worker_ = std::make_unique<RequestWorker>(tracker_->new_inspector(), *cluster_, tools);
-  user_worker_ = std::make_unique<RequestWorker>(tracker_->new_inspector(), *cluster_, tools);
-  if (auto step = serve_metrics(config_->metrics_listen); !step) return step;
-  if (config_->kubernetes_node.empty()) return {};
-  auto watch = ConfigWatch::start(*loop_, options_.config.path, [this] { (void)reload(); });
-  if (auto step = assign(config_watch_, std::move(watch)); !step) {
-    log::warning("{}; reload with SIGHUP", step.error().message);
-  }
+  root_worker_ =
+      std::make_unique<RequestWorker>(tracker_->new_inspector(), adapters_->locator(), tools);
+  user_worker_ =
+      std::make_unique<RequestWorker>(tracker_->new_inspector(), adapters_->locator(), tools);
   return {};
-}
-
-Result<> Daemon::serve_metrics(const std::string& listen) {
-  metrics_server_.reset();
-  if (listen.empty()) return {};
-  return assign(metrics_server_, MetricsServer::start(listen, metrics_, [this] {
-                  return health_from_another_thread();
-                }));
 }
 
 Result<> Daemon::run() {
@@ -156,20 +141,15 @@ void Daemon::apply_config() {
 Result<> Daemon::reload() {
   sd_notify(0, "RELOADING=1");
   Result<Config> loaded = load_config(options_.config);
-  Result<> result = loaded ? Result<>() : loaded.error();
-  if (loaded && loaded->metrics_listen != config_->metrics_listen) {
-    result = serve_metrics(loaded->metrics_listen);
-    if (!result) (void)serve_metrics(config_->metrics_listen);
-  }
+  const auto next = loaded ? std::make_shared<const Config>(std::move(*loaded)) : nullptr;
+  Result<> result = next ? adapters_->reconfigure(next) : loaded.error();
   if (result) {
-    if (loaded->max_processes != config_->max_processes) {
+    if (next->max_processes != config_->max_processes) {
       log::warning("max_processes changes only when the daemon starts after orphand --unpin");
     }
-    config_ = std::make_shared<Config>(std::move(*loaded));
-    cluster_->reconfigure(*config_);
+    config_ = next;
     const BootTime dry_run_until = note_mode();
     reaper_->reconfigure(config_, dry_run_until);
-    docker_->reconfigure(config_, dry_run_until);
     apply_config();
     reload_error_.reset();
     log::info("reloaded the configuration: mode {}, policy {}", mode(),
@@ -185,7 +165,7 @@ Result<> Daemon::reload() {
 
 void Daemon::answer_doorbell(std::span<const ProcessId> ids) {
   for (const ProcessId id : ids) {
-    docker_->rang(id);
+    adapters_->process_changed(id);
     const std::optional<Process> process = tracker_->table().find(id);
     if (process && process->refs == 0) {
       inspector_->apply(ORPHAN_OP_COLLECT, id);
@@ -223,14 +203,11 @@ Status Daemon::health() const {
   return status;
 }
 
-std::optional<Status> Daemon::health_from_another_thread() {
-  const auto promise = std::make_shared<std::promise<Status>>();
-  std::future<Status> answer = promise->get_future();
-  loop_->post([this, promise] { promise->set_value(health()); });
-  if (answer.wait_for(kLoopAnswersWithin) != std::future_status::ready) return std::nullopt;
-  Status status = answer.get();
-  if (!count_processes(tracker_->table(), *notes_, std::nullopt, status)) return std::nullopt;
-  return status;
+void Daemon::count_status(Adapters::StatusCallback done) {
+  root_worker_->submit([this, done, status = health()](const InquiryTools& tools) mutable {
+    const Result<> counted = count_processes(tools.table, tools.notes, std::nullopt, status);
+    loop_->post([done, answer = counted ? std::optional(status) : std::nullopt] { done(answer); });
+  });
 }
 
 }  // namespace orphan

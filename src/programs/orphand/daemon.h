@@ -6,14 +6,12 @@
 #include <string>
 #include <vector>
 
+#include "adapters.h"
 #include "options.h"
-#include "orphan/containers/leftovers.h"
 #include "orphan/control/request_worker.h"
 #include "orphan/control/server.h"
 #include "orphan/history/history.h"
 #include "orphan/kernel/wakeup_reader.h"
-#include "orphan/kube/cluster.h"
-#include "orphan/kube/config_watch.h"
 #include "orphan/reaper/age_scanner.h"
 #include "orphan/reaper/event_fanout.h"
 #include "orphan/reaper/reaper.h"
@@ -21,7 +19,6 @@
 #include "orphan/reaper/restraints.h"
 #include "orphan/telemetry/event_log.h"
 #include "orphan/telemetry/metrics.h"
-#include "orphan/telemetry/metrics_server.h"
 #include "status_reply.h"
 
 namespace orphan {
@@ -40,7 +37,6 @@ class Daemon {
   Result<> start_surroundings();
   Result<> start_reaping();
   Result<> start_serving();
-  Result<> serve_metrics(const std::string& listen);
   BootTime note_mode();
   void apply_config();
   Result<> reload();
@@ -48,7 +44,7 @@ class Daemon {
   void take_up(const Process& unfinished);
   std::string mode() const;
   Status health() const;
-  std::optional<Status> health_from_another_thread();
+  void count_status(Adapters::StatusCallback done);
 
   // requests.cpp
   void handle(const Request& request, const Peer& peer, const Reply& reply);
@@ -69,13 +65,12 @@ class Daemon {
   std::optional<Restraints> restraints_;
   EventLog event_log_;
   Metrics metrics_;
-  std::unique_ptr<Cluster> cluster_;
   EventFanout events_;
   std::unique_ptr<Tracker> tracker_;
   std::optional<Inspector> inspector_;
+  std::unique_ptr<Adapters> adapters_;
   std::optional<FactReader> finder_;
   std::optional<VerdictNotes> notes_;
-  std::unique_ptr<DockerLeftovers> docker_;
   std::unique_ptr<Reaper> reaper_;
   std::unique_ptr<Reconciler> reconciler_;
   std::unique_ptr<AgeScanner> age_scanner_;
@@ -83,8 +78,6 @@ class Daemon {
   std::unique_ptr<Server> server_;
   std::unique_ptr<RequestWorker> root_worker_;
   std::unique_ptr<RequestWorker> user_worker_;
-  std::unique_ptr<MetricsServer> metrics_server_;
-  std::unique_ptr<ConfigWatch> config_watch_;
   std::vector<Subscription> subscriptions_;
 };
 

@@ -111,7 +111,7 @@ void Daemon::inquire(const Request& request, const Peer& peer, const Reply& repl
         loop_->post([this, reply, peer, confirmed, kept, text = std::move(text)]() mutable {
           if (confirmed.order) reaper_->open(*confirmed.order);
           if (!confirmed.docker_id.empty()) {
-            const Result<Finding> begun = docker_->reap(confirmed.docker_id, peer.uid);
+            const Result<Finding> begun = adapters_->objects().reap(confirmed.docker_id, peer.uid);
             if (!begun) text = error_reply(begun.error().message);
           }
           if (kept) reaper_->review();
@@ -121,15 +121,8 @@ void Daemon::inquire(const Request& request, const Peer& peer, const Reply& repl
 }
 
 void Daemon::report_status(const Peer& peer, const Reply& reply) {
-  const Cluster::Health cluster = cluster_->health();
-  const DockerLeftovers::Health docker = docker_->health();
-  StatusReply report{
-      health(),
-      metrics_.totals(only_user(peer)),
-      config_->defaults.policy,
-      started_at_,
-      restraints_->pause.until(),
-      {{"docker", docker.state, docker.detail}, {"kubernetes", cluster.state, cluster.detail}}};
+  StatusReply report{health(),    metrics_.totals(only_user(peer)), config_->defaults.policy,
+                     started_at_, restraints_->pause.until(),       adapters_->features()};
   worker_for(peer).submit([this, peer, reply, report](const InquiryTools& tools) mutable {
     const Result<> counted = count_for(peer, tools, report);
     loop_->post([reply, text = counted ? report.to_json() : error_reply(counted.error().message)] {
