@@ -7,12 +7,14 @@
 #include <sys/file.h>
 #include <sys/vfs.h>
 
+#include <algorithm>
+#include <charconv>
 #include <filesystem>
+#include <optional>
 #include <vector>
 
 #include "orphan/abi.h"
 #include "orphan/sys/files.h"
-#include "orphan/sys/log.h"
 
 namespace orphan {
 namespace {
@@ -20,6 +22,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kNamespacePrefix = "pidns-";
+constexpr uint64_t kOwnLayout = ORPHAN_LAYOUT_VERSION;
 
 // Judged by the nearest folder that exists.
 bool on_bpffs(fs::path path) {
@@ -45,29 +48,67 @@ UniqueFd lock_folder(const fs::path& folder) {
   return fd && ::flock(fd.get(), LOCK_EX | LOCK_NB) == 0 ? std::move(fd) : UniqueFd();
 }
 
+fs::path namespace_folder(const std::string& pin_dir, uint32_t pid_namespace) {
+  return fs::path(pin_dir) / fmt::format("{}{}", kNamespacePrefix, pid_namespace);
+}
+
+std::string layout_name(uint64_t layout) {
+  return fmt::format("v{}", layout);
+}
+
+std::optional<uint64_t> layout_of(const fs::path& entry) {
+  const std::string name = entry.filename();
+  uint64_t layout = 0;
+  std::from_chars(name.data() + 1, name.data() + name.size(), layout);
+  std::error_code error;
+  if (name != layout_name(layout) || !fs::is_directory(fs::symlink_status(entry, error))) return {};
+  return layout;
+}
+
 }  // namespace
+
+std::vector<Pins> Pins::layouts_in(const std::string& folder) {
+  std::vector<Pins> found;
+  for (const fs::path& entry : entries_of(folder)) {
+    if (const auto layout = layout_of(entry)) {
+      Pins& pins = found.emplace_back();
+      pins.layout_ = *layout;
+      pins.path_ = entry;
+    }
+  }
+  std::sort(found.begin(), found.end(),
+            [](const Pins& a, const Pins& b) { return a.layout_ < b.layout_; });
+  return found;
+}
+
+Result<> Pins::refuse_newer(const std::string& pin_dir, uint32_t pid_namespace) {
+  const std::vector<Pins> found = layouts_in(namespace_folder(pin_dir, pid_namespace));
+  if (found.empty() || found.back().layout_ <= kOwnLayout) return {};
+  return Error{fmt::format(
+      "cannot use the pins in {}: a newer orphand made them, and this one reads layouts up to v{} "
+      "(run the newer orphand, or discard what it tracked with orphand --unpin)",
+      found.back().path_, kOwnLayout)};
+}
 
 Result<Pins> Pins::open(const std::string& pin_dir, uint32_t pid_namespace) {
   if (!on_bpffs(pin_dir)) {
     return Error{pin_dir + " is not on a bpffs (mount one: mount -t bpf bpf /sys/fs/bpf)"};
   }
-  const fs::path folder = fs::path(pin_dir) / fmt::format("{}{}", kNamespacePrefix, pid_namespace);
-  Pins pins;
-  pins.path_ = folder / fmt::format("v{}", int{ORPHAN_LAYOUT_VERSION});
-  for (const std::string& path : {pin_dir, folder.string(), pins.path_}) {
+  const fs::path folder = namespace_folder(pin_dir, pid_namespace);
+  for (const std::string& path : {pin_dir, folder.string()}) {
     if (auto made = make_directory(path, 0700); !made) return made.error();
   }
+  Pins pins;
+  pins.layout_ = kOwnLayout;
+  pins.path_ = folder / layout_name(kOwnLayout);
   pins.lock_ = lock_folder(folder);
-
-  // Version 1 is the only layout so far. A later one migrates the released ones here.
-  for (const fs::path& other : entries_of(folder)) {
-    if (other == pins.path_) continue;
-    log::warning("the pins in {} have an unknown layout; removing them and starting afresh",
-                 other.string());
-    std::error_code ignored;
-    fs::remove_all(other, ignored);
-  }
   return pins;
+}
+
+std::vector<Pins> Pins::older() const {
+  std::vector<Pins> found = layouts_in(fs::path(path_).parent_path());
+  std::erase_if(found, [&](const Pins& other) { return other.layout_ >= layout_; });
+  return found;
 }
 
 Result<size_t> Pins::remove_unused(const std::string& pin_dir) {
@@ -100,6 +141,8 @@ UniqueFd Pins::get(std::string_view name) const {
 }
 
 Result<> Pins::put(std::string_view name, int fd) const {
+  // Made no sooner, or a daemon that failed to load would leave a folder that locks older ones out.
+  if (auto made = make_directory(path_, 0700); !made) return made;
   const std::string path = fmt::format("{}/{}", path_, name);
   const std::string draft = path + "_new";  // bpffs allows no dots.
   ::unlink(draft.c_str());
@@ -109,10 +152,8 @@ Result<> Pins::put(std::string_view name, int fd) const {
 }
 
 void Pins::clear() const {
-  for (const fs::path& pin : entries_of(path_)) {
-    std::error_code ignored;
-    fs::remove_all(pin, ignored);
-  }
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
 }
 
 }  // namespace orphan

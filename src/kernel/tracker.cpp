@@ -63,6 +63,7 @@ Result<std::unique_ptr<Tracker>> Tracker::start(const std::string& pin_dir,
   if (!pid_namespace) return pid_namespace.error();
   tracker->pid_namespace_ = *pid_namespace;
 
+  if (auto known = Pins::refuse_newer(pin_dir, *pid_namespace); !known) return known.error();
   auto pins = Pins::open(pin_dir, *pid_namespace);
   if (pins) tracker->pins_ = std::move(*pins);
   if (auto loaded = tracker->load(max_processes); !loaded) return loaded.error();
@@ -178,6 +179,11 @@ Result<> Tracker::pin() {
   }
   for (const auto& [program, link] : hooks(*object_)) {
     if (auto put = pins_->put(bpf_program__name(program), bpf_link__fd(*link)); !put) return put;
+  }
+  // No released layout is older than this one, so load() had nothing to migrate.
+  for (const Pins& older : pins_->older()) {
+    log::warning("removing the pins in {}, whose layout was never released", older.path());
+    older.clear();
   }
   return {};
 }

@@ -144,18 +144,6 @@ TEST_F(Recovery, AskingForAnotherMapSizeLosesNoLineage) {
   expect_spared(job, "own-session");
 }
 
-TEST_F(Recovery, PinsOfAnUnknownVersionMeanAFreshStart) {
-  daemon.start();
-  daemon.stop();
-  const Process before = leak("before");
-  must_run("mv " + pins() + "/v1 " + pins() + "/v99");
-  daemon.start_again();
-  EXPECT_TRUE(contains(daemon.await_log("v99"), "afresh"));
-  EXPECT_EQ(must_run("ls " + pins()), "v1\n");
-  outlast_canary();
-  expect_survives(before);
-}
-
 TEST_F(Recovery, WithoutBpffsItWarnsAndRunsUnpinned) {
   must_run("mount -t tmpfs none /sys/fs/bpf");
   daemon.start();

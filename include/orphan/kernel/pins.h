@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "orphan/sys/fd.h"
 #include "orphan/sys/result.h"
@@ -13,22 +14,36 @@ namespace orphan {
 
 class Pins {
  public:
-  // Creates the folder and holds it against `--unpin`. Pins of an unknown layout are removed, with
-  // a warning. Fails if `pin_dir` is not on a bpffs.
+  // Fails if this namespace has pins of a layout newer than ours. A daemon must then not start: it
+  // cannot read them, and would reap what was kept in them.
+  static Result<> refuse_newer(const std::string& pin_dir, uint32_t pid_namespace);
+
+  // Holds this namespace's folder against `--unpin`, and removes nothing from it. Fails if
+  // `pin_dir` is not on a bpffs.
   static Result<Pins> open(const std::string& pin_dir, uint32_t pid_namespace);
 
   // Removes all pins that no running daemon holds, and returns how many namespaces had some.
   static Result<size_t> remove_unused(const std::string& pin_dir);
 
+  // The pins of earlier layouts, oldest first, for the loader to migrate. It clears each only once
+  // the present layout is pinned, so that a start that fails loses nothing.
+  std::vector<Pins> older() const;
+
   bool empty() const;
   UniqueFd get(std::string_view name) const;
   // Takes the place of an older pin in one step.
   Result<> put(std::string_view name, int fd) const;
+  // Removes this layout's folder. put() makes it again.
   void clear() const;
 
+  uint64_t layout() const { return layout_; }
   const std::string& path() const { return path_; }
 
  private:
+  // Oldest first. Whatever is not a folder named vNUMBER is none of ours.
+  static std::vector<Pins> layouts_in(const std::string& folder);
+
+  uint64_t layout_ = 0;
   std::string path_;
   UniqueFd lock_;
 };
