@@ -1,8 +1,8 @@
 # `make` builds orphand and orphanctl into build/. `make help` lists the other targets.
-# V=1 shows commands; SANITIZE=1 builds with ASan and UBSan into build/sanitize/.
+# V=1 shows commands. QUICK=1, SANITIZE=1 and SANITIZE=thread choose other kinds of build, which
+# tools/make/flavours.mk describes.
 
 VERSION := 0.1.0
-BUILD ?= $(if $(SANITIZE),build/sanitize,build)
 CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
@@ -10,19 +10,15 @@ JOBS ?= $(shell nproc)
 Q := $(if $(V),,@)
 say = $(if $(V),,@printf '  %-5s %s\n' $(1) $(2))
 
-ifdef SANITIZE
-CXXFLAGS ?= -O0 -g1
-SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
-else
-CXXFLAGS ?= -O2 -g1 -D_FORTIFY_SOURCE=2
-endif
+include tools/make/flavours.mk
+
 WARNINGS := -Wall -Wextra -Werror
 INCLUDES := -Iinclude -isystem $(BUILD)/gen -DORPHAND_VERSION=\"$(VERSION)\" \
   -DTOML_HEADER_ONLY=0 -DTOML_SHARED_LIB=1 \
   -DCPPHTTPLIB_OPENSSL_SUPPORT -DCPPHTTPLIB_ZLIB_SUPPORT -DCPPHTTPLIB_BROTLI_SUPPORT
 COMPILE = $(CXX) -std=c++20 $(WARNINGS) $(INCLUDES) $(CPPFLAGS) $(CXXFLAGS) $(SANITIZERS) \
   -fstack-protector-strong -pthread -MMD -MP
-LINK = $(CXX) $(SANITIZERS) -pthread -Wl,--as-needed,-z,relro,-z,now $(LDFLAGS)
+LINK = $(CXX) $(LINKER) $(SANITIZERS) -pthread -Wl,--as-needed,-z,relro,-z,now $(LDFLAGS)
 LIBS := -lbpf -lelf -lz -lfmt -ltomlplusplus -lsystemd -lcpp-httplib -lssl -lcrypto
 BPF_FLAGS := -target bpf -mcpu=v2 -O2 -g $(WARNINGS) -Wno-unused-parameter -Iinclude -Ivmlinux \
   -fdebug-prefix-map=$(CURDIR)=.
@@ -33,6 +29,7 @@ objects = $(patsubst %.cpp,$(BUILD)/obj/%.o,$(1))
 PROGRAMS := $(notdir $(wildcard src/programs/*))
 LIBRARY_SOURCES := $(wildcard src/*/*.cpp)
 LIBRARY := $(BUILD)/liborphan.a
+PRODUCT_OBJECTS := $(call objects,$(LIBRARY_SOURCES) $(wildcard src/programs/*/*.cpp))
 GENERATED := $(patsubst bpf/%.bpf.c,$(BUILD)/gen/%.skel.h,$(wildcard bpf/*.bpf.c))
 
 .DELETE_ON_ERROR:
@@ -42,7 +39,7 @@ GENERATED := $(patsubst bpf/%.bpf.c,$(BUILD)/gen/%.skel.h,$(wildcard bpf/*.bpf.c
 
 all: $(PROGRAMS:%=$(BUILD)/%) ## build the programs
 
-include $(wildcard tools/make/*.mk)
+include $(filter-out %/flavours.mk,$(sort $(wildcard tools/make/*.mk)))
 
 $(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c
 	$(call say,BPF,$<)

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Runs clang-format, clang-tidy, shellcheck and mypy. Usage: tools/lint.sh [FILE...]
+# Runs clang-format, clang-tidy, shellcheck, mypy and tools/check-layers.
+# Usage: tools/lint.sh [FILE...]
 # With no files it checks all that git knows.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -13,14 +14,19 @@ for file in "${files[@]}"; do
   case $file in
     *.cpp | *.c) formatted+=("$file") sources+=("$file") ;;
     *.h) formatted+=("$file") ;;
-    tests/*.py) ;;
+    tests/vm/*.py | tests/scenarios/*.py) ;;
     *.py) python+=("$file") ;;
     *.sh) scripts+=("$file") ;;
-    *) if head -c 40 "$file" | grep -aqE '^#!.*[/ ](ba)?sh$'; then scripts+=("$file"); fi ;;
+    *)
+      case $(head -c 40 "$file" | tr -d '\0' | head -n 1) in
+        '#!'*[/\ ]sh | '#!'*[/\ ]bash) scripts+=("$file") ;;
+        '#!'*python3) python+=("$file") ;;
+      esac ;;
   esac
 done
 
 status=0
+make --no-print-directory -j"${JOBS:-$(nproc)}" check-layers || status=1
 ((!${#formatted[@]})) || clang-format --dry-run --Werror "${formatted[@]}" || status=1
 ((!${#scripts[@]})) || shellcheck --external-sources --source-path=SCRIPTDIR "${scripts[@]}" || status=1
 ((!${#python[@]})) || mypy --strict --cache-dir=build/mypy "${python[@]}" || status=1

@@ -64,9 +64,7 @@ fi
 self=$(realpath "$0")
 work=$(mktemp -d -t orphand-install.XXXXXX)
 trap 'rm -rf "$work"' EXIT
-unset MAKEFLAGS MAKELEVEL SANITIZE BUILD DESTDIR
-# If ccache is in use, it may share objects with the checkout.
-export CCACHE_BASEDIR=$work
+unset MAKEFLAGS MAKELEVEL QUICK SANITIZE BUILD DESTDIR
 build() { make -s -C "$work/clone" -j"${JOBS:-$(nproc)}" "$@" >/dev/null; }
 
 git clone --quiet "file://$(git -C "$(dirname "$self")" rev-parse --show-toplevel)" "$work/clone"

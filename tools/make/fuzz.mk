@@ -25,14 +25,13 @@ $(FUZZ_NAMES:%=$(FUZZ_DIR)/%): $(FUZZ_DIR)/%: $$(call fuzz_objects,$$*)
 	$(Q)$(FUZZ_CXX) $(FUZZ_FLAGS) $^ -lfmt $(call fuzz_needs,$*,Libraries) -o $@
 
 .PHONY: fuzz $(FUZZ_NAMES:%=fuzz-%)
-fuzz: $(FUZZ_NAMES:%=fuzz-%) ## run each fuzz target briefly (needs tools/deps.sh fuzz)
+fuzz: $(FUZZ_NAMES:%=fuzz-%) ## run each fuzz target briefly (needs tools/deps.sh sanitize)
 
-# Each run starts from the seeds alone. clang 14's ASan crashes at random on kernels that spread
-# mappings widely, so address randomisation is turned off where that is allowed.
+# Each run starts from the seeds alone.
 $(FUZZ_NAMES:%=fuzz-%): fuzz-%: $(FUZZ_DIR)/%
 	$(call say,RUN,$<)
 	$(Q)rm -rf $<.corpus && mkdir $<.corpus
-	$(Q)$$(setarch -R true 2> /dev/null && echo setarch -R) $< -seed=$(FUZZ_SEED) -runs=$(FUZZ_RUNS) \
+	$(Q)$(NO_RANDOMISATION) $< -seed=$(FUZZ_SEED) -runs=$(FUZZ_RUNS) \
 	  -timeout=10 -artifact_prefix=$<- $<.corpus $(wildcard tests/fuzz/seeds/$*) 2> $<.log \
 	  || { tail -n 60 $<.log; exit 1; }
 	@tail -n 1 $<.log

@@ -2,7 +2,7 @@
 
 TIDY_FOLDERS = $(sort $(dir $(filter %.cpp,$(LINT_FILES))))
 
-.PHONY: tidy lint
+.PHONY: tidy check-layers lint
 tidy: $(TIDY_FOLDERS:%=tidy/%cpp) $(addprefix tidy/,$(filter %.c,$(LINT_FILES)))
 
 tidy/%/cpp: $$(GENERATED)
@@ -15,6 +15,10 @@ tidy/%.c: %.c
 	$(Q)clang-tidy --quiet $< -- $(if $(filter %.bpf.c,$<),$(BPF_FLAGS),-D_GNU_SOURCE=) \
 	  2> >(grep -v ' generated\.$$' >&2)
 
-lint: ## run clang-format, clang-tidy, shellcheck and mypy
+check-layers: $(PRODUCT_OBJECTS) ## check the direction of includes, and that only the gate signals
+	$(Q)tests/tools/check_layers_test.sh
+	$(Q)tools/check-layers . $^
+
+lint: ## run clang-format, clang-tidy, shellcheck, mypy and check-layers
 	tools/deps.sh build unit lint
 	tools/lint.sh

@@ -1,16 +1,26 @@
-# Tests and sanitized code are not optimised, so parsing the standard headers is a fifth of their
-# build time. The programs are built without this, which shows any header that they fail to include.
+# Unoptimised code spends most of its build time on library headers, so it gets them precompiled.
+# The optimised programs are built without them, which shows any header that they fail to include.
 
-PRECOMPILED := $(BUILD)/precompiled/common.h
-UNOPTIMISED := $(call objects,$(wildcard tests/*/*.cpp $(if $(SANITIZE),src/*/*.cpp src/programs/*/*.cpp)))
+PRECOMPILED := $(BUILD)/precompiled
+TEST_OBJECTS := $(call objects,$(wildcard tests/*/*.cpp tests/e2e/fixture/*.cpp))
 
-$(UNOPTIMISED): $(PRECOMPILED).gch
-$(UNOPTIMISED): private PRELUDE := -include $(PRECOMPILED)
+# Tests are not optimised in any build: it would triple their build time.
+$(TEST_OBJECTS) $(PRECOMPILED)/tests.h.gch: private CXX := $(QUICK_CXX)
+$(TEST_OBJECTS) $(PRECOMPILED)/tests.h.gch: private CXXFLAGS := -O0 $(if $(UNOPTIMISED),-g1)
+$(TEST_OBJECTS): private PRELUDE := -include $(PRECOMPILED)/tests.h
+$(TEST_OBJECTS): $(PRECOMPILED)/tests.h.gch
+$(BUILD)/tests/%: private LINKER := $(QUICK_LINKER)
 
-# The compiler falls back on the copy if its flags do not suit the precompiled form.
-$(PRECOMPILED).gch: CXXFLAGS := -O0 $(if $(SANITIZE),-g1)
-$(PRECOMPILED).gch: tests/precompiled.h
-	$(call say,PCH,$<)
+ifdef UNOPTIMISED
+$(PRODUCT_OBJECTS): private PRELUDE := -include $(PRECOMPILED)/common.h
+$(PRODUCT_OBJECTS): $(PRECOMPILED)/common.h.gch
+endif
+
+$(PRECOMPILED)/%.h: tools/precompiled/%.h
 	@mkdir -p $(@D)
-	$(Q)cp $< $(PRECOMPILED)
-	$(Q)$(COMPILE) -x c++-header $(PRECOMPILED) -o $@
+	$(Q)cp $< $@
+
+$(PRECOMPILED)/tests.h.gch: $(PRECOMPILED)/common.h
+$(PRECOMPILED)/%.h.gch: $(PRECOMPILED)/%.h
+	$(call say,PCH,$<)
+	$(Q)$(COMPILE) $(if $(findstring clang,$(CXX)),-fpch-instantiate-templates) -x c++-header $< -o $@

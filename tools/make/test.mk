@@ -6,11 +6,11 @@ E2E_TESTS := $(TEST_BUILD)/e2e
 SOAK := $(TEST_BUILD)/soak
 C_PROGS := $(patsubst tests/%.c,$(TEST_BUILD)/%,$(wildcard tests/progs/*.c))
 TEST_PROGS := $(C_PROGS) $(TEST_BUILD)/progs/go-plugin
-TEST_PACKAGES += build unit e2e promtool shells
+TEST_PACKAGES += build unit e2e promtool shells $(if $(SANITIZE),sanitize)
 FILTER ?= *
 SEED ?= 1
 KERNELS ?= 6.1 6.12
-TEST_ENV = env ORPHAND_BUILD=$(abspath $(BUILD)) ORPHAND_TEST_JOBS=$(TEST_JOBS)
+TEST_ENV = env ORPHAND_BUILD=$(abspath $(BUILD)) ORPHAND_TEST_JOBS=$(TEST_JOBS) $(FIXED_ADDRESSES)
 # The packages must be there before anything is compiled, hence a second make.
 IN_PARALLEL = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 
@@ -18,9 +18,9 @@ IN_PARALLEL = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 
 ifdef SANITIZE
 e2e-programs: all
-	$(Q)$(MAKE) $(IN_PARALLEL) SANITIZE= BUILD=build $(E2E_TESTS) $(TEST_PROGS)
+	$(Q)$(MAKE) $(IN_PARALLEL) SANITIZE= QUICK= BUILD=build $(E2E_TESTS) $(TEST_PROGS)
 soak-programs:
-	$(error the soak test measures memory, so it does not run with SANITIZE=1)
+	$(error the soak test measures memory, so it does not run with SANITIZE)
 else
 e2e-programs: all $(E2E_TESTS) $(TEST_PROGS)
 soak-programs: all $(SOAK) $(C_PROGS)
@@ -52,7 +52,7 @@ endif
 test: ## install what the tests need, build, and run the unit and end-to-end tests
 	$(Q)tools/deps.sh $(TEST_PACKAGES)
 	$(Q)$(MAKE) $(IN_PARALLEL) e2e-programs $(UNIT_TESTS)
-	$(Q)tests/e2e/with-unit-tests.sh $(UNIT_TESTS) $(SUDO) $(TEST_ENV) $(E2E_TESTS)
+	$(Q)$(FIXED_ADDRESSES) tests/e2e/with-unit-tests.sh $(UNIT_TESTS) $(SUDO) $(TEST_ENV) $(E2E_TESTS)
 
 test-e2e: ## run the end-to-end tests alone; FILTER='Intent.*' picks some
 	$(Q)tools/deps.sh $(TEST_PACKAGES)
@@ -69,7 +69,7 @@ soak: ## 1,000,000 forks while the daemon is killed 100 times; SEED=n varies it
 soak-short: SOAK_SIZE := 10000 8
 soak-short: ## a soak test of under 40 seconds
 soak soak-short:
-	$(Q)tools/deps.sh build
+	$(Q)tools/deps.sh build unit
 	$(Q)$(MAKE) $(IN_PARALLEL) soak-programs
 	$(Q)$(SUDO) $(TEST_ENV) $(SOAK) $(SOAK_SIZE) $(SEED)
 

@@ -2,9 +2,6 @@
 
 UNIT_TESTS := $(BUILD)/tests/unit
 
-# Tests are not optimised: it would triple their build time.
-$(BUILD)/obj/tests/%.o: CXXFLAGS := -O0
-
 # Each program's own code, except its main(), can be tested too.
 $(UNIT_TESTS): $(call objects,$(wildcard tests/unit/*.cpp) \
     $(filter-out %/main.cpp,$(wildcard src/programs/*/*.cpp))) $(LIBRARY)
@@ -14,4 +11,4 @@ $(UNIT_TESTS): $(call objects,$(wildcard tests/unit/*.cpp) \
 
 .PHONY: test-unit
 test-unit: $(UNIT_TESTS) ## run the unit tests alone
-	$(UNIT_TESTS) --gtest_brief=1
+	$(FIXED_ADDRESSES) $(UNIT_TESTS) --gtest_brief=1
