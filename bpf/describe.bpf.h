@@ -18,30 +18,46 @@ enum {
   (LETTER(s, 0) | LETTER(s, 1) | LETTER(s, 2) | LETTER(s, 3) | LETTER(s, 4) | LETTER(s, 5) | \
    LETTER(s, 6) | LETTER(s, 7))
 
-// Each opt-out entry is at least 15 bytes long, so wherever it lies it covers one aligned word. The
-// daemon puts all such words in this perfect hash table; see src/kernel/opt_out.cpp.
+// Each opt-out entry has at least 14 fixed bytes, so wherever it lies they cover the first seven of
+// one aligned word. The daemon puts all such words in this perfect hash table, whose multiplier
+// disregards the eighth byte; see src/kernel/opt_out.cpp.
 const volatile __u64 needle_words[1 << ORPHAN_NEEDLE_BITS];
 const volatile __u64 needle_multiplier;
 
-// Whether an opt-out entry within [first, last) covers the word at `address`.
-__noinline int opts_out_around(__u64 address, __u64 first, __u64 last) {
+// The flags for the value of ORPHAND_KEEP at `address`. Setting a letter's 0x20 makes it lower
+// case.
+__noinline int read_keep_value(__u64 address) {
+  __u64 value = 0;
+  if (bpf_probe_read_user_str(&value, sizeof(value), (void*)address) < 0) {
+    return ORPHAN_ENVIRONMENT_UNREAD;
+  }
+  const bool declines = value == 0 || value == WORD("0") || (value | 0x2020) == WORD("no") ||
+                        (value | 0x202020) == WORD("off") ||
+                        (value | 0x2020202020) == WORD("false");
+  return declines ? 0 : ORPHAN_OPT_OUT;
+}
+
+// The flags for an opt-out entry within [first, last) that covers the word at `address`, if any.
+__noinline int scan_around(__u64 address, __u64 first, __u64 last) {
 #pragma nounroll
   for (int shift = 0; shift < 8; shift++) {
     const __u64 start = address - shift;
     __u64 text[2];
     if (start < first || start + 15 > last) continue;
     if (bpf_probe_read_user(text, sizeof(text), (void*)start)) continue;
-    if (text[0] == WORD("\0ORPHAND") && text[1] == WORD("_KEEP=1")) return 1;
+    if (text[0] == WORD("\0ORPHAND") && text[1] << 16 == WORD("_KEEP=") << 16) {
+      return read_keep_value(start + sizeof("ORPHAND_KEEP="));
+    }
     const bool cookie = text[0] == WORD("_ID=dont") || text[0] == WORD("KIE=dont");
-    if (cookie && text[1] << 8 == WORD("KillMe") << 8) return 1;
+    if (cookie && text[1] << 8 == WORD("KillMe") << 8) return ORPHAN_OPT_OUT;
   }
   return 0;
 }
 
-// 0 if `word` is in the table.
-static __always_inline __u64 needle_difference(const volatile __u64* table, __u64 multiplier,
+// 0 if the first seven bytes of `word` are in the table, and otherwise positive.
+static __always_inline __s64 needle_difference(const volatile __u64* table, __u64 multiplier,
                                                __u64 word) {
-  return table[word * multiplier >> (64 - ORPHAN_NEEDLE_BITS)] ^ word;
+  return (table[word * multiplier >> (64 - ORPHAN_NEEDLE_BITS)] ^ word) & ~0ULL >> 8;
 }
 
 // Returns the flags that the chunk at `address` gives rise to. After an exec this code is cold and
@@ -52,17 +68,18 @@ __noinline int scan_chunk(__u64 address, __u64 first, __u64 last) {
   const volatile __u64* table = needle_words;
   KEEP_HERE(table);
   const __u64 multiplier = needle_multiplier;
-  __s64 borrows = 0;  // Negative once a difference has been 0 or 1.
+  __s64 borrows = 0;  // Negative once a difference has been 0.
 #pragma unroll
   for (int i = 0; i < CHUNK_WORDS; i++) {
-    borrows |= (__s64)(needle_difference(table, multiplier, words[i]) >> 1) - 1;
+    borrows |= needle_difference(table, multiplier, words[i]) - 1;
     KEEP_HERE(borrows);
   }
   if (borrows >= 0) return 0;
 #pragma nounroll
   for (int i = 0; i < CHUNK_WORDS; i++, address += 8) {
     if (needle_difference(table, multiplier, words[i])) continue;
-    if (opts_out_around(address, first, last)) return ORPHAN_OPT_OUT;
+    const int flags = scan_around(address, first, last);
+    if (flags) return flags;
   }
   return 0;
 }

@@ -7,6 +7,11 @@
 namespace e2e {
 namespace {
 
+// Values of ORPHAND_KEEP, one for each alignment.
+const std::vector<std::string> kConsents = {"1",  "true", "YES",       "on",
+                                            "00", "nope", "falsehood", "y"};
+const std::vector<std::string> kRefusals = {"", "0", "false", "FALSE", "no", "No", "off", "OFF"};
+
 class Programs : public E2e {
  protected:
   // A root that was invoked as `name` leaves a child and exits 1.
@@ -49,10 +54,13 @@ TEST_F(Programs, AnOptOutIsFoundAtEveryAlignmentAndAtEitherEnd) {
   for (size_t shift = 0; shift < 8; ++shift) {
     const std::string padding = "P=" + std::string(240 + shift, 'x');
     for (const auto& [environment, opts_out] : std::vector<std::pair<std::string, bool>>{
-             {"ORPHAND_KEEP=1 " + padding, true},
+             {"ORPHAND_KEEP=" + kConsents.at(shift) + " " + padding, true},
+             {padding + " ORPHAND_KEEP=" + kConsents.at(7 - shift), true},
              {padding + " BUILD_ID=dontKillMe Q=" + std::string(shift, 'x'), true},
              {padding + " JENKINS_NODE_COOKIE=dontKillMe", true},
-             {padding + " ORPHAND_KEEP=10 NO_ORPHAND_KEEP=1 BUILD_ID=dontKillMeYet", false}}) {
+             {padding +
+                  " NO_ORPHAND_KEEP=1 BUILD_ID=dontKillMeYet ORPHAND_KEEP=" + kRefusals.at(shift),
+              false}}) {
       const std::string name = fmt::format("child{}", children.size());
       script(fmt::format("exec env -i {0} /run/bin/act child [ name {1} idle ] await {1} exit 1",
                          environment, name));

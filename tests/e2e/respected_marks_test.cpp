@@ -80,7 +80,7 @@ TEST_F(RespectedMarks, AnOptOutIsFoundWhereverItLies) {
            " env AFTER=" + std::string(400 + place % 8, 'x') + " as " + name + " idle ] await " +
            name + " ";
   };
-  std::string steps = child("silent", "ORPHAND_KEEP=2", 0);
+  std::string steps = child("silent", "ORPHAND_KEEP=0", 0);
   for (size_t i = 0; i < kPlaces; ++i) {
     steps += child("asked" + std::to_string(i), "ORPHAND_KEEP=1", i);
   }

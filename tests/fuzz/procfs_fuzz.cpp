@@ -25,7 +25,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   require(!in_systemd_service(text) || has(".service"));
   require(parse_stat_state(text) == '\0' || has(") "));
   require(!has_one_pid(text) || has("NSpid:"));
-  require(!opts_out(text) || has("ORPHAND_KEEP=1") || has("=dontKillMe"));
+  require(!opts_out(text) || has("ORPHAND_KEEP=") || has("=dontKillMe"));
 
   const std::string shown = printable(join_command(split_command(text)));
   for (const unsigned char c : shown) require(c >= ' ' && c != 0x7f);

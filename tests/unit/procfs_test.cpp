@@ -42,7 +42,17 @@ TEST(OptOut, TakesWholeEntriesOnly) {
   EXPECT_TRUE(opts_out("ORPHAND_KEEP=1\0A=b\0"sv));
   EXPECT_TRUE(opts_out("A=b\0JENKINS_NODE_COOKIE=dontKillMe\0"sv));
   EXPECT_TRUE(opts_out("BUILD_ID=dontKillMe"));
-  EXPECT_FALSE(opts_out("ORPHAND_KEEP=10\0NOT_ORPHAND_KEEP=1\0ORPHAND_KEEP=0\0BUILD_ID=7\0"sv));
+  EXPECT_FALSE(opts_out("ORPHAND_KEEPS=1\0NOT_ORPHAND_KEEP=1\0ORPHAND_KEEP=0\0BUILD_ID=7\0"sv));
+}
+
+TEST(OptOut, AnyValueButARefusalCounts) {
+  for (const std::string value : {"1", "true", "YES", "On", "2", "00", "nope", "falsey", " "}) {
+    EXPECT_TRUE(opts_out("ORPHAND_KEEP=" + value)) << value;
+  }
+  for (const std::string value : {"", "0", "false", "FALSE", "No", "oFF"}) {
+    EXPECT_FALSE(opts_out("ORPHAND_KEEP=" + value)) << value;
+  }
+  EXPECT_TRUE(opts_out("ORPHAND_KEEP=\0ORPHAND_KEEP=y\0"sv));
 }
 
 TEST(OptOut, TheNeedleTableHasAWordForEachAlignment) {
@@ -50,10 +60,11 @@ TEST(OptOut, TheNeedleTableHasAWordForEachAlignment) {
   const auto in_table = [&](std::string_view text) {
     uint64_t word = 0;
     std::memcpy(&word, text.data(), sizeof(word));
-    return table.words.at(word * table.multiplier >> (64 - ORPHAN_NEEDLE_BITS)) == word;
+    return table.words.at(word * table.multiplier >> (64 - ORPHAN_NEEDLE_BITS)) << 8 == word << 8;
   };
   for (size_t shift = 0; shift < 8; ++shift) {
     EXPECT_TRUE(in_table("\0ORPHAND_KEEP=1\0"sv.substr(shift)));
+    EXPECT_TRUE(in_table("\0ORPHAND_KEEP=yes"sv.substr(shift)));
     EXPECT_TRUE(in_table("_ID=dontKillMe\0"sv.substr(shift)));
   }
   EXPECT_FALSE(in_table("\0\0\0\0\0\0\0\0"sv));

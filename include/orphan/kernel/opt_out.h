@@ -9,10 +9,12 @@
 
 namespace orphan {
 
+// True if ORPHAND_KEEP is anything but empty, 0, false, no and off, or for a Jenkins cookie.
 // `environment` is NUL-separated. Agrees with the kernel side's scan in bpf/describe.bpf.h.
 bool opts_out(std::string_view environment);
 
-// A perfect hash table of every aligned word that such an entry can cover, for that scan.
+// A perfect hash table for that scan: the first seven bytes of each aligned word that such an
+// entry can cover.
 struct NeedleTable {
   uint64_t multiplier = 0;
   std::array<uint64_t, 1 << ORPHAN_NEEDLE_BITS> words{};
