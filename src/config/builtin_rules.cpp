@@ -1,5 +1,4 @@
-#include "builtin_rules.h"
-
+// Defines orphan_builtin_rules, the text of builtin_rules.toml.
 // The path is relative to where make runs; tools/make/config.mk has the dependency.
 asm(R"(
   .pushsection .rodata
@@ -10,13 +9,3 @@ orphan_builtin_rules:
   .byte 0
   .popsection
 )");
-
-extern "C" const char orphan_builtin_rules[];
-
-namespace orphan {
-
-std::string_view builtin_rules_text() {
-  return orphan_builtin_rules;
-}
-
-}  // namespace orphan

@@ -1,6 +1,6 @@
 #include "keys.h"
 
-#include <algorithm>
+#include <array>
 #include <type_traits>
 
 #include "orphan/sys/duration.h"
@@ -10,10 +10,33 @@
 namespace orphan {
 namespace {
 
+using namespace std::string_view_literals;
+
+// In the order of the enumerators.
+template <typename Enum>
+constexpr auto kNames = nullptr;
+template <>
+constexpr auto kNames<Policy> = kPolicyNames;
+template <>
+constexpr auto kNames<Trigger> = std::array{"failure"sv, "signal"sv, "any-exit"sv};
+template <>
+constexpr auto kNames<Action> = std::array{"reap"sv, "report"sv, "keep"sv};
+template <>
+constexpr auto kNames<ContainerAction> = std::array{"list"sv, "remove"sv};
+template <>
+constexpr auto kNames<Scope> = std::array{"all"sv, "pods"sv};
+
+template <typename Enum>
+Result<Enum> read_choice(const Written& value) {
+  const auto index = read_one_of(value, kNames<Enum>);
+  if (!index) return index.error();
+  return static_cast<Enum>(*index);
+}
+
 template <typename T>
 Shown show(const T& value) {
   if constexpr (std::is_enum_v<T>) {
-    return std::string(choice_name(value));
+    return std::string(kNames<T>.at(static_cast<size_t>(value)));
   } else if constexpr (std::is_same_v<T, Duration>) {
     return exact_duration(value);
   } else if constexpr (std::is_same_v<T, int>) {

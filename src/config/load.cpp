@@ -6,13 +6,14 @@
 
 #include <algorithm>
 
-#include "builtin_rules.h"
 #include "keys.h"
 #include "orphan/sys/fd.h"
 #include "orphan/sys/files.h"
 #include "orphan/sys/spelling.h"
 #include "orphan/sys/text.h"
 #include "reader.h"
+
+extern "C" const char orphan_builtin_rules[];  // In builtin_rules.cpp.
 
 namespace orphan {
 namespace {
@@ -56,7 +57,7 @@ Result<> apply_overrides(Draft& draft, const std::vector<Override>& overrides) {
 
 Result<> add_builtin_rules(Draft& draft) {
   Draft builtin;
-  if (auto done = read_document(builtin, builtin_rules_text(), "built-in rules"); !done)
+  if (auto done = read_document(builtin, orphan_builtin_rules, "built-in rules"); !done)
     return done;
   Config& config = draft.config;
   for (const std::string& name : config.disable_rules) {

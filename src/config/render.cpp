@@ -1,4 +1,6 @@
 #include <nlohmann/json.hpp>
+#include <type_traits>
+#include <utility>
 
 #include "keys.h"
 #include "orphan/config/load.h"
@@ -11,27 +13,14 @@ using Json = nlohmann::ordered_json;
 
 constexpr size_t kLineWidth = 100;
 
+// A rule shows only the keys that it sets.
 template <typename Target>
 Json to_object(std::span<const Key<Target>> keys, const Target& target) {
   Json object = Json::object();
   for (const Key<Target>& key : keys) {
-    std::visit(
-        [&](const auto& value) {
-          if constexpr (!std::is_same_v<decltype(value), const std::monostate&>) {
-            object[std::string(key.name)] = value;
-          }
-        },
-        key.show(target));
-  }
-  return object;
-}
-
-// A rule shows only the keys that it sets.
-Json rule_object(const Rule& rule) {
-  const Json all = to_object(rule_keys(), rule);
-  Json object = Json::object();
-  for (auto entry = all.begin(); entry != all.end(); ++entry) {
-    if (!entry->empty() && *entry != "") object[entry.key()] = *entry;
+    const Json value = std::visit([](const auto& shown) { return Json(shown); }, key.show(target));
+    if (std::is_same_v<Target, Rule> && (value.empty() || value == "")) continue;
+    object[std::string(key.name)] = value;
   }
   return object;
 }
@@ -81,7 +70,7 @@ std::string render_toml(const Config& config) {
       text += "\n# The rules below are built in and in force. disable_rules turns one off.\n";
     }
     const std::string margin = rule.builtin ? "# " : "";
-    text += '\n' + margin + "[[rule]]\n" + toml_table(rule_object(rule), margin);
+    text += '\n' + margin + "[[rule]]\n" + toml_table(to_object(rule_keys(), rule), margin);
   }
   return text;
 }
@@ -91,7 +80,7 @@ std::string render_json(const Config& config) {
   document.update(to_object(config_keys(), config));
   Json& rules = document["rules"] = Json::array();
   for (const Rule& rule : config.rules) {
-    rules.push_back(rule_object(rule));
+    rules.push_back(to_object(rule_keys(), rule));
     rules.back()["builtin"] = rule.builtin;
   }
   return dump(document, 2) + '\n';

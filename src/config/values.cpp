@@ -1,10 +1,9 @@
 #include "values.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <pwd.h>
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 
 #include "orphan/rules/glob.h"
@@ -17,23 +16,6 @@ namespace orphan {
 namespace {
 
 using Names = std::vector<std::string_view>;
-
-// In the order of the enumerators.
-Names names_of(Policy) {
-  return {kPolicyNames.begin(), kPolicyNames.end()};
-}
-Names names_of(Trigger) {
-  return {"failure", "signal", "any-exit"};
-}
-Names names_of(Action) {
-  return {"reap", "report", "keep"};
-}
-Names names_of(ContainerAction) {
-  return {"list", "remove"};
-}
-Names names_of(Scope) {
-  return {"all", "pods"};
-}
 
 Names signs_of_intent() {
   Names names;
@@ -64,32 +46,12 @@ std::optional<uint64_t> whole_number(std::string_view text) {
 
 }  // namespace
 
-template <typename Enum>
-Result<Enum> read_choice(const Written& value) {
-  const Names names = names_of(Enum{});
+Result<size_t> read_one_of(const Written& value, std::span<const std::string_view> names) {
   const std::string word = choice_word(value.text);
   const auto found = std::find(names.begin(), names.end(), word);
-  if (found != names.end()) return static_cast<Enum>(found - names.begin());
-  std::string all;
-  for (const std::string_view name : names) all.append(all.empty() ? "" : ", ").append(name);
-  return is_not(value, fmt::format("one of {}; {}", all, suggest(word, names)));
+  if (found != names.end()) return static_cast<size_t>(found - names.begin());
+  return is_not(value, fmt::format("one of {}; {}", fmt::join(names, ", "), suggest(word, names)));
 }
-
-template <typename Enum>
-std::string_view choice_name(Enum choice) {
-  return names_of(choice).at(static_cast<size_t>(choice));
-}
-
-template Result<Policy> read_choice(const Written&);
-template Result<Trigger> read_choice(const Written&);
-template Result<Action> read_choice(const Written&);
-template Result<ContainerAction> read_choice(const Written&);
-template Result<Scope> read_choice(const Written&);
-template std::string_view choice_name(Policy);
-template std::string_view choice_name(Trigger);
-template std::string_view choice_name(Action);
-template std::string_view choice_name(ContainerAction);
-template std::string_view choice_name(Scope);
 
 Result<bool> read_bool(const Written& value) {
   const std::string word = lower_case(trim(value.text));

@@ -1,8 +1,11 @@
 // The types of value that keys take: how each is read from what was written, and shown again.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -19,8 +22,8 @@ struct Written {
   std::vector<std::string> items;
 };
 
-// std::monostate is a key that is not set.
-using Shown = std::variant<std::monostate, bool, int64_t, std::string, std::vector<std::string>>;
+// nullptr is a key that is not set.
+using Shown = std::variant<std::nullptr_t, bool, int64_t, std::string, std::vector<std::string>>;
 
 Result<bool> read_bool(const Written& value);
 Result<Duration> read_duration(const Written& value);
@@ -34,11 +37,7 @@ Result<std::string> read_socket(const Written& value);
 Result<std::vector<std::string>> read_list(const Written& value);
 Result<Globs> read_globs(const Written& value);
 Result<std::vector<Reason>> read_marks(const Written& value);
-
-// For Policy, Trigger, Action, ContainerAction and Scope.
-template <typename Enum>
-Result<Enum> read_choice(const Written& value);
-template <typename Enum>
-std::string_view choice_name(Enum choice);
+// Gives the position among `names`.
+Result<size_t> read_one_of(const Written& value, std::span<const std::string_view> names);
 
 }  // namespace orphan

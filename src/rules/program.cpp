@@ -40,6 +40,23 @@ std::string_view base_name(std::string_view path) {
   return path.substr(path.rfind('/') + 1);
 }
 
+// A distribution that puts a wrapper in a program's place renames the program: Nix to
+// .NAME-wrapped, with an underscore for each earlier wrapper, Guix to .NAME-real, and Debian to
+// NAME.real or NAME.distrib.
+std::string_view unwrapped(std::string_view file) {
+  const auto strip = [&](std::string_view name, std::string_view suffix) {
+    if (name.size() <= suffix.size() || !name.ends_with(suffix)) return false;
+    file = name.substr(0, name.size() - suffix.size());
+    return true;
+  };
+  while (file.starts_with('.')) {
+    const std::string_view name = file.substr(1, file.find_last_not_of('_'));
+    if (!strip(name, "-wrapped") && !strip(name, "-real")) return file;
+  }
+  if (!strip(file, ".real")) strip(file, ".distrib");
+  return file;
+}
+
 // The arguments in turn. A process that has set its title has one argument, made of words.
 class Arguments {
  public:
@@ -126,14 +143,16 @@ Program find_program(std::span<const std::string> command) {
   Arguments arguments(command);
   std::string_view name = base_name(arguments.executable());
   if (name.starts_with('-')) name.remove_prefix(1);  // A login shell.
-  if (name.ends_with(':')) return {name.substr(0, name.size() - 1), {}};
+  if (name.ends_with(':')) return {name.substr(0, name.size() - 1), {}, {}};
   if (name == "busybox") {
     const std::string_view applet = arguments.next();
     if (!applet.empty() && applet[0] != '-') name = applet;
   }
-  const Interpreter* interpreter = find_interpreter(name);
+  const Interpreter* interpreter = find_interpreter(unwrapped(name));
   const std::string_view script = interpreter ? find_script(*interpreter, arguments) : "";
-  return script.empty() ? Program{name, {}} : Program{script, name};
+  const std::string_view file = script.empty() ? name : script;
+  const std::string_view plain = unwrapped(file);
+  return {plain, script.empty() ? "" : unwrapped(name), plain == file ? "" : file};
 }
 
 std::string program_name(std::span<const std::string> command) {

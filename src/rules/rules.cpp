@@ -17,8 +17,11 @@ class Side {
   bool runs(const Globs& programs) const {
     if (programs.empty()) return true;
     if (command_.empty()) return false;
-    return any_glob_matches(programs, program_.name) ||
-           (!program_.interpreter.empty() && any_glob_matches(programs, program_.interpreter));
+    const auto also = [&](std::string_view name) {
+      return !name.empty() && any_glob_matches(programs, name);
+    };
+    return any_glob_matches(programs, program_.name) || also(program_.interpreter) ||
+           also(program_.file);
   }
 
   // `in_doubt` is the answer when it depends on the part that was cut off.

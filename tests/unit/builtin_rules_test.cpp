@@ -9,14 +9,15 @@ namespace {
 
 using namespace std::chrono_literals;
 
-struct SessionReaper {
+struct Pair {
   const char* rule;  // Empty: no rule has a say, and the marks decide.
   const char* root;
   const char* orphan;
+  bool execed = true;
 };
 
 // Each rule, followed by the near misses that it must not claim.
-const SessionReaper kKept[] = {
+const Pair kKept[] = {
     {"login-sessions", "/usr/sbin/sshd -D -R", "-bash"},
     {"login-sessions", "=sshd-session: ann@notty", "rsync --server -logDtpre.iLsfxC . /srv"},
     {"", "ssh sshd uptime", "nc bastion 22"},
@@ -80,9 +81,27 @@ const SessionReaper kKept[] = {
     {"gunicorn-upgrade", "/v/bin/python3 /v/bin/gunicorn a:app", "=gunicorn: master [a:app]"},
     {"gunicorn-upgrade", "python -m gunicorn a:app", "/v/bin/python /v/gunicorn/__main__.py a:app"},
     {"gunicorn-upgrade", "python3 /v/bin/gunicorn a:app", "python3 /v/bin/gunicorn a:app"},
-    {"", "/v/bin/python3 /v/bin/gunicorn a:app", "=gunicorn: worker [a:app]"},
+    {"", "/v/bin/python3 /v/bin/gunicorn a:app", "=gunicorn: worker [a:app]", false},
+    {"", "python3 /v/bin/gunicorn a:app", "python3 /v/bin/gunicorn a:app", false},
     {"", "/v/bin/python3 /v/bin/gunicorn a:app", "/usr/bin/ffmpeg -i a.mp4"},
     {"", "pytest", "/v/bin/python3 /v/bin/gunicorn a:app"},
+    {"unicorn-upgrade", "ruby /usr/bin/bundle exec unicorn -c u.rb", "=unicorn master -c u.rb"},
+    {"", "ruby /usr/bin/unicorn -c u.rb", "=unicorn worker[0] -c u.rb", false},
+    {"", "ruby /usr/bin/bundle exec rspec", "=unicorn master -c test.rb"},
+    {"runner-updates", "/r/bin/Runner.Listener run", "/usr/bin/bash /r/_work/_update.sh"},
+    {"runner-updates", "/a/bin/Agent.Listener run", "/bin/bash /a/_work/_update.sh"},
+    {"updated-runners", "/usr/bin/bash /r/_work/_update.sh", "/bin/bash /r/run.sh"},
+    {"", "/r/bin/Runner.Listener run", "/r/bin/Runner.Worker spawnclient 104 107"},
+    {"project-daemons", "turbo run build", "/n/turbo-linux-64/bin/turbo --skip-infer daemon"},
+    {"project-daemons", "ruby bin/rails test", "=spring server | shop | started 2 secs ago"},
+    {"project-daemons", "ruby bin/rails test", "ruby /g/bin/spring server --background"},
+    {"", "=spring server | shop | started 1 min ago", "=spring app    | shop | test mode"},
+    {"", "node /n/.bin/turbo run dev", "/n/turbo-linux-64/bin/turbo run daemon"},
+    {"package-managers", "./deploy", "bash /nix/store/a-b/bin/.nixos-rebuild-wrapped switch"},
+    {"editors", "git commit", "/nix/store/a-b/bin/..nvim-wrapped-wrapped_ a"},
+    {"editors", "git commit", "/gnu/store/a-b/bin/.emacs-real a"},
+    {"disk-and-boot-tools", "./grow", "/bin/sh /usr/sbin/update-initramfs.distrib -u"},
+    {"", "git commit", "/opt/nvim-wrapped a"},
 };
 
 const Config& defaults() {
@@ -92,8 +111,8 @@ const Config& defaults() {
 
 TEST(BuiltinRules, KeepWhatTheyShouldAndNoMore) {
   std::set<std::string> tried;
-  for (const auto& [rule, root, orphan] : kKept) {
-    const RootAndOrphan pair{root, orphan};
+  for (const auto& [rule, root, orphan, execed] : kKept) {
+    const RootAndOrphan pair{.root = root, .orphan = orphan, .execed = execed};
     EXPECT_EQ(pair.rule(defaults()), rule) << root << " -> " << orphan;
     EXPECT_EQ(pair.under(defaults()).action, *rule ? Action::kKeep : Action::kReap) << root;
     tried.insert(rule);
@@ -133,6 +152,69 @@ TEST(BuiltinRules, TerraformAndDatabasesGetTimeButProvidersDoNot) {
   EXPECT_EQ(treatment("terraform apply", ".terraform/terraform-provider-aws_v5").grace, 10s);
   EXPECT_EQ(treatment("pytest", "=redis-server *:6379").grace, 2min);
   EXPECT_EQ(treatment("pytest", "redis-cli monitor").grace, 10s);
+}
+
+TEST(BuiltinRules, OnlyThePostmasterGetsSigint) {
+  EXPECT_EQ(treatment("pytest", "/usr/lib/postgresql/15/bin/postgres -D data").signal, SIGINT);
+  const RootAndOrphan backend{.orphan = "=postgres: ann shop [local] SELECT", .execed = false};
+  EXPECT_EQ(backend.under(defaults()).treatment.signal, SIGTERM);
+  EXPECT_EQ(backend.under(defaults()).treatment.grace, 2min);
+}
+
+TEST(BuiltinRules, BrowserDriversGetLittlePatienceAndKeepTheirMarks) {
+  for (const char* driver :
+       {"chromedriver --port=9515", "/c/2.14-x64-chromedriver", "geckodriver"}) {
+    EXPECT_EQ(treatment("pytest", driver).patience, 3s) << driver;
+    EXPECT_EQ(treatment("pytest", driver).policy, Policy::kStandard) << driver;
+  }
+  EXPECT_EQ(treatment("pytest", "java -jar selenium.jar chromedriver").patience, 1h);
+}
+
+TEST(BuiltinRules, OnlyABareSleepOrFollowingTailIsNoBackgroundJob) {
+  const auto ignored = [](const char* job, bool inherited_stdout) {
+    return RootAndOrphan{.orphan = job, .inherited_stdout = inherited_stdout}
+        .under(defaults())
+        .ignored_marks;
+  };
+  for (const char* job : {"sleep 1000", "/bin/busybox sleep 5", "tail -f log", "tail -n 0 -F log",
+                          "tail -qf a b", "/usr/bin/tail log --follow=name"}) {
+    EXPECT_EQ(ignored(job, true), std::vector{Reason::kBackgroundJob}) << job;
+    EXPECT_TRUE(ignored(job, false).empty()) << job;
+  }
+  for (const char* job : {"tail -n 1 file", "sh -c sleep 60;job", "timeout 9 sleep 5"}) {
+    EXPECT_TRUE(ignored(job, true).empty()) << job;
+  }
+}
+
+TEST(BuiltinRules, DaemonsWithADeadStdoutAreExemptFromThoroughButNotFromEverything) {
+  const Config thorough = loaded(parse_config("policy = 'thorough'"));
+  const Config everything = loaded(parse_config("policy = 'everything'"));
+  for (const auto& [rule, root, orphan, execed] : std::vector<Pair>{
+           {"agents", "gpg -d a", "gpg-agent --homedir /h/.gnupg --daemon"},
+           {"agents", "tmux new -d", "=tmux: server"},
+           {"", "pytest", "gpg --decrypt a"},
+           {"ssh-masters", "ssh host", "=ssh: /h/.ssh/master-host [mux]", false},
+           {"ssh-masters", "ssh -fNL 80:a:80 host", "ssh -fNL 80:a:80 host", false},
+           {"", "pytest", "ssh -NL 80:a:80 host"},
+           {"tool-servers", "bazel build //...", "bazel(shop) -Xverify:none -jar A-server.jar"},
+           {"tool-servers", "sccache rustc a.rs", "/usr/bin/sccache"},
+           {"tool-server-commands", "java Gradle",
+            "/j/bin/java -cp g.jar org.gradle.launcher.daemon.bootstrap.GradleDaemon 8.5"},
+           {"tool-server-commands", "adb devices", "adb -L tcp:5037 fork-server server"},
+           {"tool-server-commands", "git push", "/usr/lib/git-core/git credential-cache--daemon s"},
+           {"tool-server-commands", "nx build", "node /n/nx/src/daemon/server/start.js"},
+           {"", "./test", "adb logcat"},
+           {"", "./editor", "git cat-file --batch"},
+           {"", "./editor", "java -jar jdtls.jar"},
+           {"service-launchers", "pg_ctl start", "postgres -D data"},
+       }) {
+    const RootAndOrphan pair{.root = root, .orphan = orphan, .execed = execed};
+    EXPECT_EQ(pair.rule(thorough), rule) << orphan;
+    EXPECT_EQ(pair.under(thorough).treatment.policy, *rule ? Policy::kStandard : Policy::kThorough)
+        << orphan;
+    EXPECT_EQ(pair.under(everything).treatment.policy, Policy::kEverything) << orphan;
+    EXPECT_EQ(pair.under(everything).action, Action::kReap) << orphan;
+  }
 }
 
 TEST(BuiltinRules, OnlyAutomatedBrowsersLoseTheirMarks) {

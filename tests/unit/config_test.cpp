@@ -19,6 +19,7 @@ policy = "careful"
 dry_run = true
 linger = "1.25s"
 wind_down = "2 min"
+patience = "20m"
 grace = "1h0m1s"
 signal = "hup"
 splay = 0
@@ -41,6 +42,8 @@ root = ['a\*', "b\n\u007f*"]
 root_program = "a"
 process = "p*"
 program = "p"
+execed = true
+inherited_stdout = false
 user = "root"
 cgroup = "/c"
 namespace = "n"
@@ -50,6 +53,9 @@ on = "any-exit"
 action = "report"
 policy = "everything"
 dry_run = false
+thorough = false
+ignore_marks = ["own-session", "Background_Job"]
+patience = "5ms"
 linger = "1ms"
 wind_down = "2ms"
 grace = "3ms"
@@ -89,7 +95,10 @@ void expect_every_key(const Config& c) {
             std::tuple(Trigger::kAnyExit, Action::kReport, Policy::kEverything, false, SIGQUIT));
   EXPECT_EQ(std::tuple(r.linger, r.wind_down, r.grace, r.splay, r.max_age),
             std::tuple(1ms, 2ms, 3ms, 4ms, 2h));
-  EXPECT_EQ(c.rules.at(1).name, "orphand.toml:44");
+  EXPECT_EQ(std::tuple(t.patience, r.patience), std::tuple(20min, 5ms));
+  EXPECT_EQ(std::tuple(r.execed, r.inherited_stdout, r.thorough), std::tuple(true, false, false));
+  EXPECT_THAT(r.ignore_marks, ElementsAre(Reason::kOwnSession, Reason::kBackgroundJob));
+  EXPECT_EQ(c.rules.at(1).name, "orphand.toml:50");
   EXPECT_EQ(c.rules.at(1).containers, ContainerAction::kRemove);
   EXPECT_TRUE(c.rules.at(2).builtin);
 }
@@ -186,6 +195,12 @@ TEST(Config, RefusesARuleThatCannotMeanWhatWasWanted) {
       {"root = 'a'\naction = 'keep'\ndry_run = true", "above the first [[rule]]"},
       {"max_age = '1h'\nuser = 0", "needs process or program"},
       {"max_age = '1h'\nprocess = 'a'", "one of user, cgroup and pod"},
+      {"ignore_marks = ['opt-out']", R"(every policy respects "opt-out")"},
+      {"ignore_marks = 'leak'", "is not a sign of intent"},
+      {"ignore_marks = ['own-sesion']", R"(did you mean "own-session"?)"},
+      {"root = 'a'\naction = 'keep'\nignore_marks = 'nohup'", "remove ignore_marks"},
+      {"root = 'a'\non = 'signal'\nignore_marks = 'root-succeeded'", "limits it to failures"},
+      {"ignore_marks = 'root-succeeded'", "would reap after every exit"},
       {"max_age = 0", "as it starts"},
       {"process = 'a'\ncontainers = 'remove'", "name its client"},
       {"root = []", "the list is empty"},

@@ -31,13 +31,16 @@ struct RootAndOrphan {
   std::vector<std::string> cgroups = {"/", "/ci.slice/job-7.scope"};
   const Workload* workload = nullptr;
   std::vector<Enclosing> enclosing = {};
+  bool execed = true;
+  bool inherited_stdout = false;
 
   template <typename Function>
   auto ask(Function function, const Config& config) const {
     const Command root_command = command_of(root);
     const Command command = command_of(orphan);
     return function(config, Subject{root_command, cut, ending, command, uid, cgroups, workload,
-                                    [this] { return std::span<const Enclosing>(enclosing); }});
+                                    [this] { return std::span<const Enclosing>(enclosing); }, false,
+                                    execed, inherited_stdout});
   }
   Ruling under(const Config& config) const { return ask(apply_rules, config); }
   // The name of the rule that decides; empty if there is none.

@@ -177,6 +177,45 @@ TEST(Rules, OnlyTheFlagOverridesARulesDryRun) {
   EXPECT_TRUE(dry("true", {{"dry_run", "false"}}));
 }
 
+TEST(Rules, AWrappedProgramIsKnownByBothOfItsNames) {
+  const Pair pair{.orphan = "/nix/store/a-b/bin/.helper-wrapped serve"};
+  EXPECT_EQ(pair.rule(with_rule("program = 'helper'")), "r");
+  EXPECT_EQ(pair.rule(with_rule("program = '.helper-wrapped'")), "r");
+  EXPECT_EQ(program_name(command_of(".python3.12-wrapped .job-wrapped")), "job");
+  EXPECT_EQ(program_name(command_of(".-wrapped")), ".-wrapped");
+}
+
+TEST(Rules, CanAskWhetherTheOrphanHasExecedAndKeptItsStdout) {
+  EXPECT_EQ(Pair{.execed = false}.rule(with_rule("execed = false")), "r");
+  EXPECT_EQ(Pair{.execed = true}.rule(with_rule("execed = false")), "");
+  EXPECT_EQ(Pair{.inherited_stdout = true}.rule(with_rule("inherited_stdout = true")), "r");
+  EXPECT_EQ(Pair{.inherited_stdout = false}.rule(with_rule("inherited_stdout = true")), "");
+}
+
+TEST(Rules, IgnoredMarksAddUpOverRulesAndNeedAFailure) {
+  const Config config = with_rule(
+      "ignore_marks = 'nohup'\n[[rule]]\nignore_marks = ['nohup', 'serving']\n"
+      "[[rule]]\nprogram = 'other'\nignore_marks = 'mount'");
+  EXPECT_EQ(Pair{}.under(config).ignored_marks, (std::vector{Reason::kNohup, Reason::kServing}));
+  EXPECT_TRUE(Pair{.ending = exited(0)}.under(config).ignored_marks.empty());
+}
+
+TEST(Rules, IgnoringRootSucceededMakesASuccessCount) {
+  const Config config = with_rule("program = 'helper'\nignore_marks = 'root-succeeded'");
+  const Ruling ruling = Pair{.ending = exited(0)}.under(config);
+  EXPECT_TRUE(ruling.triggered);
+  EXPECT_EQ(ruling.ignored_marks, (std::vector{Reason::kRootSucceeded, Reason::kHandedOff}));
+  EXPECT_EQ(Pair{}.under(config).ignored_marks, std::vector{Reason::kRootSucceeded});
+}
+
+TEST(Rules, ThoroughFalseHoldsWhoeverChoseThePolicy) {
+  Ruling ruling = Pair{}.under(with_rule("thorough = false"));
+  ruling.impose(Policy::kThorough);
+  EXPECT_EQ(ruling.treatment.policy, Policy::kStandard);
+  ruling.impose(Policy::kEverything);
+  EXPECT_EQ(ruling.treatment.policy, Policy::kEverything);
+}
+
 TEST(Rules, AnAgeRuleIsFoundWhateverTheEnding) {
   const Config config = with_rule("program = 'helper'\nuser = 1000\non = 'signal'\nmax_age = '2h'");
   EXPECT_EQ(Pair{.ending = {}}.ask(find_age_rule, config), config.rules.data());
