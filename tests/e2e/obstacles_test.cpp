@@ -15,45 +15,62 @@ class Obstacles : public E2e {
     if (!server.alive()) throw std::runtime_error("needs FUSE: " + read_text("output.log"));
     return server;
   }
+
+  static bool sleeps_in_kernel(const Process& process) {
+    return contains(read_text("/proc/" + std::to_string(process.pid()) + "/status"), "disk sleep");
+  }
+};
+
+// A mount that hangs can hang any program on the machine that looks at /proc.
+class HungMount : public Obstacles {
+ protected:
+  void SetUp() override {
+    Obstacles::SetUp();
+    if (!in_guest()) GTEST_SKIP() << "a hung mount needs a guest";
+  }
 };
 
 TEST_F(Obstacles, AProcessThatSurvivesSigkillIsStuckUntilItEnds) {
-  daemon.start();
-  const Process server = mount_fuse();
-  write_text("hang");
-  std::vector<std::string> victims = {"blocked"};
-  act("child [ as blocked ready stat mnt/file ] await blocked until held exit 1");
-
+  // A guest has no freezer of version 1, and only a guest may have a hung mount.
   const std::string freezer = own_cgroup("freezer");
-  if (!freezer.empty()) {
-    victims.emplace_back("frozen");
+  if (!in_guest() && freezer.empty()) GTEST_SKIP() << "a hung mount needs a guest";
+  daemon.start();
+  Process server;
+  if (in_guest()) {
+    server = mount_fuse();
+    write_text("hang");
+    act("child [ as victim ready stat mnt/file ] await victim until held exit 1");
+  } else {
     daemon.stall();
-    play("write " + freezer + "/cgroup.procs 0 child [ as frozen idle ] await frozen exit 1");
+    play("write " + freezer + "/cgroup.procs 0 child [ as victim idle ] await victim exit 1");
     write_text(freezer + "/freezer.state", "FROZEN");
     await("the freeze", [&] { return read_text(freezer + "/freezer.state") == "FROZEN\n"; });
     daemon.resume();
   }
 
-  for (const std::string& name : victims) await_state(name, "stuck");
-  EXPECT_EQ(daemon.status()["stuck"].number(), static_cast<int64_t>(victims.size()));
+  await_state("victim", "stuck");
+  EXPECT_EQ(daemon.status()["stuck"].number(), 1);
   daemon.await_log("is stuck");
   expect_spared(leak("job", "setsid"), "own-session");
   outlast_canary();
 
-  server.signal(SIGKILL);
-  if (!freezer.empty()) write_text(freezer + "/freezer.state", "THAWED");
-  for (const std::string& name : victims) expect_reaped(name, "leak");
-  expect_total_reaped(static_cast<int64_t>(victims.size()) + 1);
+  if (in_guest()) {
+    server.signal(SIGKILL);
+  } else {
+    write_text(freezer + "/freezer.state", "THAWED");
+  }
+  expect_reaped("victim", "leak");
+  expect_total_reaped(2);
   EXPECT_EQ(daemon.status()["stuck"].number(), 0);
 }
 
-TEST_F(Obstacles, AProcessThatOnlyWaitsForACpuIsNotStuck) {
+TEST_F(HungMount, AProcessThatOnlyWaitsForACpuIsNotStuck) {
   daemon.start();
   const Process server = mount_fuse();
   write_text("hang");
   const std::string pin = "taskset -c " + std::to_string(::sched_getcpu()) + " ";
-  const Process root = act("child [ run " + pin + "act ignore TERM as slow fill " +
-                           (in_guest() ? "32" : "512") + " idle ] until go exit 1");
+  const Process root =
+      act("child [ run " + pin + "act ignore TERM as slow fill 32 idle ] until go exit 1");
   const Process slow = find("slow");
   act("run " + pin + "act as hog spin");
   const Process hog = find("hog");
@@ -73,7 +90,35 @@ TEST_F(Obstacles, AProcessThatOnlyWaitsForACpuIsNotStuck) {
   }
 }
 
-TEST_F(Obstacles, AHungMountDoesNotBlockTheDaemon) {
+TEST_F(HungMount, AProcessWhoseProcFilesHangDelaysNoOther) {
+  daemon.start();
+  const Process server = mount_fuse();
+  const Process root = act("child [ as wedged ready run wedge mnt/file ] until go exit 1");
+  const Process wedged = find("wedged");
+  await("the file to be mapped", [] { return exists("mapped"); });
+  write_text("hang");
+  await("its memory lock to be taken", [&] { return exists("held") && sleeps_in_kernel(wedged); });
+  const Process reader = spawn({"cat", "/proc/" + std::to_string(wedged.pid()) + "/cmdline"},
+                               {.output = "cmdline.txt"});
+  await("a read of its command line to hang", [&] { return sleeps_in_kernel(reader); });
+
+  write_text("go");
+  root.await_end();
+  expect_reaped(leak("plugin"), "leak");
+  expect_spared(leak("job", "setsid"), "own-session");
+  // A keep rule might match the command line that cannot be read.
+  EXPECT_EQ(await_state(wedged, "spared").reason, "unknown");
+  must_run("orphanctl list && orphanctl tree && orphanctl why " + std::to_string(wedged.pid()));
+  outlast_canary();
+  for (const Orphan& record : daemon.history()) EXPECT_NE(record.pid, wedged.pid());
+
+  EXPECT_TRUE(sleeps_in_kernel(reader));
+  EXPECT_EQ(read_text("cmdline.txt"), "");
+  server.signal(SIGKILL);
+  EXPECT_EQ(reader.ending(), "exit 0");
+}
+
+TEST_F(HungMount, DescriptorsAndDirectoriesOnItAreNeverTouched) {
   daemon.start();
   const Process server = mount_fuse();
   daemon.stall();

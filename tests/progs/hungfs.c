@@ -1,5 +1,5 @@
 // Usage: hungfs DIR
-// Mounts a FUSE file system in which every name is an empty file, and creates ./mounted. Once
+// Mounts a FUSE file system in which every name is a file of one page, and creates ./mounted. Once
 // ./hang exists it takes requests and never answers, and creates ./held. A process whose request
 // has been taken survives SIGKILL until this program ends.
 #include <fcntl.h>
@@ -10,7 +10,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-enum { kLifetimeSeconds = 900, kFileNode = 2 };
+enum { kLifetimeSeconds = 900, kFileNode = 2, kFileBytes = 4096 };
 
 static int device;
 
@@ -22,7 +22,7 @@ static void reply(const struct fuse_in_header* request, const void* body, size_t
 
 static struct fuse_attr attributes(uint64_t node) {
   const mode_t type = node == FUSE_ROOT_ID ? S_IFDIR : S_IFREG;
-  return (struct fuse_attr){.ino = node, .mode = type | 0777, .nlink = 1};
+  return (struct fuse_attr){.ino = node, .size = kFileBytes, .mode = type | 0777, .nlink = 1};
 }
 
 // Nothing may be cached, so that any later look at a file needs another answer.
