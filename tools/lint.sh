@@ -14,7 +14,7 @@ for file in "${files[@]}"; do
   case $file in
     *.cpp | *.c) formatted+=("$file") sources+=("$file") ;;
     *.h) formatted+=("$file") ;;
-    tests/vm/*.py | tests/scenarios/*.py) ;;
+    tests/vm/docker/*.py | tests/scenarios/*.py) ;;
     *.py) python+=("$file") ;;
     *.sh) scripts+=("$file") ;;
     *)

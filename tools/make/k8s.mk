@@ -27,9 +27,16 @@ $(K8S_TEST)/cli: tests/vm/k8s/cli.c
 	@mkdir -p $(@D)
 	$(Q)$(CC) -O1 $(WARNINGS) -static $< -o $@
 
+$(K8S_TEST)/every-option.yaml: tests/vm/k8s/values-all.yaml $(shell find deploy/helm -type f)
+	@mkdir -p $(@D)
+	$(Q)tools/image/helm template all deploy/helm/orphand --kube-version 1.34.0 --values $< \
+	  --set podMonitor.enabled=false > $@
+
 test-k8s: ## install the chart on a real cluster in a guest and test it; CGROUP_DRIVER=cgroupfs
 	tools/deps.sh build guest
-	$(Q)$(MAKE) $(IN_PARALLEL) image $(BUILD)/kubectl-orphans $(K8S_TEST)/cli
-	$(Q)rm -rf $(K8S_TEST)/out
-	tools/guest/run --kubernetes --timeout 3600 --share $(BUILD) --out $(K8S_TEST)/out -- \
+	$(Q)$(MAKE) $(IN_PARALLEL) image $(BUILD)/kubectl-orphans $(K8S_TEST)/cli \
+	  $(K8S_TEST)/every-option.yaml
+	$(Q)$(SUDO) rm -rf $(K8S_TEST)/out
+	$(SUDO) env PATH="$$PATH" tools/guest/run --kubernetes --timeout 1700 \
+	  --share $(BUILD) --out $(K8S_TEST)/out -- \
 	  env BUILD=$(abspath $(BUILD)) IMAGE='$(IMAGE)' CGROUP_DRIVER=$(CGROUP_DRIVER) tests/vm/k8s/suite.sh

@@ -29,11 +29,20 @@ YAML
 write_node_config() {
   local driver=${CGROUP_DRIVER:-systemd} systemd_cgroup=false
   [[ $driver != systemd ]] || systemd_cgroup=true
-  mkdir -p /etc/containerd /etc/cni/net.d
+  mkdir -p /etc/containerd /etc/cni/net.d /run/systemd/system/containerd.service.d
+  # After a crash, the test decides when it comes back.
+  printf '[Service]\nRestart=no\nTimeoutStartSec=600\nEnvironment=GOGC=400\n' \
+    >/run/systemd/system/containerd.service.d/test.conf
   cat >/etc/containerd/config.toml <<TOML
 version = 2
+# At its start, containerd kills the container of a shim that takes longer than this to answer.
+# The default of 5 s is too short for an emulated CPU.
+[timeouts]
+"io.containerd.timeout.shim.load" = "120s"
+"io.containerd.timeout.task.state" = "120s"
 [plugins."io.containerd.grpc.v1.cri"]
 sandbox_image = "${pause_image:?}"
+stats_collect_period = 3600
 cni.bin_dir = "/usr/lib/cni"
 [plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
 runtime_type = "io.containerd.runc.v2"
@@ -56,8 +65,12 @@ cgroupDriver: $driver
 containerRuntimeEndpoint: unix:///run/containerd/containerd.sock
 makeIPTablesUtilChains: false
 staticPodPath: $static_pods
-# A changed ConfigMap reaches its pods at the next sync.
-syncFrequency: 20s
+# Periodic work takes much of an emulated CPU, and no test needs statistics or evictions.
+syncFrequency: 10m
+volumeStatsAggPeriod: -1s
+localStorageCapacityIsolation: false
+evictionHard: {memory.available: 0%}
+cpuManagerReconcilePeriod: 10m
 YAML
 }
 
@@ -98,7 +111,8 @@ write_units() {
   write_unit kube-controller-manager "${client[@]}" "${single[@]}" --controllers=$controllers \
     --root-ca-file=$cluster_dir/tls.crt
   write_unit kube-scheduler "${client[@]}" "${single[@]}"
-  write_unit kubelet "${client[@]}" --config=$cluster_dir/kubelet.yaml --node-ip=$node_address
+  write_unit kubelet "${client[@]}" --config=$cluster_dir/kubelet.yaml --node-ip=$node_address \
+    --housekeeping-interval=10m
 }
 
 write_cluster_config() {
