@@ -2,11 +2,11 @@
 
 .PHONY: test-docker bench-docker
 
-test-docker: deb ## test the clean-up of Docker's leftovers in guests; KERNELS=6.1 picks one
+test-docker: deb release-programs ## test the clean-up of Docker's leftovers in guests; KERNELS=6.1 picks one
 	tools/deps.sh guest
 	set -e; for kernel in $(KERNELS); do \
-	  $(SUDO) tools/guest/run --kernel $$kernel --system systemd --timeout 3600 -- sh -c \
-	    'tests/vm/docker/hook_test.py $(BUILD) && tests/vm/docker/engine_test.sh $(DEB)'; \
+	  $(SUDO) tools/guest/run --kernel $$kernel --system systemd --timeout 1500 -- \
+	    tests/vm/docker/suite.sh $(BUILD) $(DEB) $(RELEASE)/build; \
 	done
 
 bench-docker: all $(BUILD)/tests/write-cost ## measure the Docker hook's cost to other sockets

@@ -282,4 +282,7 @@ if __name__ == "__main__":
     if os.environ.get("ORPHAND_GUEST") != "1":
         sys.exit(f"{sys.argv[0]} runs only in a guest: make test-docker")
     BUILD = sys.argv.pop(1)
-    unittest.main(verbosity=2)
+    result = unittest.main(verbosity=2, exit=False).result
+    failed = len(result.failures) + len(result.errors)
+    print(f"{max(result.testsRun - failed, 0)} passed, {failed} failed")
+    sys.exit(failed > 0 or result.testsRun == 0)
