@@ -21,4 +21,4 @@ check-layers: $(PRODUCT_OBJECTS) ## check the direction of includes, and that on
 
 lint: ## run clang-format, clang-tidy, shellcheck, mypy and check-layers
 	tools/deps.sh build unit lint
-	tools/lint.sh
+	JOBS=$(JOBS) tools/lint.sh

@@ -14,7 +14,8 @@ TEST_ENV = env ORPHAND_BUILD=$(abspath $(BUILD)) ORPHAND_TEST_JOBS=$(TEST_JOBS) 
 # The packages must be there before anything is compiled, hence a second make.
 IN_PARALLEL = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 
-.PHONY: e2e-programs soak-programs test test-e2e test-guest soak soak-short demo
+.PHONY: e2e-programs soak-programs test-programs guest-images
+.PHONY: test test-e2e test-guest soak soak-short demo
 
 ifdef SANITIZE
 e2e-programs: all
@@ -49,15 +50,22 @@ $(TEST_BUILD)/progs/%: tests/progs/%.go
 	$(Q)GO111MODULE=off GOPATH=/usr/share/gocode GOFLAGS= go build -ldflags=-s -o $@ $<
 endif
 
+test-programs: e2e-programs $$(UNIT_TESTS)
+
 test: ## install what the tests need, build, and run the unit and end-to-end tests
 	$(Q)tools/deps.sh $(TEST_PACKAGES)
-	$(Q)$(MAKE) $(IN_PARALLEL) e2e-programs $(UNIT_TESTS)
+	$(Q)$(MAKE) $(IN_PARALLEL) test-programs
 	$(Q)$(FIXED_ADDRESSES) tests/e2e/with-unit-tests.sh $(UNIT_TESTS) $(SUDO) $(TEST_ENV) $(E2E_TESTS)
 
 test-e2e: ## run the end-to-end tests alone; FILTER='Intent.*' picks some
 	$(Q)tools/deps.sh $(TEST_PACKAGES)
 	$(Q)$(MAKE) $(IN_PARALLEL) e2e-programs
 	$(Q)$(SUDO) $(TEST_ENV) $(E2E_TESTS) --gtest_filter='$(FILTER)'
+
+guest-images: ## prepare the guests' kernels and disks now, rather than on first use
+	$(Q)tools/deps.sh guest
+	$(Q)$(SUDO) env PATH="$$PATH" tools/guest/run --kubernetes -- true
+	$(Q)tools/guest/run --kernel 6.12 -- true
 
 test-guest: ## run the end-to-end tests on Debian's 6.1 and 6.12 kernels, under QEMU
 	$(Q)tools/deps.sh $(TEST_PACKAGES) guest
