@@ -15,11 +15,12 @@ include tools/make/flavours.mk
 WARNINGS := -Wall -Wextra -Werror
 INCLUDES := -Iinclude -isystem $(BUILD)/gen -DORPHAND_VERSION=\"$(VERSION)\" \
   -DTOML_HEADER_ONLY=0 -DTOML_SHARED_LIB=1 \
-  -DCPPHTTPLIB_OPENSSL_SUPPORT -DCPPHTTPLIB_ZLIB_SUPPORT -DCPPHTTPLIB_BROTLI_SUPPORT
+  $(shell pkg-config --cflags-only-I libcurl libmicrohttpd)
 COMPILE = $(CXX) -std=c++20 $(WARNINGS) $(INCLUDES) $(CPPFLAGS) $(CXXFLAGS) $(SANITIZERS) \
   -fstack-protector-strong -pthread -MMD -MP
 LINK = $(CXX) $(LINKER) $(SANITIZERS) -pthread -Wl,--as-needed,-z,relro,-z,now $(LDFLAGS)
-LIBS := -lbpf -lelf -lz -lfmt -ltomlplusplus -lsystemd -lcpp-httplib -lssl -lcrypto
+# libcurl and libmicrohttpd are not linked: orphand loads each when a feature first needs it.
+LIBS := $(shell pkg-config --libs libbpf libelf zlib fmt tomlplusplus libsystemd)
 BPF_FLAGS := -target bpf -mcpu=v2 -O2 -g $(WARNINGS) -Wno-unused-parameter -Iinclude -Ivmlinux \
   -fdebug-prefix-map=$(CURDIR)=.
 

@@ -3,33 +3,13 @@
 #include <fmt/core.h>
 #include <sys/epoll.h>
 
-#include "orphan/containers/hook.h"
-#include "orphan/containers/object_tracker.h"
-#include "orphan/containers/socket_watch.h"
 #include "orphan/sys/log.h"
 
 namespace orphan {
 
-DockerLeftovers::DockerLeftovers(EventLoop& loop, Tracker& tracker, Inspector& inspector,
-                                 EventSink& observer, Restraints& restraints)
-    : loop_(loop),
-      tracker_(tracker),
-      inspector_(inspector),
-      observer_(observer),
-      restraints_(restraints),
-      listing_(std::make_unique<docker::Listing>()) {}
-
-DockerLeftovers::~DockerLeftovers() = default;
-
-std::unique_ptr<DockerLeftovers> DockerLeftovers::start(EventLoop& loop, Tracker& tracker,
-                                                        Inspector& inspector, EventSink& observer,
-                                                        Restraints& restraints,
-                                                        std::shared_ptr<const Config> config) {
-  std::unique_ptr<DockerLeftovers> self(
-      new DockerLeftovers(loop, tracker, inspector, observer, restraints));
-  self->config_ = std::move(config);
-  self->follow_socket();
-  return self;
+DockerLeftovers::DockerLeftovers(Parts parts, std::shared_ptr<const Config> config)
+    : parts_(parts), config_(std::move(config)) {
+  follow_socket();
 }
 
 void DockerLeftovers::reconfigure(std::shared_ptr<const Config> config) {
@@ -38,7 +18,7 @@ void DockerLeftovers::reconfigure(std::shared_ptr<const Config> config) {
     turn_off();
     return follow_socket();
   }
-  if (object_tracker_) object_tracker_->reconfigure(config_);
+  if (objects_) objects_->reconfigure(config_);
   if (watch_) watch_->look();
   if (watch_ && !hook_) socket_changed();
 }
@@ -53,13 +33,14 @@ void DockerLeftovers::follow_socket() {
   failure_.clear();
   watch_.reset();
   if (socket_.empty()) return turn_off();
-  watch_ = std::make_unique<docker::SocketWatch>(loop_, socket_, [this] { socket_changed(); });
+  watch_ =
+      std::make_unique<docker::SocketWatch>(parts_.loop, socket_, [this] { socket_changed(); });
   socket_changed();
 }
 
 // An earlier daemon's attributions are taken over even while the Engine is away.
 void DockerLeftovers::socket_changed() {
-  if (!hook_ && !watch_->exists() && !docker::Hook::pinned(tracker_)) return;
+  if (!hook_ && !watch_->exists() && !docker::Hook::pinned(parts_.tracker)) return;
   Result<> result = hook_ ? Result<>() : turn_on();
   if (!result) {
     turn_off();
@@ -74,15 +55,15 @@ void DockerLeftovers::socket_changed() {
 }
 
 Result<> DockerLeftovers::turn_on() {
-  auto hook = docker::Hook::attach(tracker_, inspector_, socket_);
+  auto hook = docker::Hook::attach(parts_.tracker, parts_.inspector, socket_);
   if (!hook) return hook.error();
   hook_ = std::move(*hook);
-  auto ledger =
-      docker::ObjectTracker::create({loop_, *hook_, *listing_, observer_, restraints_}, config_);
-  if (!ledger) return ledger.error();
-  object_tracker_ = std::move(*ledger);
-  auto doorbell =
-      loop_.watch(hook_->doorbell_fd(), EPOLLIN, Urgency::kNormal, [this](uint32_t) { drain(); });
+  if (auto loaded = HttpClient::load(); !loaded) return loaded;
+  objects_ = std::make_unique<docker::ObjectTracker>(
+      parts_.loop,
+      docker::Surroundings{*hook_, listing_, parts_.events, parts_.restraints, config_});
+  auto doorbell = parts_.loop.watch(hook_->doorbell_fd(), EPOLLIN, Urgency::kNormal,
+                                    [this](uint32_t) { drain(); });
   if (!doorbell) return doorbell.error();
   on_doorbell_ = std::move(*doorbell);
   rescan();
@@ -90,69 +71,66 @@ Result<> DockerLeftovers::turn_on() {
 }
 
 void DockerLeftovers::turn_off() {
-  const bool was_on = hook_ || docker::Hook::pinned(tracker_);
+  const bool was_on = hook_ || docker::Hook::pinned(parts_.tracker);
   on_doorbell_.reset();
-  object_tracker_.reset();
+  objects_.reset();
   hook_.reset();
-  if (was_on) docker::Hook::remove(tracker_, inspector_);
+  if (was_on) docker::Hook::remove(parts_.tracker, parts_.inspector);
 }
 
 void DockerLeftovers::drain() {
   for (const uint64_t key : hook_->drain_doorbell()) {
     const auto request = hook_->find(key);
-    if (request) object_tracker_->take(*request);
-    if (key == 0 || (request && request->created())) object_tracker_->engine_is_up();
+    if (request) objects_->take(*request);
+    if (key == 0 || (request && request->created())) objects_->engine_is_up();
   }
 }
 
-void DockerLeftovers::rang(ProcessId id) {
-  if (object_tracker_) object_tracker_->rang(id);
+void DockerLeftovers::process_changed(ProcessId id) {
+  if (objects_) objects_->process_changed(id);
 }
 
 void DockerLeftovers::rescan() {
   if (!hook_) return;
   if (const auto requests = hook_->requests()) {
-    for (const docker::Request& request : *requests) object_tracker_->take(request);
+    for (const docker::Request& request : *requests) objects_->take(request);
   } else {
     log::warning("{}", requests.error().message);
   }
   hook_->heal();
-  object_tracker_->reconsider_all();
+  objects_->reconsider_all();
 }
 
-DockerLeftovers::Health DockerLeftovers::health() const {
+Feature DockerLeftovers::health() const {
   if (socket_.empty()) {
-    return {"off", config_->docker_socket.empty() ? "docker_socket is empty" : "scope is pods"};
+    return {"docker", "off",
+            config_->docker_socket.empty() ? "docker_socket is empty" : "scope is pods"};
   }
-  if (!failure_.empty()) return {"failed", failure_};
-  if (!hook_) return {"off", watch_->absence() + " (docker_socket names another)"};
+  if (!failure_.empty()) return {"docker", "failed", failure_};
+  if (!hook_) return {"docker", "off", watch_->absence() + " (docker_socket names another)"};
   std::string detail = "watching " + socket_;
   if (!watch_->exists()) {
     detail += "; " + watch_->absence();
-  } else if (!object_tracker_->problem().empty()) {
-    detail += "; " + object_tracker_->problem();
+  } else if (!objects_->problem().empty()) {
+    detail += "; " + objects_->problem();
   }
   if (hook_->unrecorded() != 0) {
     detail += fmt::format("; {} not attributed, past the limit of {} for a client or {} in all",
                           hook_->unrecorded(), int{ORPHAN_DOCKER_REQUESTS_PER_CLIENT},
                           int{ORPHAN_DOCKER_REQUESTS});
   }
-  return {"on", detail};
-}
-
-std::vector<Finding> DockerLeftovers::findings(bool all) const {
-  return listing_->findings(all);
+  return {"docker", "on", detail};
 }
 
 Result<Finding> DockerLeftovers::find(std::string_view id_or_name, uid_t asker) const {
-  const auto entry = listing_->find(id_or_name, asker);
+  const auto entry = listing_.find(id_or_name, asker);
   if (!entry) return entry.error();
   return entry->finding;
 }
 
 Result<Finding> DockerLeftovers::reap(std::string_view id_or_name, uid_t asker) {
-  if (!object_tracker_) return Error{"Docker is not watched: " + health().detail, ENOENT};
-  return object_tracker_->reap(id_or_name, asker);
+  if (!objects_) return Error{"Docker is not watched: " + health().detail, ENOENT};
+  return objects_->reap(id_or_name, asker);
 }
 
 }  // namespace orphan

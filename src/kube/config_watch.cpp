@@ -16,10 +16,16 @@ constexpr auto kSettle = std::chrono::milliseconds(250);
 
 }  // namespace
 
+ConfigWatch::ConfigWatch(EventLoop& loop, std::function<void()> changed)
+    : settled_(loop, Urgency::kBackground, [this, changed = std::move(changed)] {
+        watch_drop_ins();
+        changed();
+      }) {}
+
 Result<std::unique_ptr<ConfigWatch>> ConfigWatch::start(EventLoop& loop,
                                                         const std::string& config_path,
                                                         std::function<void()> changed) {
-  std::unique_ptr<ConfigWatch> watch(new ConfigWatch);
+  std::unique_ptr<ConfigWatch> watch(new ConfigWatch(loop, std::move(changed)));
   ConfigWatch* self = watch.get();
   const size_t name_at = config_path.rfind('/') + 1;
   self->folder_ = name_at == 0 ? "./" : config_path.substr(0, name_at);
@@ -39,12 +45,6 @@ Result<std::unique_ptr<ConfigWatch>> ConfigWatch::start(EventLoop& loop,
   }
   self->watch_drop_ins();
 
-  auto timer = loop.timer(Urgency::kBackground, [self, changed = std::move(changed)] {
-    self->watch_drop_ins();
-    changed();
-  });
-  if (!timer) return timer.error();
-  self->on_settled_ = std::move(*timer);
   auto readable = loop.watch(self->inotify_.get(), EPOLLIN, Urgency::kBackground,
                              [self](uint32_t) { self->read_changes(); });
   if (!readable) return readable.error();
@@ -72,7 +72,7 @@ void ConfigWatch::read_changes() {
     std::memcpy(&event, &buffer[at], sizeof event);
     const char* name = event.len > 0 ? &buffer[at + sizeof event] : "";
     if ((event.mask & IN_Q_OVERFLOW) != 0 || matters(event.wd, name)) {
-      on_settled_->fire_after(kSettle);
+      settled_.fire_after(kSettle);
     }
     at += sizeof event + event.len;
   }

@@ -1,6 +1,5 @@
 #include "orphan/kube/event_sender.h"
 
-#include "orphan/kube/backoff.h"
 #include "orphan/sys/log.h"
 
 namespace orphan::kube {
@@ -16,79 +15,52 @@ bool worth_retrying(int status) {
 
 }  // namespace
 
-EventSender::~EventSender() {
-  stop();
-}
-
-Result<> EventSender::start() {
-  return worker_.start("pod-events", [this] {
-    while (worker_.wait_for_wake()) {
-      while (const auto event = next()) deliver(*event);
-    }
-  });
-}
-
-void EventSender::stop() {
-  worker_.ask_to_stop();
-  client_.cancel();
-  worker_.join();
-}
+EventSender::EventSender(EventLoop& loop, const ApiServer& server, std::string node,
+                         const Limits& limits)
+    : node_(std::move(node)),
+      limits_(limits),
+      client_(loop, server),
+      next_attempt_(loop, Urgency::kBackground, [this] { attempt(); }) {}
 
 void EventSender::submit(PodEvent event) {
-  const std::lock_guard lock(mutex_);
-  if (queue_.size() >= limits_.queued_events) {
-    ++totals_.failed;
-    return;
+  if (queue_.size() > limits_.queued_events) {
+    ++failed_;
+  } else if (const auto skipped = limiter_.admit(event.workload.pod_uid, BootClock::now())) {
+    event.skipped = *skipped;
+    if (queue_.empty()) next_attempt_.fire_after(Duration(0));
+    queue_.push_back(std::move(event));
+  } else {
+    ++limited_;
   }
-  const auto skipped = limiter_.admit(event.workload.pod_uid, BootClock::now());
-  if (!skipped) {
-    ++totals_.limited;
-    return;
-  }
-  event.skipped = *skipped;
-  queue_.push_back(std::move(event));
-  worker_.wake();
 }
 
-EventSender::Totals EventSender::totals() const {
-  const std::lock_guard lock(mutex_);
-  return totals_;
+std::string EventSender::summary() const {
+  return fmt::format("Events: {} sent, {} rate-limited, {} failed{}", sent_, limited_, failed_,
+                     problem_.empty() ? "" : "; " + printable(problem_));
 }
 
-std::optional<PodEvent> EventSender::next() {
-  const std::lock_guard lock(mutex_);
-  if (queue_.empty() || worker_.stopping()) return std::nullopt;
-  PodEvent event = std::move(queue_.front());
+void EventSender::attempt() {
+  const PodEvent& event = queue_.front();
+  client_.send({.method = "POST",
+                .url = "/api/v1/namespaces/" + event.workload.pod_namespace + "/events",
+                .headers = {"Content-Type: application/json"},
+                .body = event_json(event, node_),
+                .silence = limits_.request_timeout},
+               [this](const HttpReply& reply) { attempted(reply); });
+}
+
+void EventSender::attempted(const HttpReply& reply) {
+  const bool stored = reply.accepted() || reply.status == kAlreadyExists;
+  const std::string problem = stored ? "" : "cannot create an Event: " + reply.problem;
+  if (std::exchange(problem_, problem) != problem && !stored) log::warning("{}", problem);
+  if (worth_retrying(reply.status) && ++attempts_ < limits_.event_attempts) {
+    return next_attempt_.fire_after(backoff_.next());
+  }
+  ++(stored ? sent_ : failed_);
+  attempts_ = 0;
+  backoff_.reset();
   queue_.pop_front();
-  return event;
-}
-
-void EventSender::deliver(const PodEvent& event) {
-  ApiRequest request;
-  request.path = "/api/v1/namespaces/" + event.workload.pod_namespace + "/events";
-  request.body = event_json(event, node_);
-  request.silence = limits_.request_timeout;
-
-  Backoff backoff(limits_);
-  bool stored = false;
-  for (int attempt = 1;; ++attempt) {
-    const ApiReply reply = client_.send(request);
-    if (worker_.stopping()) return;
-    stored = reply.status / 100 == 2 || reply.status == kAlreadyExists;
-    note_attempt(stored ? "" : "cannot create an Event: " + reply.problem);
-    if (stored || !worth_retrying(reply.status) || attempt >= limits_.event_attempts) break;
-    if (!worker_.sleep(backoff.next())) return;
-  }
-  const std::lock_guard lock(mutex_);
-  ++(stored ? totals_.sent : totals_.failed);
-}
-
-void EventSender::note_attempt(const std::string& problem) {
-  {
-    const std::lock_guard lock(mutex_);
-    if (std::exchange(totals_.problem, problem) == problem) return;
-  }
-  if (!problem.empty()) log::warning("{}", problem);
+  if (!queue_.empty()) next_attempt_.fire_after(Duration(0));
 }
 
 }  // namespace orphan::kube

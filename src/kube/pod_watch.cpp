@@ -1,9 +1,8 @@
 #include "orphan/kube/pod_watch.h"
 
-#include "orphan/kube/backoff.h"
-#include "orphan/kube/json_splitter.h"
-#include "orphan/kube/placement.h"
-#include "orphan/kube/pod_json.h"
+#include <memory>
+
+#include "orphan/sys/json_splitter.h"
 #include "orphan/sys/log.h"
 
 namespace orphan::kube {
@@ -13,99 +12,62 @@ constexpr int kGone = 410;
 constexpr int kVersionTooNew = 504;
 
 // Finished pods have no processes, and a node that runs Jobs can have thousands of them.
-ApiRequest pods_of(const std::string& node) {
-  ApiRequest request;
-  request.path = "/api/v1/pods";
-  request.query.emplace("fieldSelector",
-                        "spec.nodeName=" + node + ",status.phase!=Succeeded,status.phase!=Failed");
-  return request;
-}
-
-struct Streamed {
-  ApiReply reply;
-  bool unusable = false;  // The connection was sound, but what came over it was not.
-};
-
-Streamed stream(ApiClient& client, ApiRequest request, JsonSplitter& splitter) {
-  Result<> fed;
-  request.on_data = [&](std::string_view data) {
-    fed = splitter.feed(data);
-    return static_cast<bool>(fed);
-  };
-  Streamed streamed{client.send(request), !fed};
-  if (!fed) streamed.reply.problem = fed.error().message;
-  return streamed;
+HttpRequest pods_of(const std::string& node, const std::shared_ptr<JsonSplitter>& splitter) {
+  return {.url = "/api/v1/pods",
+          .query = {{"fieldSelector",
+                     "spec.nodeName=" + node + ",status.phase!=Succeeded,status.phase!=Failed"}},
+          .on_data = [splitter](std::string_view data) { return splitter->feed(data); }};
 }
 
 }  // namespace
 
-PodWatch::~PodWatch() {
-  stop();
+PodWatch::PodWatch(EventLoop& loop, const ApiServer& server, std::string node, const Limits& limits,
+                   PodTable& pods)
+    : node_(std::move(node)),
+      limits_(limits),
+      pods_(pods),
+      client_(loop, server),
+      next_request_(loop, Urgency::kNormal, [this] { must_list_ ? list() : watch(); }) {
+  next_request_.fire_after(Duration(0));
 }
 
-Result<> PodWatch::start() {
-  return worker_.start("pod-watch", [this] { run(); });
-}
-
-void PodWatch::stop() {
-  worker_.ask_to_stop();
-  client_.cancel();
-  worker_.join();
-}
-
-PodWatch::Progress PodWatch::progress() const {
-  const std::lock_guard lock(mutex_);
-  return progress_;
-}
-
-void PodWatch::run() {
-  Backoff backoff(limits_);
-  do {
-    Result<> outcome = must_list_ ? list() : Result<>();
-    const BootTime began = BootClock::now();
-    if (outcome) outcome = watch();
-    if (worker_.stopping()) return;
-    if (!outcome) set_problem(outcome.error().message);
-    // Only a watch that lasted shows a healthy server. One that ends at once, however politely,
-    // must not turn this into a busy loop.
-    if (!must_list_ && BootClock::now() - began >= limits_.longest_retry) backoff.reset();
-  } while (worker_.sleep(backoff.next()));
-}
-
-Result<> PodWatch::list() {
+void PodWatch::list() {
+  const auto pods = std::make_shared<PodTable::Pods>();
+  const auto take = [this, pods](std::string_view json) -> Result<> {
+    const auto pod = parse_pod(json);
+    if (!pod) return pod.error();
+    if (admit(*pod, pods->size())) (*pods)[pod->uid] = *pod;
+    return {};
+  };
+  const auto splitter = std::make_shared<JsonSplitter>(2, limits_.pod_bytes, take);
+  HttpRequest request = pods_of(node_, splitter);
   // With a version the server answers from its cache and leaves etcd alone. The last one seen
   // keeps a server that lags behind from bringing back an old annotation.
-  ApiRequest request = pods_of(node_);
-  request.query.emplace("resourceVersion", version_.empty() ? "0" : version_);
-  request.query.emplace("resourceVersionMatch", "NotOlderThan");
+  request.query["resourceVersion"] = version_.empty() ? "0" : version_;
+  request.query["resourceVersionMatch"] = "NotOlderThan";
   request.silence = limits_.request_timeout;
 
-  PodTable::Pods pods;
-  JsonSplitter splitter(2, limits_.pod_bytes, [&](std::string_view json) -> Result<> {
-    auto pod = parse_pod(json);
-    if (!pod) return pod.error();
-    if (admit(*pod, pods.size())) pods[pod->uid] = std::make_shared<const Pod>(*pod);
-    return {};
+  client_.send(std::move(request), [this, pods, splitter](const HttpReply& reply) {
+    // After etcd is restored from a backup, our version is one that the server has yet to reach.
+    if (reply.status == kGone || reply.status == kVersionTooNew) version_.clear();
+    const auto version =
+        reply.problem.empty() ? parse_list_version(splitter->envelope()) : Error{reply.problem};
+    if (!version) return try_again("cannot list pods: " + version.error().message);
+    version_ = *version;
+    listed_ = true;
+    pods_.replace(std::move(*pods));
+    watch();
   });
-  const ApiReply reply = stream(client_, request, splitter).reply;
-  // After etcd is restored from a backup, our version is one that the server has yet to reach.
-  if (reply.status == kGone || reply.status == kVersionTooNew) version_.clear();
-  if (!reply.problem.empty()) return Error{"cannot list pods: " + reply.problem};
-  auto version = parse_list_version(splitter.envelope());
-  if (!version) return Error{"cannot list pods: " + version.error().message};
-
-  version_ = std::move(*version);
-  must_list_ = false;
-  pods_.replace(std::move(pods));
-  const std::lock_guard lock(mutex_);
-  progress_.listed = true;
-  return {};
 }
 
-Result<> PodWatch::watch() {
+void PodWatch::watch() {
+  const auto take = [this](std::string_view json) -> Result<> {
+    auto event = parse_watch_event(json);
+    return event ? apply(std::move(*event)) : event.error();
+  };
   const auto length = std::chrono::duration_cast<std::chrono::seconds>(
       random_between(limits_.watch_length, 2 * limits_.watch_length));
-  ApiRequest request = pods_of(node_);
+  HttpRequest request = pods_of(node_, std::make_shared<JsonSplitter>(0, limits_.pod_bytes, take));
   request.query.insert({{"watch", "true"},
                         {"allowWatchBookmarks", "true"},
                         {"resourceVersion", version_},
@@ -114,16 +76,21 @@ Result<> PodWatch::watch() {
   request.on_accepted = [this] { set_problem({}); };
 
   expired_ = false;
-  JsonSplitter splitter(0, limits_.pod_bytes, [this](std::string_view json) -> Result<> {
-    auto event = parse_watch_event(json);
-    return event ? apply(std::move(*event)) : event.error();
+  client_.send(std::move(request), [this, began = BootClock::now()](const HttpReply& reply) {
+    expired_ |= reply.status == kGone;
+    // After a broken connection the watch resumes where it was, which costs the server least.
+    must_list_ = expired_ || reply.status == kVersionTooNew ||
+                 (reply.accepted() && reply.failure == HttpReply::Failure::kUnusable);
+    // Only a watch that lasted shows a healthy server. One that ends at once, however politely,
+    // must not turn this into a busy loop.
+    if (!must_list_ && BootClock::now() - began >= limits_.longest_retry) backoff_.reset();
+    try_again(expired_ || reply.problem.empty() ? "" : "cannot watch pods: " + reply.problem);
   });
-  const auto [reply, unusable] = stream(client_, request, splitter);
-  expired_ |= reply.status == kGone;
-  // After a broken connection the watch resumes where it was, which costs the server least.
-  must_list_ = unusable || expired_ || reply.status == kVersionTooNew;
-  if (expired_ || reply.problem.empty()) return {};
-  return Error{"cannot watch pods: " + reply.problem};
+}
+
+void PodWatch::try_again(const std::string& problem) {
+  if (!problem.empty()) set_problem(problem);
+  next_request_.fire_after(backoff_.next());
 }
 
 Result<> PodWatch::apply(WatchEvent event) {
@@ -132,8 +99,8 @@ Result<> PodWatch::apply(WatchEvent event) {
       expired_ = event.error_status == kGone;
       return Error{fmt::format("HTTP {}: {}", event.error_status, event.error_message)};
     case WatchEvent::Type::kChanged:
-      if (admit(event.pod, pods_.find(event.pod.uid) ? 0 : pods_.size())) {
-        pods_.put(std::make_shared<const Pod>(std::move(event.pod)));
+      if (admit(event.pod, pods_.pods().contains(event.pod.uid) ? 0 : pods_.pods().size())) {
+        pods_.put(event.pod);
       }
       break;
     case WatchEvent::Type::kDeleted:
@@ -155,8 +122,8 @@ bool PodWatch::admit(const Pod& pod, size_t others) {
     return false;
   }
   if (pod.policy && !valid_policy_annotation(*pod.policy)) {
-    const auto before = pods_.find(pod.uid);
-    if (!before || before->policy != pod.policy) {
+    const auto before = pods_.pods().find(pod.uid);
+    if (before == pods_.pods().end() || before->second.policy != pod.policy) {
       log::warning(
           "pod {}/{} is spared: its {} is '{}', not off, careful, standard, thorough or everything",
           pod.pod_namespace, pod.name, kPolicyAnnotation, *pod.policy);
@@ -166,10 +133,7 @@ bool PodWatch::admit(const Pod& pod, size_t others) {
 }
 
 void PodWatch::set_problem(const std::string& problem) {
-  {
-    const std::lock_guard lock(mutex_);
-    if (std::exchange(progress_.problem, problem) == problem) return;
-  }
+  if (std::exchange(problem_, problem) == problem) return;
   if (problem.empty()) {
     log::info("watching the pods of node {} again", node_);
   } else {

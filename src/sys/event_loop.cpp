@@ -4,6 +4,7 @@
 #include <systemd/sd-event.h>
 
 #include <csignal>
+#include <new>
 
 namespace orphan {
 
@@ -43,6 +44,8 @@ Result<std::unique_ptr<EventLoop>> EventLoop::create() {
                             [self = loop.get()](uint32_t) { self->run_posted(); });
   if (!source) return source.error();
   loop->on_wakeup_ = std::move(*source);
+  // The first timer opens the descriptor that all share, so that later ones need only memory.
+  if (auto first = loop->timer(Urgency::kNormal, [] {}); !first) return first.error();
   return loop;
 }
 
@@ -125,6 +128,28 @@ Result<> EventLoop::run() {
 
 void EventLoop::stop() {
   sd_event_exit(event_, 0);
+}
+
+Timer::Timer(EventLoop& loop, Urgency urgency, std::function<void()> callback) {
+  auto source = loop.timer(urgency, [this, callback = std::move(callback)] {
+    due_ = BootTime::max();
+    callback();
+  });
+  if (!source) throw std::bad_alloc();
+  source_ = std::move(*source);
+}
+
+void Timer::fire_after(Duration delay) {
+  source_->fire_at(due_ = BootClock::now() + delay);
+}
+
+void Timer::fire_by(BootTime time) {
+  if (time < due_) source_->fire_at(due_ = time);
+}
+
+void Timer::cancel() {
+  due_ = BootTime::max();
+  source_->cancel();
 }
 
 }  // namespace orphan

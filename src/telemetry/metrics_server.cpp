@@ -1,218 +1,227 @@
 #include "orphan/telemetry/metrics_server.h"
 
-#include <httplib.h>
-#include <poll.h>
-#include <sys/eventfd.h>
+#include <fmt/core.h>
+#include <microhttpd.h>
+#include <netinet/in.h>
+#include <sys/epoll.h>
 
-#include <charconv>
+#include <algorithm>
+#include <list>
+#include <utility>
 
-#include "orphan/sys/background_thread.h"
-#include "orphan/sys/fd.h"
+#include "orphan/sys/shared_library.h"
+#include "orphan/sys/tcp_listener.h"
 
 namespace orphan {
 namespace {
 
-constexpr size_t kThreads = 4;
-
-// httplib times each read and bounds each line. This bounds the whole request, in time and size.
-class BoundedStream : public httplib::Stream {
- public:
-  BoundedStream(int socket, int stop, BootTime accepted)
-      : socket_(socket), stop_(stop), deadline_(accepted + MetricsServer::kClientTimeout) {}
-
-  bool is_readable() const override { return wait_for(POLLIN); }
-  bool is_writable() const override { return wait_for(POLLOUT); }
-  socket_t socket() const override { return socket_; }
-  void get_remote_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
-  void get_local_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
-
-  ssize_t read(char* data, size_t size) override {
-    if (consumed_ == received_) {
-      if (received_ == request_.size() || !is_readable()) return -1;
-      const ssize_t got =
-          ::recv(socket_, &request_[received_], request_.size() - received_, MSG_DONTWAIT);
-      if (got <= 0) return got;
-      received_ += got;
-    }
-    size = std::min(size, received_ - consumed_);
-    std::memcpy(data, &request_[consumed_], size);
-    consumed_ += size;
-    return size;
-  }
-
-  ssize_t write(const char* data, size_t size) override {
-    if (!std::exchange(replying_, true)) {
-      deadline_ = BootClock::now() + MetricsServer::kClientTimeout;
-    }
-    return is_writable() ? ::send(socket_, data, size, MSG_DONTWAIT | MSG_NOSIGNAL) : -1;
-  }
-
- private:
-  bool wait_for(short event) const {
-    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline_ - BootClock::now());
-    std::array<pollfd, 2> fds = {{{socket_, event, 0}, {stop_, POLLIN, 0}}};
-    return ::poll(fds.data(), fds.size(), std::max<int>(left.count(), 0)) > 0 &&
-           fds[1].revents == 0;
-  }
-
-  int socket_;
-  int stop_;
-  BootTime deadline_;
-  bool replying_ = false;
-  std::array<char, MetricsServer::kMaxRequestBytes> request_{};
-  size_t received_ = 0;
-  size_t consumed_ = 0;
+struct Microhttpd : SharedLibrary {
+  Microhttpd() : SharedLibrary({"libmicrohttpd.so.12"}, "libmicrohttpd12") {}
+  ORPHAN_IMPORT(MHD_start_daemon);
+  ORPHAN_IMPORT(MHD_stop_daemon);
+  ORPHAN_IMPORT(MHD_run);
+  ORPHAN_IMPORT(MHD_get_timeout);
+  ORPHAN_IMPORT(MHD_get_daemon_info);
+  ORPHAN_IMPORT(MHD_get_connection_info);
+  ORPHAN_IMPORT(MHD_suspend_connection);
+  ORPHAN_IMPORT(MHD_resume_connection);
+  ORPHAN_IMPORT(MHD_create_response_from_buffer);
+  ORPHAN_IMPORT(MHD_add_response_header);
+  ORPHAN_IMPORT(MHD_queue_response);
+  ORPHAN_IMPORT(MHD_destroy_response);
 };
 
-// Runs a task where it is queued, so that a connection can be refused before it waits anywhere.
-class AtOnce : public httplib::TaskQueue {
- public:
-  void enqueue(std::function<void()> task) override { task(); }
-  void shutdown() override {}
-};
-
-struct Address {
-  std::string host;
-  uint16_t port = 0;
-};
-
-std::optional<Address> parse_address(std::string_view text) {
-  const size_t colon = text.rfind(':');
-  if (colon == std::string_view::npos) return std::nullopt;
-  Address address;
-  const auto [end, error] = std::from_chars(text.begin() + colon + 1, text.end(), address.port);
-  if (error != std::errc() || end != text.end()) return std::nullopt;
-  std::string_view host = text.substr(0, colon);
-  if (host.starts_with('[') && host.ends_with(']')) {
-    host = host.substr(1, host.size() - 2);
-  } else if (host.find(':') != std::string_view::npos) {
-    return std::nullopt;
-  }
-  address.host = host.empty() ? "0.0.0.0" : host;
-  return address;
+const Microhttpd& mhd() {
+  static const Microhttpd library;
+  return library;
 }
 
-}  // namespace
+// libmicrohttpd times only silence. The deadline here also ends a client that sends a byte a
+// second.
+struct Client {
+  enum class Stage { kSending, kAwaitingMetrics, kAwaitingReadiness, kReading, kDropped };
 
-class MetricsServer::Http : public httplib::Server {
+  bool awaits_status() const {
+    return stage == Stage::kAwaitingMetrics || stage == Stage::kAwaitingReadiness;
+  }
+
+  void enter(Stage next) {
+    const bool was_waiting = awaits_status();
+    stage = next;
+    deadline = BootClock::now() + MetricsServer::kClientTimeout;
+    if (awaits_status()) mhd().MHD_suspend_connection(connection);
+    if (was_waiting) mhd().MHD_resume_connection(connection);
+  }
+
+  void reply(unsigned code, std::string text) {
+    MHD_Response* response =
+        mhd().MHD_create_response_from_buffer(text.size(), text.data(), MHD_RESPMEM_MUST_COPY);
+    if (response == nullptr) return drop();
+    const auto add = mhd().MHD_add_response_header;
+    add(response, "Content-Type", "text/plain; version=0.0.4; charset=utf-8");
+    add(response, "Connection", "close");
+    if (code == MHD_HTTP_METHOD_NOT_ALLOWED) add(response, "Allow", "GET, HEAD");
+    mhd().MHD_queue_response(connection, code, response);
+    mhd().MHD_destroy_response(response);
+    enter(Stage::kReading);
+  }
+
+  void drop() {
+    ::shutdown(info(MHD_CONNECTION_INFO_CONNECTION_FD).connect_fd, SHUT_RDWR);
+    enter(Stage::kDropped);
+  }
+
+  const MHD_ConnectionInfo& info(MHD_ConnectionInfoType what) const {
+    return *mhd().MHD_get_connection_info(connection, what);
+  }
+
+  MHD_Connection* connection = nullptr;
+  Stage stage = Stage::kSending;
+  BootTime deadline = BootClock::now() + MetricsServer::kClientTimeout;
+};
+
+class Server : public MetricsServer {
  public:
-  Http(const Metrics& metrics, StatusSource status)
-      : metrics_(metrics), status_(std::move(status)) {
-    new_task_queue = [] { return new AtOnce; };
-    // The default, SO_REUSEPORT, would share a port that is taken instead of failing.
-    set_socket_options([](socket_t socket) {
-      const int yes = 1;
-      ::setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
-    });
-    set_tcp_nodelay(true);
-    // Before routing, so that no request's body is ever read.
-    set_pre_routing_handler([this](const httplib::Request& request, httplib::Response& response) {
-      answer(request, response);
-      return HandlerResponse::Handled;
-    });
+  Server(EventLoop& loop, const Metrics& metrics, StatusSource status)
+      : metrics_(metrics),
+        status_(std::move(status)),
+        timer_(loop, Urgency::kNormal, [this] { run(); }) {}
+
+  ~Server() override {
+    on_activity_.reset();
+    for (Client& client : clients_) client.drop();  // None may be suspended.
+    if (daemon_ != nullptr) mhd().MHD_stop_daemon(daemon_);
   }
 
-  ~Http() override {
-    if (!acceptor_.joinable()) return;
-    ::eventfd_write(stop_.get(), 1);
-    stop();
-    acceptor_.join();
-  }
-
-  Result<> start(const Address& address, const std::string& action) {
-    if (!stop_) return errno_error(action);
-    errno = 0;
-    port_ = address.port == 0                          ? bind_to_any_port(address.host)
-            : bind_to_port(address.host, address.port) ? address.port
-                                                       : -1;
-    if (port_ < 0) {
-      const bool refused = errno == EADDRINUSE || errno == EADDRNOTAVAIL || errno == EACCES;
-      Error error = refused ? errno_error(action) : Error{action + ": no such address here"};
-      error.message += " (change metrics_listen)";
-      return error;
-    }
-    ::listen(svr_sock_, 4 * kMaxConnections);  // httplib's backlog is 5.
-    acceptor_ = start_background_thread([this] {
-      httplib::ThreadPool pool(kThreads);
-      pool_ = &pool;
-      listen_after_bind();
-      finished_ = true;
-      pool.shutdown();
-    });
-    // stop() does nothing to a server that is not running yet.
-    while (!is_running() && !finished_) std::this_thread::yield();
+  Result<> serve(EventLoop& loop, UniqueFd listener) {
+    sockaddr_in6 address{};  // The port has the same place in both families.
+    socklen_t size = sizeof address;
+    ::getsockname(listener.get(), reinterpret_cast<sockaddr*>(&address), &size);
+    port_ = ntohs(address.sin6_port);
+    // The library's limit leaves room for connections that were dropped and are not yet closed.
+    daemon_ = mhd().MHD_start_daemon(
+        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, nullptr, nullptr, &on_request, this,
+        MHD_OPTION_LISTEN_SOCKET, listener.release(), MHD_OPTION_NOTIFY_CONNECTION, &on_connection,
+        this, MHD_OPTION_CONNECTION_LIMIT, unsigned{2 * kMaxConnections},
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, 2 * kMaxRequestBytes, MHD_OPTION_END);
+    if (daemon_ == nullptr) return errno_error("libmicrohttpd did not start");
+    const int epoll = mhd().MHD_get_daemon_info(daemon_, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+    auto watch = loop.watch(epoll, EPOLLIN, Urgency::kNormal, [this](uint32_t) { run(); });
+    if (!watch) return watch.error();
+    on_activity_ = std::move(*watch);
     return {};
   }
 
-  int port() const { return port_; }
+  int port() const override { return port_; }
 
  private:
-  bool process_and_close_socket(socket_t socket) override {
-    if (connections_ >= kMaxConnections) {
-      ::close(socket);
-      return false;
+  void run() {
+    const BootTime now = BootClock::now();
+    mhd().MHD_run(daemon_);  // First, so that no client pays for a loop that was busy.
+    size_t others = clients_.size();
+    for (Client& client : clients_) {
+      const bool surplus = others-- > kMaxConnections;
+      if (client.awaits_status() && client.deadline <= now) {
+        answer(client, std::nullopt);
+      } else if (surplus || client.deadline <= now) {
+        client.drop();
+      }
+      timer_.fire_by(client.deadline);
     }
-    ++connections_;
-    pool_->enqueue([this, socket, accepted = BootClock::now()] {
-      const UniqueFd owner(socket);
-      BoundedStream stream(socket, stop_.get(), accepted);
-      bool closed = false;
-      // The page is small. Ranges and compression would only let a client multiply the work.
-      process_request(stream, /*close_connection=*/true, closed, [](httplib::Request& request) {
-        request.ranges.clear();
-        request.headers.erase("Accept-Encoding");
-      });
-      --connections_;
-    });
-    return true;
+    MHD_UNSIGNED_LONG_LONG wait = 0;
+    if (mhd().MHD_get_timeout(daemon_, &wait) == MHD_YES) {
+      timer_.fire_by(now + std::chrono::milliseconds(wait));
+    }
   }
 
-  void answer(const httplib::Request& request, httplib::Response& response) const {
-    const auto reply = [&response](int code, const std::string& text) {
-      response.status = code;
-      response.set_content(text, "text/plain; version=0.0.4; charset=utf-8");
-    };
-    const std::string& path = request.path;
+  static void on_connection(void* server, MHD_Connection* connection, void** context,
+                            MHD_ConnectionNotificationCode change) {
+    std::list<Client>& clients = static_cast<Server*>(server)->clients_;
+    if (change == MHD_CONNECTION_NOTIFY_STARTED) {
+      *context = &clients.emplace_back(Client{connection});
+    } else {
+      clients.remove_if([&](const Client& client) { return &client == *context; });
+    }
+  }
+
+  // Called once the headers have arrived. No request's body is ever read.
+  static MHD_Result on_request(void* server, MHD_Connection* connection, const char* path,
+                               const char* method, const char* /*version*/, const char* /*body*/,
+                               size_t* /*body_size*/, void** /*context*/) {
+    const auto* info =
+        mhd().MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT);
+    Client& client = *static_cast<Client*>(info->socket_context);
+    if (client.stage != Client::Stage::kSending) return MHD_NO;
+    static_cast<Server*>(server)->route(client, method, path);
+    return MHD_YES;
+  }
+
+  void route(Client& client, std::string_view method, std::string_view path) {
+    if (client.info(MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE).header_size > kMaxRequestBytes) {
+      return client.reply(431, "the request is too long\n");
+    }
     if (path != "/metrics" && path != "/healthz" && path != "/readyz") {
-      return reply(404, "not found: try /metrics, /healthz or /readyz\n");
+      return client.reply(404, "not found: try /metrics, /healthz or /readyz\n");
     }
-    if (request.method != "GET" && request.method != "HEAD") {
-      response.set_header("Allow", "GET, HEAD");
-      return reply(405, "only GET and HEAD are served\n");
+    if (method != "GET" && method != "HEAD") {
+      return client.reply(405, "only GET and HEAD are served\n");
     }
-    const std::optional<Status> status = status_();
-    if (!status) return reply(503, "the event loop does not answer\n");
-    if (path == "/readyz" && status->tracked == 0) return reply(503, "not tracking yet\n");
-    reply(200, path == "/metrics" ? metrics_.render(*status) : "ok\n");
+    if (path == "/healthz") return client.reply(200, "ok\n");
+    client.enter(path == "/metrics" ? Client::Stage::kAwaitingMetrics
+                                    : Client::Stage::kAwaitingReadiness);
+    if (!asking_) ask_for_status();
+  }
+
+  // One answer serves all who wait, so many clients cost no more than one.
+  void ask_for_status() {
+    asking_ = std::make_shared<int>();
+    status_([this, wanted = std::weak_ptr(asking_)](const std::optional<Status>& status) {
+      if (wanted.expired()) return;
+      asking_.reset();
+      for (Client& client : clients_) {
+        if (client.awaits_status()) answer(client, status);
+      }
+      run();
+    });
+  }
+
+  void answer(Client& client, const std::optional<Status>& status) const {
+    if (!status) return client.reply(503, "the processes cannot be counted now\n");
+    if (client.stage == Client::Stage::kAwaitingMetrics) {
+      return client.reply(200, metrics_.render(*status));
+    }
+    if (status->tracked == 0) return client.reply(503, "not tracking yet\n");
+    client.reply(200, "ok\n");
   }
 
   const Metrics& metrics_;
   const StatusSource status_;
-  const UniqueFd stop_{::eventfd(0, EFD_CLOEXEC)};
-  int port_ = -1;
-  httplib::ThreadPool* pool_ = nullptr;  // Lives on the acceptor's stack.
-  std::atomic<int> connections_ = 0;
-  std::atomic<bool> finished_ = false;
-  std::thread acceptor_;
+  Timer timer_;
+  std::shared_ptr<int> asking_;  // Set while `status_` owes an answer.
+  std::list<Client> clients_;    // Oldest first.
+  MHD_Daemon* daemon_ = nullptr;
+  int port_ = 0;
+  Subscription on_activity_;
 };
 
-Result<std::unique_ptr<MetricsServer>> MetricsServer::start(const std::string& listen,
+}  // namespace
+
+Result<std::unique_ptr<MetricsServer>> MetricsServer::start(EventLoop& loop,
+                                                            const std::string& listen,
                                                             const Metrics& metrics,
                                                             StatusSource status) {
-  const std::string action = "cannot serve metrics on " + listen;
-  const std::optional<Address> address = parse_address(listen);
-  if (!address) return Error{action + ": metrics_listen must be HOST:PORT, as in 127.0.0.1:9753"};
-  auto http = std::make_unique<Http>(metrics, std::move(status));
-  if (auto started = http->start(*address, action); !started) return started.error();
-  return std::unique_ptr<MetricsServer>(new MetricsServer(std::move(http)));
-}
-
-MetricsServer::MetricsServer(std::unique_ptr<Http> http) : http_(std::move(http)) {}
-
-MetricsServer::~MetricsServer() = default;
-
-int MetricsServer::port() const {
-  return http_->port();
+  const auto failure = [&](const Error& cause, std::string_view cure = "") {
+    return Error{fmt::format("cannot serve metrics on {}: {}{}", listen, cause.message, cure),
+                 cause.code};
+  };
+  auto listener = listen_on_tcp(listen);
+  if (!listener) return failure(listener.error(), " (change metrics_listen)");
+  if (!mhd().loaded) return failure(mhd().loaded.error());
+  auto server = std::make_unique<Server>(loop, metrics, std::move(status));
+  if (auto served = server->serve(loop, std::move(*listener)); !served) {
+    return failure(served.error());
+  }
+  return std::unique_ptr<MetricsServer>(std::move(server));
 }
 
 }  // namespace orphan

@@ -1,11 +1,12 @@
 #include "docker_engine_mock.h"
 
 #include <fmt/core.h>
-#include <httplib.h>
 
 #include <filesystem>
 #include <sstream>
 #include <utility>
+
+#include "mock_http.h"
 
 namespace orphan::docker {
 namespace {

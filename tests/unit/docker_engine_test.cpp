@@ -3,6 +3,7 @@
 
 #include "docker_engine_mock.h"
 #include "orphan/containers/engine.h"
+#include "stepped_loop.h"
 
 namespace orphan::docker {
 namespace {
@@ -10,6 +11,38 @@ namespace {
 using namespace std::chrono_literals;
 using testing::ElementsAre;
 using testing::HasSubstr;
+
+// Waits for each answer.
+class WaitingEngine {
+ public:
+  explicit WaitingEngine(const std::string& socket, Duration patience = 60s)
+      : engine_(*loop_, socket, patience) {}
+
+  Result<ObjectDetails> inspect_container(const std::string& id) {
+    return wait<ObjectDetails>(&Engine::inspect_container, id);
+  }
+  Result<ObjectDetails> inspect_network(const std::string& id) {
+    return wait<ObjectDetails>(&Engine::inspect_network, id, true);
+  }
+  Result<> stop_container(const std::string& id, Duration grace) {
+    return wait<void>(&Engine::stop_container, id, grace);
+  }
+  Result<> remove_container(const std::string& id) {
+    return wait<void>(&Engine::remove_container, id);
+  }
+
+ private:
+  template <typename T>
+  Result<T> wait(auto call, const auto&... arguments) {
+    std::optional<Result<T>> answer;
+    (engine_.*call)(arguments..., [&](const Result<T>& result) { answer = result; });
+    EXPECT_TRUE(loop_.eventually([&] { return answer.has_value(); }));
+    return answer.value_or(Error{"no answer", -1});
+  }
+
+  SteppedLoop loop_;
+  Engine engine_;
+};
 
 TEST(DockerEngine, AgreesOnAVersionWithEachRelease) {
   struct Release {
@@ -27,7 +60,7 @@ TEST(DockerEngine, AgreesOnAVersionWithEachRelease) {
     MockEngine mock;
     mock.start(release.oldest, release.newest);
     const std::string id = mock.add({.name = "db"});
-    Engine engine(mock.socket());
+    WaitingEngine engine(mock.socket());
     EXPECT_TRUE(engine.stop_container(id, 1500ms));
     EXPECT_TRUE(engine.remove_container(id));
     EXPECT_THAT(mock.requests(),
@@ -39,7 +72,7 @@ TEST(DockerEngine, AgreesOnAVersionWithEachRelease) {
 TEST(DockerEngine, RefusesOneThatIsTooOld) {
   MockEngine mock;
   mock.start(12, 40);
-  const auto removed = Engine(mock.socket()).remove_container(mock.add({.name = "db"}));
+  const auto removed = WaitingEngine(mock.socket()).remove_container(mock.add({.name = "db"}));
   ASSERT_FALSE(removed);
   EXPECT_THAT(removed.error().message, HasSubstr("'1.40' (Docker 20.10"));
   EXPECT_THAT(mock.changes(), ElementsAre());
@@ -48,7 +81,7 @@ TEST(DockerEngine, RefusesOneThatIsTooOld) {
 TEST(DockerEngine, DescribesObjects) {
   MockEngine mock;
   mock.start();
-  Engine engine(mock.socket());
+  WaitingEngine engine(mock.socket());
   const auto plain = engine.inspect_container(mock.add({.name = "db", .label = "other"}));
   ASSERT_TRUE(plain);
   EXPECT_EQ(plain->name, "db");
@@ -69,13 +102,14 @@ TEST(DockerEngine, DescribesObjects) {
 TEST(DockerEngine, AStoppedContainerCanBeStopped) {
   MockEngine mock;
   mock.start();
-  EXPECT_TRUE(Engine(mock.socket()).stop_container(mock.add({.name = "db", .running = false}), 1s));
+  EXPECT_TRUE(
+      WaitingEngine(mock.socket()).stop_container(mock.add({.name = "db", .running = false}), 1s));
 }
 
 TEST(DockerEngine, TellsGoneFromRefusedFromUnreachable) {
   MockEngine mock;
   const std::string id = mock.add({.name = "db"});
-  const auto code = [&] { return Engine(mock.socket()).inspect_container(id).error().code; };
+  const auto code = [&] { return WaitingEngine(mock.socket()).inspect_container(id).error().code; };
   EXPECT_EQ(code(), ENOTCONN);
   mock.start();
   mock.override("/_ping", 1, 404, "");
@@ -89,7 +123,7 @@ TEST(DockerEngine, TellsGoneFromRefusedFromUnreachable) {
   mock.override("/json", 1, 200, R"({"Id":"another","Created":"2026-01-01T00:00:00Z"})");
   EXPECT_EQ(code(), ENOENT) << "that one only has the id as its name";
   mock.override("/json", 1, 403, R"({"message":"denied by plugin"})");
-  EXPECT_THAT(Engine(mock.socket()).inspect_container(id).error().message,
+  EXPECT_THAT(WaitingEngine(mock.socket()).inspect_container(id).error().message,
               HasSubstr("HTTP 403: denied by plugin"));
   mock.destroy(id);
   EXPECT_EQ(code(), ENOENT);
@@ -100,7 +134,7 @@ TEST(DockerEngine, GivesUpOnSilence) {
   mock.start();
   const std::string id = mock.add({.name = "db"});
   mock.hang(true);
-  const auto stopped = Engine(mock.socket(), 200ms).stop_container(id, 0s);
+  const auto stopped = WaitingEngine(mock.socket(), 200ms).stop_container(id, 0s);
   ASSERT_FALSE(stopped);
   EXPECT_EQ(stopped.error().code, ENOTCONN);
 }

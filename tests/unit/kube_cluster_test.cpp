@@ -4,6 +4,7 @@
 
 #include "kube_mock_api.h"
 #include "orphan/kube/cluster.h"
+#include "stepped_loop.h"
 
 namespace orphan::kube::test {
 namespace {
@@ -30,7 +31,8 @@ class ClusterTest : public testing::Test {
     api_.set_pods({MockPod()});
   }
 
-  void start() { cluster_ = std::move(*Cluster::start(config_, surroundings_)); }
+  void start() { cluster_ = std::make_unique<Cluster>(*loop_, config_, surroundings_); }
+  bool eventually(const std::function<bool()>& condition) { return loop_.eventually(condition); }
   void start_watching() {
     start();
     ASSERT_TRUE(watch_number(1));
@@ -38,7 +40,9 @@ class ClusterTest : public testing::Test {
   bool watch_number(size_t count) {
     return eventually([&] { return api_.watches().size() >= count; });
   }
-  Standing standing(const std::string& text = cgroup()) { return cluster_->locate(text).standing; }
+  Standing standing(const std::string& text = cgroup()) {
+    return cluster_->locator().locate(text).standing;
+  }
   bool becomes(Standing expected, const std::string& text = cgroup()) {
     return eventually([&] { return standing(text) == expected; });
   }
@@ -51,6 +55,7 @@ class ClusterTest : public testing::Test {
   void close_session(const Finding& finding = victim()) { cluster_->session_closed({&finding, 1}); }
 
   MockApi api_;
+  SteppedLoop loop_;
   Config config_;
   Cluster::Surroundings surroundings_;
   std::unique_ptr<Cluster> cluster_;
@@ -62,18 +67,14 @@ TEST_F(ClusterTest, WithNoNodeItAsksNobodyAndStillReadsIds) {
   close_session();
   EXPECT_EQ(cluster_->health().state, "off");
   EXPECT_EQ(standing(), Standing::kInScope);
-  EXPECT_EQ(cluster_->locate(cgroup()).workload->pod_uid, kUid);
-  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
-    std::string name;
-    std::ifstream(task.path() / "comm") >> name;
-    EXPECT_FALSE(name.starts_with("pod-"));
-  }
+  EXPECT_EQ(cluster_->locator().locate(cgroup()).workload->pod_uid, kUid);
+  loop_.idle();
   EXPECT_EQ(api_.requests(), 0);
 }
 
 TEST_F(ClusterTest, ListsThenWatchesThisNodeOnly) {
   start_watching();
-  const Placement placement = cluster_->locate(cgroup());
+  const Placement placement = cluster_->locator().locate(cgroup());
   EXPECT_EQ(placement.standing, Standing::kInScope);
   EXPECT_EQ(placement.workload->pod_namespace, "shop");
   EXPECT_EQ(placement.workload->pod, "web");
@@ -99,7 +100,7 @@ TEST_F(ClusterTest, FollowsAnnotationsAndDeletions) {
   EXPECT_TRUE(becomes(Standing::kOptedOut));
   api_.send(MockPod{.annotations = policy("everything")}.event("MODIFIED"));
   EXPECT_TRUE(becomes(Standing::kInScope));
-  EXPECT_EQ(cluster_->locate(cgroup()).policy, Policy::kEverything);
+  EXPECT_EQ(cluster_->locator().locate(cgroup()).policy, Policy::kEverything);
   api_.send(MockPod().event("DELETED"));
   EXPECT_TRUE(becomes(Standing::kUndecided));
 }
@@ -121,8 +122,8 @@ TEST_F(ClusterTest, NamesInitAndEphemeralContainers) {
   api_.set_pods({{.status_list = "initContainerStatuses"},
                  {.uid = kOtherUid, .status_list = "ephemeralContainerStatuses"}});
   start_watching();
-  EXPECT_EQ(cluster_->locate(cgroup()).workload->container, "app");
-  EXPECT_EQ(cluster_->locate(cgroup(kOtherUid)).workload->container, "app");
+  EXPECT_EQ(cluster_->locator().locate(cgroup()).workload->container, "app");
+  EXPECT_EQ(cluster_->locator().locate(cgroup(kOtherUid)).workload->container, "app");
 }
 
 TEST_F(ClusterTest, FindsAStaticPodByItsMirrorAndNotByAClaim) {
@@ -131,10 +132,10 @@ TEST_F(ClusterTest, FindsAStaticPodByItsMirrorAndNotByAClaim) {
       {{.pod_namespace = "impostor", .annotations = mirror, .container_id = kOtherContainer}});
   start_watching();
   EXPECT_EQ(standing(cgroup(kStaticUid)), Standing::kUndecided);
-  EXPECT_EQ(cluster_->locate(cgroup(kStaticUid)).workload->pod_namespace, "");
+  EXPECT_EQ(cluster_->locator().locate(cgroup(kStaticUid)).workload->pod_namespace, "");
   api_.send(MockPod{.uid = kOtherUid, .annotations = mirror}.event("ADDED"));
   EXPECT_TRUE(becomes(Standing::kInScope, cgroup(kStaticUid)));
-  EXPECT_EQ(cluster_->locate(cgroup(kStaticUid)).workload->pod_namespace, "shop");
+  EXPECT_EQ(cluster_->locator().locate(cgroup(kStaticUid)).workload->pod_namespace, "shop");
 }
 
 TEST_F(ClusterTest, ResumesFromABookmarkOrTheLastWholeEventWithNoNewList) {
@@ -215,6 +216,24 @@ TEST_F(ClusterTest, SendsNothingToAServerWithAnotherHostsCertificate) {
   EXPECT_EQ(other.requests(), 0);
 }
 
+TEST_F(ClusterTest, IgnoresAProxyInTheEnvironment) {
+  const MockApi proxy;
+  ::setenv("https_proxy", ("http://127.0.0.1:" + std::to_string(proxy.server().port)).c_str(), 1);
+  ::setenv("no_proxy", "nothing", 1);
+  start_watching();
+  ::unsetenv("https_proxy");
+  ::unsetenv("no_proxy");
+  EXPECT_EQ(standing(), Standing::kInScope);
+}
+
+TEST_F(ClusterTest, LocatesFromAnotherThreadWhilePodsChange) {
+  start_watching();
+  std::thread asker([&] { test::eventually([&] { return standing() == Standing::kOptedOut; }); });
+  api_.send(MockPod{.annotations = policy("off")}.event("MODIFIED"));
+  EXPECT_TRUE(becomes(Standing::kOptedOut));
+  asker.join();
+}
+
 TEST_F(ClusterTest, NamesMissingCredentials) {
   surroundings_.server.ca_file += ".absent";
   start();
@@ -231,8 +250,12 @@ TEST_F(ClusterTest, NamesMissingCredentials) {
 
 TEST_F(ClusterTest, RefusesANodeNameThatWouldChangeTheSelector) {
   config_.kubernetes_node = "a,spec.nodeName!=b";
-  EXPECT_THAT(Cluster::start(config_, surroundings_).error().message,
+  EXPECT_THAT(check_node_name(config_.kubernetes_node).error().message,
               HasSubstr("not a node's name"));
+  start();
+  EXPECT_TRUE(reports("failed", "not a node's name"));
+  loop_.idle();
+  EXPECT_EQ(api_.requests(), 0);
 }
 
 TEST_F(ClusterTest, BoundsThePodsThatItKeepsAndTheirSize) {
@@ -264,7 +287,6 @@ TEST_F(ClusterTest, AReloadKeepsTheWatchUnlessTheNodeChanges) {
   EXPECT_EQ(cluster_->health().state, "off");
 }
 
-// httplib would wait ten seconds for this handshake.
 TEST_F(ClusterTest, StopsWhileAServerIsSilent) {
   const UniqueFd listener(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
   sockaddr_in address{AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
@@ -275,7 +297,7 @@ TEST_F(ClusterTest, StopsWhileAServerIsSilent) {
   surroundings_.server.port = ntohs(address.sin_port);
   start();
   pollfd connected{listener.get(), POLLIN, 0};
-  ASSERT_EQ(::poll(&connected, 1, 30'000), 1);
+  ASSERT_TRUE(eventually([&] { return ::poll(&connected, 1, 0) == 1; }));
   const BootTime before = BootClock::now();
   cluster_.reset();
   EXPECT_LT(BootClock::now() - before, 5s);

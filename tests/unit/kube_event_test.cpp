@@ -3,9 +3,9 @@
 #include "kube_support.h"
 #include "orphan/kube/backoff.h"
 #include "orphan/kube/event_limiter.h"
-#include "orphan/kube/json_splitter.h"
 #include "orphan/kube/pod_event.h"
 #include "orphan/kube/pod_json.h"
+#include "orphan/sys/json_splitter.h"
 
 namespace orphan::kube::test {
 namespace {

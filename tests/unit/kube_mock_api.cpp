@@ -1,13 +1,14 @@
 #include "kube_mock_api.h"
 
 #include <fmt/core.h>
-#include <httplib.h>
 #include <openssl/pem.h>
 
 #include <condition_variable>
 
+#include "orphan/sys/background_thread.h"
 #include "orphan/sys/files.h"
-#include "orphan/sys/worker.h"
+
+#include "mock_http.h"
 
 namespace orphan::kube::test {
 namespace {
@@ -106,7 +107,7 @@ struct MockApi::Script {
 
   httplib::SSLServer http;
   int port = 0;
-  Worker worker;
+  std::thread thread;
 };
 
 MockApi::MockApi(const std::string& address) {
@@ -119,8 +120,8 @@ MockApi::MockApi(const std::string& address) {
   };
   script_->http.Get(".*", answer).Post(".*", httplib::Server::Handler(answer));
   script_->port = script_->http.bind_to_any_port("127.0.0.1");
-  if (!script_->worker.start("mock-api", [this] { script_->http.listen_after_bind(); }) ||
-      !eventually([this] { return script_->http.is_running(); })) {
+  script_->thread = start_background_thread([this] { script_->http.listen_after_bind(); });
+  if (!eventually([this] { return script_->http.is_running(); })) {
     throw std::runtime_error("the mock API server does not start");
   }
 }
@@ -132,7 +133,7 @@ MockApi::~MockApi() {
   }
   script_->changed.notify_all();
   script_->http.stop();
-  script_->worker.join();
+  script_->thread.join();
 }
 
 ApiServer MockApi::server() const {

@@ -2,13 +2,14 @@
 
 #include <arpa/inet.h>
 #include <gmock/gmock.h>
+#include <poll.h>
 
-#include <atomic>
 #include <cstdio>
 
 #include "findings.h"
 #include "orphan/sys/fd.h"
 #include "orphan/telemetry/metrics_server.h"
+#include "stepped_loop.h"
 
 namespace orphan {
 namespace {
@@ -101,37 +102,40 @@ class MetricsServerTest : public MetricsTest {
   }
 
   Result<std::unique_ptr<MetricsServer>> start(const std::string& listen) {
-    return MetricsServer::start(
-        listen, metrics_, [this] { return answering_ ? std::optional(status_) : std::nullopt; });
+    return MetricsServer::start(*loop_, listen, metrics_, [this](const auto& done) {
+      ++asked_;
+      if (answering_) (*loop_).post([this, done] { done(status_); });
+    });
   }
 
   UniqueFd send(std::string_view request) const {
     UniqueFd fd(::socket(AF_INET, SOCK_STREAM, 0));
     const sockaddr_in address{AF_INET, htons(server_->port()), {htonl(INADDR_LOOPBACK)}, {}};
-    const timeval patience{60, 0};
-    ::setsockopt(fd.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     EXPECT_EQ(::connect(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), 0);
     ::send(fd.get(), request.data(), request.size(), MSG_NOSIGNAL);
     return fd;
   }
 
   // Until the server closes the connection.
-  static std::string receive(const UniqueFd& fd) {
+  std::string receive(const UniqueFd& fd) {
     std::string reply;
     std::array<char, 4096> buffer{};
-    ssize_t got = 0;
-    while ((got = ::read(fd.get(), buffer.data(), buffer.size())) > 0) {
-      reply.append(buffer.data(), got);
-    }
-    EXPECT_TRUE(got == 0 || errno == ECONNRESET) << "the server kept the connection open";
+    const auto closed = [&] {
+      const ssize_t got = ::recv(fd.get(), buffer.data(), buffer.size(), MSG_DONTWAIT);
+      if (got > 0) reply.append(buffer.data(), got);
+      return got == 0 || (got < 0 && errno != EAGAIN);
+    };
+    EXPECT_TRUE(loop_.eventually(closed)) << "the server kept the connection open";
     return reply;
   }
 
-  std::string get(const std::string& path, const std::string& headers = "") const {
+  std::string get(const std::string& path, const std::string& headers = "") {
     return receive(send("GET " + path + " HTTP/1.1\r\n" + headers + "\r\n"));
   }
 
-  std::atomic<bool> answering_ = true;
+  SteppedLoop loop_;
+  bool answering_ = true;
+  int asked_ = 0;
   std::unique_ptr<MetricsServer> server_;
 };
 
@@ -144,16 +148,27 @@ TEST_F(MetricsServerTest, ServesItsThreePathsAndNothingElse) {
   EXPECT_THAT(get("/"), StartsWith("HTTP/1.1 404"));
   EXPECT_THAT(receive(send("POST /metrics HTTP/1.1\r\nContent-Length: 9999999999\r\n\r\n")),
               StartsWith("HTTP/1.1 405"));
-  EXPECT_THAT(receive(send("nonsense\r\n\r\n")), StartsWith("HTTP/1.1 400"));
+  // libmicrohttpd 0.9.75 hangs up on what is not HTTP.
+  EXPECT_THAT(receive(send("nonsense\r\n\r\n")), testing::AnyOf("", StartsWith("HTTP/1.1 400")));
 }
 
-TEST_F(MetricsServerTest, IsUnreadyUntilTrackingAndUnhealthyWhenTheLoopHangs) {
+TEST_F(MetricsServerTest, IsUnreadyUntilTrackingAndWhileTheStatusDoesNotCome) {
   status_.tracked = 0;
   EXPECT_THAT(get("/healthz"), StartsWith("HTTP/1.1 200"));
   EXPECT_THAT(get("/readyz"), StartsWith("HTTP/1.1 503"));
   answering_ = false;
-  EXPECT_THAT(get("/healthz"), StartsWith("HTTP/1.1 503"));
+  const UniqueFd second = send("GET /readyz HTTP/1.1\r\n\r\n");
   EXPECT_THAT(get("/metrics"), StartsWith("HTTP/1.1 503"));
+  EXPECT_THAT(receive(second), StartsWith("HTTP/1.1 503"));
+  EXPECT_EQ(asked_, 2) << "the last two share one question";
+  EXPECT_THAT(get("/healthz"), StartsWith("HTTP/1.1 200"));
+}
+
+TEST_F(MetricsServerTest, AnswersNoProbeWhileTheLoopIsStuck) {
+  const UniqueFd probe = send("GET /healthz HTTP/1.1\r\n\r\n");
+  pollfd answered{probe.get(), POLLIN, 0};
+  EXPECT_EQ(::poll(&answered, 1, 200), 0);
+  EXPECT_THAT(receive(probe), StartsWith("HTTP/1.1 200"));
 }
 
 TEST_F(MetricsServerTest, RefusesALargeRequest) {
@@ -164,10 +179,22 @@ TEST_F(MetricsServerTest, RefusesALargeRequest) {
   EXPECT_THAT(get("/healthz", headers + header + header), Not(HasSubstr("200 OK")));
 }
 
-TEST_F(MetricsServerTest, RefusesExtraClientsAndDropsSilentOnes) {
-  std::vector<UniqueFd> silent(MetricsServer::kMaxConnections);
+TEST_F(MetricsServerTest, DropsAClientThatSendsSlowly) {
+  const UniqueFd slow = send("GET /");
+  const BootTime began = BootClock::now();
+  EXPECT_TRUE(loop_.eventually([&] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    return ::send(slow.get(), "a", 1, MSG_NOSIGNAL) < 0;
+  }));
+  EXPECT_GE(BootClock::now() - began, MetricsServer::kClientTimeout);
+}
+
+TEST_F(MetricsServerTest, AnswersBesideAnyNumberOfSilentClientsAndDropsThem) {
+  std::vector<UniqueFd> silent(3 * MetricsServer::kMaxConnections);
   for (UniqueFd& client : silent) client = send("GET /met");
-  EXPECT_EQ(get("/healthz"), "");
+  EXPECT_THAT(get("/healthz"), StartsWith("HTTP/1.1 200"));
+  pollfd newest{silent.back().get(), POLLIN, 0};
+  EXPECT_EQ(::poll(&newest, 1, 0), 0) << "the probe had to wait until the others timed out";
   for (const UniqueFd& client : silent) EXPECT_THAT(receive(client), Not(HasSubstr("200 OK")));
   EXPECT_THAT(get("/healthz"), StartsWith("HTTP/1.1 200"));
 }
@@ -178,8 +205,12 @@ TEST_F(MetricsServerTest, StopsWithAClientConnectedAndFreesItsPort) {
   ASSERT_FALSE(second);
   EXPECT_THAT(second.error().message, HasSubstr("Address already in use"));
 
+  answering_ = false;
   const UniqueFd client = send("GET /met");
+  const UniqueFd waiting = send("GET /metrics HTTP/1.1\r\n\r\n");
+  ASSERT_TRUE(loop_.eventually([&] { return asked_ == 1; }));
   server_.reset();
+  EXPECT_EQ(receive(waiting), "");
   EXPECT_EQ(receive(client), "");
   for (int round = 0; round < 20; ++round) EXPECT_TRUE(start(address));
 }

@@ -1,22 +1,22 @@
-// A ledger between a mock Engine and a stand-in for the kernel's maps.
+// An ObjectTracker between a mock Engine and a stand-in for the kernel's maps.
 #pragma once
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include "docker_engine_mock.h"
-#include "docker_loop.h"
 #include "docker_support.h"
 #include "orphan/containers/object_tracker.h"
+#include "stepped_loop.h"
 
 namespace orphan::docker {
 
-class DockerLedger : public testing::Test, public Attributions, public EventSink {
+class DockerObjects : public testing::Test, public Attributions, public EventSink {
  protected:
   using Lines = std::vector<std::string>;
   static constexpr ProcessId kClient = 1;
 
-  DockerLedger() {
+  DockerObjects() {
     limits_.first_retry = std::chrono::milliseconds(5);
     limits_.longest_retry = std::chrono::milliseconds(20);
     engine_.start();
@@ -32,8 +32,8 @@ class DockerLedger : public testing::Test, public Attributions, public EventSink
   void restart(const std::string& toml, BootTime dry_run_until = {}) {
     object_tracker_.reset();
     restraints_.dry_run_until = dry_run_until;
-    object_tracker_ = std::move(*ObjectTracker::create(
-        {*loop_, *this, listing_, *this, restraints_}, config(toml), limits_));
+    object_tracker_ = std::make_unique<ObjectTracker>(
+        *loop_, Surroundings{*this, listing_, *this, restraints_, config(toml), limits_});
     for (const auto& [key, request] : std::map(requests_)) object_tracker_->take(request);
   }
 
@@ -66,7 +66,7 @@ class DockerLedger : public testing::Test, public Attributions, public EventSink
 
   void end(int status, ProcessId id = kClient, BootTime at = BootClock::now()) {
     processes_[id] = ended(processes_.at(id), status, at);
-    object_tracker_->rang(id);
+    object_tracker_->process_changed(id);
   }
 
   bool eventually(const std::function<bool()>& condition) { return loop_.eventually(condition); }

@@ -12,7 +12,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-TEST_F(DockerLedger, StopsAndRemovesContainersAndThenTheirNetwork) {
+TEST_F(DockerObjects, StopsAndRemovesContainersAndThenTheirNetwork) {
   create({.name = "net", .is_network = true});
   create({.name = "db", .network = "net"});
   processes_[2] = running(2, "tests");
@@ -28,7 +28,7 @@ TEST_F(DockerLedger, StopsAndRemovesContainersAndThenTheirNetwork) {
   EXPECT_THAT(listed(true), IsEmpty());
 }
 
-TEST_F(DockerLedger, OnlyListsWithoutARuleUntilTheUserRemovesIt) {
+TEST_F(DockerObjects, OnlyListsWithoutARuleUntilTheUserRemovesIt) {
   restart("");
   const std::string id = create({.name = "db"});
   end(kExit1);
@@ -46,7 +46,7 @@ TEST_F(DockerLedger, OnlyListsWithoutARuleUntilTheUserRemovesIt) {
   EXPECT_THAT(engine_.changes(), IsEmpty());
 }
 
-TEST_F(DockerLedger, LingersFirst) {
+TEST_F(DockerObjects, LingersFirst) {
   restart(std::string(kRemoveRule) + "linger = '1h'");
   create({.name = "db"});
   end(kExit1);
@@ -54,7 +54,7 @@ TEST_F(DockerLedger, LingersFirst) {
   EXPECT_THAT(engine_.changes(), IsEmpty());
 }
 
-TEST_F(DockerLedger, SparesWhatIsMeantToLastOrIsInUse) {
+TEST_F(DockerObjects, SparesWhatIsMeantToLastOrIsInUse) {
   create({.name = "label", .label = "orphand.keep"});
   const std::string updated = create({.name = "updated"});
   create({.name = "kept-net", .is_network = true, .label = "orphand.keep"});
@@ -71,7 +71,7 @@ TEST_F(DockerLedger, SparesWhatIsMeantToLastOrIsInUse) {
   EXPECT_THAT(engine_.changes(), IsEmpty());
 }
 
-TEST_F(DockerLedger, DropsWhatItCannotBeSureOf) {
+TEST_F(DockerObjects, DropsWhatItCannotBeSureOf) {
   answer(ask(kClient), "");
   answer(ask(kClient), std::string(64, 'f'));
   answer(ask(kClient), engine_.add({.name = "a-network", .is_network = true}));
@@ -85,7 +85,7 @@ TEST_F(DockerLedger, DropsWhatItCannotBeSureOf) {
   EXPECT_THAT(told_, IsEmpty());
 }
 
-TEST_F(DockerLedger, GivesUpOnAReplyThatNeverComes) {
+TEST_F(DockerObjects, GivesUpOnAReplyThatNeverComes) {
   limits_.reply_wait = 20ms;
   restart(kRemoveRule);
   ask(kClient);
@@ -93,7 +93,7 @@ TEST_F(DockerLedger, GivesUpOnAReplyThatNeverComes) {
   EXPECT_THAT(engine_.requests(), IsEmpty());
 }
 
-TEST_F(DockerLedger, ANetworkWaitsForAReplyThatOutlastsTheClient) {
+TEST_F(DockerObjects, ANetworkWaitsForAReplyThatOutlastsTheClient) {
   create({.name = "net", .is_network = true});
   const uint64_t key = ask(kClient);
   end(SIGKILL);
@@ -106,7 +106,7 @@ TEST_F(DockerLedger, ANetworkWaitsForAReplyThatOutlastsTheClient) {
                                  "net reaped leak"));
 }
 
-TEST_F(DockerLedger, RetriesAnEngineThatIsDownOrRefuses) {
+TEST_F(DockerObjects, RetriesAnEngineThatIsDownOrRefuses) {
   const std::string id = create({.name = "db"});
   engine_.stop();
   end(SIGKILL);
@@ -119,7 +119,7 @@ TEST_F(DockerLedger, RetriesAnEngineThatIsDownOrRefuses) {
   EXPECT_THAT(told_, ElementsAre("db signalling", "db reaped leak"));
 }
 
-TEST_F(DockerLedger, DoesNotCallAStoppedEngineJustToList) {
+TEST_F(DockerObjects, DoesNotCallAStoppedEngineJustToList) {
   restart("");
   const std::string id = create({.name = "db"});
   ASSERT_TRUE(eventually([&] { return !engine_.requests("/events").empty(); }));
@@ -137,7 +137,7 @@ TEST_F(DockerLedger, DoesNotCallAStoppedEngineJustToList) {
   EXPECT_TRUE(holds_nothing());
 }
 
-TEST_F(DockerLedger, CallsItStuckWhenTheEngineKeepsRefusing) {
+TEST_F(DockerObjects, CallsItStuckWhenTheEngineKeepsRefusing) {
   limits_.give_up = 1s;
   restart(kRemoveRule);
   create({.name = "db"});
@@ -147,7 +147,7 @@ TEST_F(DockerLedger, CallsItStuckWhenTheEngineKeepsRefusing) {
   EXPECT_THAT(told_, ElementsAre("db signalling", "db stuck leak", "db would-reap stale"));
 }
 
-TEST_F(DockerLedger, AlreadyGoneIsSuccess) {
+TEST_F(DockerObjects, AlreadyGoneIsSuccess) {
   create({.name = "db"});
   engine_.override("DELETE", 1, 404, "");
   end(SIGKILL);
@@ -155,7 +155,7 @@ TEST_F(DockerLedger, AlreadyGoneIsSuccess) {
   EXPECT_THAT(told_, ElementsAre("db signalling", "db reaped leak"));
 }
 
-TEST_F(DockerLedger, StopsContainersTogetherAndResumesAfterARestart) {
+TEST_F(DockerObjects, StopsContainersTogetherAndResumesAfterARestart) {
   for (const char* name : {"a", "b", "c"}) create({.name = name});
   engine_.hang(true);
   end(SIGKILL);
@@ -166,7 +166,7 @@ TEST_F(DockerLedger, StopsContainersTogetherAndResumesAfterARestart) {
   EXPECT_EQ(engine_.requests("DELETE").size(), 3U);
 }
 
-TEST_F(DockerLedger, FinishesTheHistoryOfARemovalThatEndedWhileItWasDown) {
+TEST_F(DockerObjects, FinishesTheHistoryOfARemovalThatEndedWhileItWasDown) {
   const std::string id = create({.name = "db"});
   engine_.hang(true);
   end(SIGKILL);
@@ -177,7 +177,7 @@ TEST_F(DockerLedger, FinishesTheHistoryOfARemovalThatEndedWhileItWasDown) {
   EXPECT_THAT(told_, ElementsAre("db signalling", "db reaped leak"));
 }
 
-TEST_F(DockerLedger, ANewKeepRuleStopsARemovalThatIsBeingRetried) {
+TEST_F(DockerObjects, ANewKeepRuleStopsARemovalThatIsBeingRetried) {
   create({.name = "db"});
   engine_.override("/stop", 1 << 20, 500, "");
   end(SIGKILL);
@@ -187,7 +187,81 @@ TEST_F(DockerLedger, ANewKeepRuleStopsARemovalThatIsBeingRetried) {
   EXPECT_TRUE(lists({"db spared rule"}));
 }
 
-TEST_F(DockerLedger, NeverRemovesABacklog) {
+// The container is being stopped when each test begins.
+class DockerStop : public DockerObjects {
+ protected:
+  void SetUp() override {
+    processes_[2] = running(2, "sh");
+    processes_[kClient].parent = 2;
+    id_ = create({.name = "db", .created = created_});
+    engine_.hang(true);
+    end(SIGKILL);
+    ASSERT_TRUE(eventually([&] { return !engine_.requests("/stop").empty(); }));
+  }
+
+  void expect_removed(const std::string& reason) {
+    engine_.hang(false);
+    EXPECT_TRUE(holds_nothing());
+    EXPECT_FALSE(engine_.has(id_));
+    EXPECT_THAT(told_, ElementsAre("db signalling", "db reaped " + reason));
+  }
+
+  void expect_left_alone(const std::string& line) {
+    engine_.hang(false);
+    ASSERT_TRUE(eventually([&] { return told_.size() == 3; }));
+    loop_.idle();
+    EXPECT_THAT(told_, ElementsAre("db signalling", "db stuck leak", line));
+    EXPECT_THAT(listed(), ElementsAre(line));
+    EXPECT_THAT(engine_.changes(), ElementsAre("POST /v1.41/containers/db/stop t=10"));
+  }
+
+  const WallTime created_ = std::chrono::system_clock::now();
+  std::string id_;
+};
+
+TEST_F(DockerStop, IsFollowedByTheRemovalAfterAReloadThatChangesNothing) {
+  object_tracker_->reconfigure(config(kRemoveRule));
+  expect_removed("leak");
+}
+
+TEST_F(DockerStop, IsTheLastStepAfterASwitchToDryRun) {
+  object_tracker_->reconfigure(config(std::string("dry_run = true") + kRemoveRule));
+  expect_left_alone("db would-reap dry-run");
+}
+
+TEST_F(DockerStop, IsTheLastStepAfterAKeep) {
+  processes_[2].keep = 1;
+  expect_left_alone("db spared opt-out");
+}
+
+TEST_F(DockerStop, IsTheLastStepAfterANewRestartPolicy) {
+  engine_.replace(id_, {.name = "db", .restart_policy = "always", .created = created_});
+  expect_left_alone("db spared rule");
+}
+
+TEST_F(DockerStop, IsTheLastStepAfterAPause) {
+  ASSERT_TRUE(restraints_.pause.begin(std::nullopt));
+  expect_left_alone("db would-reap paused");
+}
+
+TEST_F(DockerStop, IsFollowedByTheRemovalDespiteAPauseIfOrderedByHand) {
+  ASSERT_TRUE(restraints_.pause.begin(std::nullopt));
+  ASSERT_TRUE(object_tracker_->reap("db", kUser));
+  expect_removed("by-hand");
+}
+
+TEST_F(DockerObjects, RefusesAnOrderForWhatASuccessfulClientAskedToKeep) {
+  processes_[kClient].flags |= ORPHAN_OPT_OUT;
+  create({.name = "db"});
+  end(0);
+  ASSERT_TRUE(lists({"db spared root-succeeded"}, true));
+  EXPECT_EQ(object_tracker_->reap("db", kUser).error().message,
+            "orphand will not remove db: its client's environment asks to be kept (use docker rm)");
+  loop_.idle();
+  EXPECT_THAT(engine_.changes(), IsEmpty());
+}
+
+TEST_F(DockerObjects, NeverRemovesABacklog) {
   restart(std::string("dry_run = true") + kRemoveRule);
   create({.name = "dry"});
   end(SIGKILL);
@@ -220,7 +294,7 @@ TEST_F(DockerLedger, NeverRemovesABacklog) {
   EXPECT_THAT(engine_.changes(), IsEmpty());
 }
 
-TEST_F(DockerLedger, TheRateLimitCountsSessionsAndNotObjects) {
+TEST_F(DockerObjects, TheRateLimitCountsSessionsAndNotObjects) {
   restart(std::string("max_reaps_per_minute = 1") + kRemoveRule);
   create({.name = "db"});
   create({.name = "cache"});
@@ -234,7 +308,7 @@ TEST_F(DockerLedger, TheRateLimitCountsSessionsAndNotObjects) {
   EXPECT_TRUE(engine_.has(late));
 }
 
-TEST_F(DockerLedger, APauseStopsARemovalThatIsBeingRetried) {
+TEST_F(DockerObjects, APauseStopsARemovalThatIsBeingRetried) {
   create({.name = "db"});
   ASSERT_TRUE(knows("db"));
   engine_.override("/stop", 1 << 20, 500, "");
@@ -245,7 +319,7 @@ TEST_F(DockerLedger, APauseStopsARemovalThatIsBeingRetried) {
   EXPECT_THAT(told_, ElementsAre("db signalling", "db withdrawn", "db would-reap paused"));
 }
 
-TEST_F(DockerLedger, RemovesAtTheEndOfADeclaredSession) {
+TEST_F(DockerObjects, RemovesAtTheEndOfADeclaredSession) {
   limits_.kept_succeeded = 0;
   restart("");
   processes_[2] = declared(running(2, "sh job"));
@@ -260,7 +334,7 @@ TEST_F(DockerLedger, RemovesAtTheEndOfADeclaredSession) {
   EXPECT_THAT(told_, ElementsAre("db signalling", "db reaped everything"));
 }
 
-TEST_F(DockerLedger, ForgetsTheOldestOfSuccessfulClients) {
+TEST_F(DockerObjects, ForgetsTheOldestOfSuccessfulClients) {
   limits_.kept_succeeded = 2;
   restart(kRemoveRule);
   for (const char* name : {"a", "b", "c"}) create({.name = name});
@@ -270,7 +344,7 @@ TEST_F(DockerLedger, ForgetsTheOldestOfSuccessfulClients) {
   EXPECT_THAT(engine_.changes(), IsEmpty());
 }
 
-TEST_F(DockerLedger, ReapsByHandForTheOwnerDespiteADryRun) {
+TEST_F(DockerObjects, ReapsByHandForTheOwnerDespiteADryRun) {
   restart("dry_run = true");
   const std::string id = create({.name = "db"});
   const std::string other = create({.name = "web"});

@@ -7,7 +7,7 @@ $(UNIT_TESTS): $(call objects,$(wildcard tests/unit/*.cpp) \
     $(filter-out %/main.cpp,$(wildcard src/programs/*/*.cpp))) $(LIBRARY)
 	$(call say,LINK,$@)
 	@mkdir -p $(@D)
-	$(Q)$(LINK) $^ $(LIBS) -lrapidcheck -lgmock -lgtest_main -lgtest -o $@
+	$(Q)$(LINK) $^ $(LIBS) -lcpp-httplib -lssl -lcrypto -lrapidcheck -lgmock -lgtest_main -lgtest -o $@
 
 .PHONY: test-unit
 test-unit: $(UNIT_TESTS) ## run the unit tests alone

@@ -1,70 +1,53 @@
-// The few calls that orphand makes to the Docker Engine. They block, so never on the event loop.
+// The few calls that orphand makes to the Docker Engine.
 #pragma once
 
-#include <atomic>
 #include <functional>
-#include <memory>
 #include <optional>
 #include <string>
-#include <string_view>
-#include <vector>
 
-#include "orphan/sys/clock.h"
-#include "orphan/sys/result.h"
-
-namespace httplib {
-class Client;
-}
+#include "orphan/judge/object_judge.h"
+#include "orphan/sys/http_client.h"
 
 namespace orphan::docker {
-
-struct Details {
-  std::string name;
-  std::string image;
-  WallTime created;
-  bool keep_label = false;
-  std::string restart_policy;  // Empty if it has none.
-};
 
 // RFC 3339 with any offset, as the Engine writes times.
 std::optional<WallTime> parse_engine_time(const std::string& text);
 
+// One call at a time. Its callback runs in a later turn of the loop, and may call again or destroy
+// this. The first call settles the API version, so use a new Engine for each piece of work.
+//
 // An error's code is ENOENT if the object has gone, ENOTCONN if the Engine gave no answer, and 0 if
-// it refused. The first call settles the API version, so use a new one for each piece of work.
+// it refused.
 class Engine {
  public:
-  explicit Engine(const std::string& socket, Duration patience = std::chrono::seconds(60));
-  Engine(const Engine&) = delete;
-  Engine& operator=(const Engine&) = delete;
-  ~Engine();
+  template <typename T = void>
+  using Callback = std::function<void(const Result<T>&)>;
 
-  Result<Details> inspect_container(const std::string& id);
-  Result<Details> inspect_network(const std::string& id);
-  // The names of the containers on a network, stopped ones included.
-  Result<std::vector<std::string>> users_of(const std::string& network_id, const std::string& name);
+  Engine(EventLoop& loop, std::string socket, Duration patience = std::chrono::seconds(60))
+      : socket_(std::move(socket)), patience_(patience), http_(loop) {}
 
-  Result<> stop_container(const std::string& id, Duration grace);
-  Result<> remove_container(const std::string& id);
-  Result<> remove_network(const std::string& id);
+  void inspect_container(const std::string& id, Callback<ObjectDetails> done);
+  // Its users include stopped containers, and take a second request.
+  void inspect_network(const std::string& id, bool with_users, Callback<ObjectDetails> done);
 
-  // Reports the id of each object that is destroyed, until the stream breaks.
-  Error watch(const std::function<void()>& on_open,
-              const std::function<void(const std::string&)>& on_destroyed);
+  void stop_container(const std::string& id, Duration grace, Callback<> done);
+  void remove_container(const std::string& id, Callback<> done);
+  void remove_network(const std::string& id, Callback<> done);
 
-  // From any thread. It can miss a call that is just beginning, so repeat it until that returns.
-  void cancel();
+  // Reports the id of each object that is destroyed, until the stream breaks. Only `broke` may
+  // destroy this.
+  void watch(std::function<void()> opened, std::function<void(const std::string&)> destroyed,
+             std::function<void(const Error&)> broke);
 
  private:
-  struct Exchange;
-  Result<std::string> send(Exchange& exchange);
-  Result<std::string> call(Exchange exchange);
-  Result<> negotiate();
+  void send(HttpRequest request, Callback<HttpReply> done);
+  void call(HttpRequest request, Callback<HttpReply> done);
+  void add_users(ObjectDetails network, Callback<ObjectDetails> done);
 
-  std::string socket_;
-  Duration patience_;
-  std::unique_ptr<httplib::Client> client_;
+  const std::string socket_;
+  const Duration patience_;
+  HttpClient http_;
   std::string prefix_;  // Such as "/v1.41".
-  std::atomic<bool> cancelled_ = false;
 };
 
 }  // namespace orphan::docker

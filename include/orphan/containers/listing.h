@@ -1,4 +1,4 @@
-// What may be said about each Docker object now. The ledger writes it, and any thread reads it.
+// What may be said about each Docker object now. The loop writes it; any thread reads it.
 #pragma once
 
 #include <map>

@@ -1,14 +1,10 @@
 // HTTPS requests to the Kubernetes API server, as a pod's service account.
 #pragma once
 
-#include <functional>
-#include <map>
-#include <mutex>
 #include <string>
-#include <string_view>
+#include <utility>
 
-#include "orphan/sys/clock.h"
-#include "orphan/sys/fd.h"
+#include "orphan/sys/http_client.h"
 
 namespace orphan::kube {
 
@@ -20,37 +16,18 @@ struct ApiServer {
   std::string token_file;
 };
 
-struct ApiRequest {
-  std::string path;
-  std::multimap<std::string, std::string> query;
-  std::string body;     // JSON to POST. Without it the request is a GET.
-  Duration silence{0};  // How long the server may say nothing.
-  // These see only a successful reply. `on_data` ends it by returning false.
-  std::function<void()> on_accepted;
-  std::function<bool(std::string_view)> on_data;
-};
-
-struct ApiReply {
-  int status = 0;       // HTTP's, or 0 if none arrived.
-  std::string problem;  // Empty if the request succeeded and its reply was read to the end.
-};
-
 // One request at a time.
 class ApiClient {
  public:
-  explicit ApiClient(ApiServer server) : server_(std::move(server)) {}
+  ApiClient(EventLoop& loop, ApiServer server) : server_(std::move(server)), http_(loop) {}
 
-  ApiReply send(const ApiRequest& request);
-  // From any thread: fails the request under way, even one still connecting, and all later ones.
-  void cancel();
+  // The request's `url` is only a path. The reply's `problem` is empty if it succeeded and was read
+  // to the end. Without a token, `done` is called at once.
+  void send(HttpRequest request, HttpClient::Callback done);
 
  private:
-  void adopt(int socket);
-
   const ApiServer server_;
-  std::mutex mutex_;
-  UniqueFd socket_;  // A duplicate, so that cancel() cannot hit a reused descriptor.
-  bool cancelled_ = false;
+  HttpClient http_;
 };
 
 }  // namespace orphan::kube

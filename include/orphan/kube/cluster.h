@@ -1,24 +1,21 @@
 // The daemon's view of Kubernetes: which pod a process is in, and Events on that pod.
 #pragma once
 
-#include <memory>
-#include <mutex>
+#include <optional>
 #include <string>
 
-#include "orphan/kube/api_client.h"
-#include "orphan/kube/limits.h"
+#include "orphan/kube/event_sender.h"
+#include "orphan/kube/pod_watch.h"
 #include "orphan/model/event_sink.h"
-#include "orphan/model/placement.h"
-#include "orphan/rules/config.h"
-#include "orphan/sys/result.h"
+#include "orphan/model/status.h"
 
 namespace orphan {
 
 Result<> check_node_name(const std::string& node);
 
-// With no `kubernetes_node` it starts no thread and uses no network, and a workload has only the
-// ids from its cgroup path.
-class Cluster : public Locator, public EventSink {
+// With no `kubernetes_node` it loads no library and uses no network, and a workload has only the
+// ids from its cgroup path. For the event loop's thread, except for what locator() returns.
+class Cluster : public EventSink {
  public:
   struct Surroundings {
     // What the kubelet and the chart give a pod.
@@ -29,34 +26,26 @@ class Cluster : public Locator, public EventSink {
     kube::Limits limits;
   };
 
-  // Fails only on a node name that cannot be one. It does not wait for the
-  // API server: until that answers, processes in pods are undecided.
-  static Result<std::unique_ptr<Cluster>> start(const Config& config);
-  static Result<std::unique_ptr<Cluster>> start(const Config& config, Surroundings surroundings);
-  ~Cluster() override;
+  // Until the API server answers, processes in pods are undecided.
+  Cluster(EventLoop& loop, const Config& config, Surroundings surroundings);
 
   // What is known of the pods is kept unless `kubernetes_node` changed.
   void reconfigure(const Config& config);
-
-  struct Health {
-    std::string state;  // "on", "off" or "failed".
-    std::string detail;
-  };
-  Health health() const;
-
-  Placement locate(std::string_view cgroups) const override;
+  Feature health() const;
+  const Locator& locator() const { return pods_; }
   void session_closed(std::span<const Finding> victims) override;
 
  private:
-  struct Connection;
-  struct State;
+  Result<> connect();
 
-  explicit Cluster(Surroundings surroundings);
-  std::shared_ptr<const State> state() const;
-
+  EventLoop& loop_;
   const Surroundings surroundings_;
-  mutable std::mutex mutex_;
-  std::shared_ptr<const State> state_;
+  kube::PodTable pods_{surroundings_.own_pod_uid};
+  std::string node_;
+  bool send_events_ = false;
+  std::string failure_;  // Why there is no watch, though there is a node.
+  std::optional<kube::PodWatch> watch_;
+  std::optional<kube::EventSender> events_;
 };
 
 }  // namespace orphan

@@ -17,7 +17,7 @@ class ConfigWatch {
                                                     std::function<void()> changed);
 
  private:
-  ConfigWatch() = default;
+  ConfigWatch(EventLoop& loop, std::function<void()> changed);
   void read_changes();
   bool matters(int watch, std::string_view name) const;
   void watch_drop_ins();
@@ -27,7 +27,7 @@ class ConfigWatch {
   UniqueFd inotify_;
   int folder_watch_ = -1;
   Subscription on_readable_;
-  Subscription on_settled_;
+  Timer settled_;
 };
 
 }  // namespace orphan

@@ -1,55 +1,41 @@
-// Sends Events from a bounded queue on its own thread.
+// Sends Events, one at a time, from a bounded queue. For the event loop's thread.
 #pragma once
 
 #include <deque>
-#include <mutex>
-#include <optional>
 #include <string>
 
 #include "orphan/kube/api_client.h"
+#include "orphan/kube/backoff.h"
 #include "orphan/kube/event_limiter.h"
 #include "orphan/kube/pod_event.h"
-#include "orphan/sys/worker.h"
 
 namespace orphan::kube {
 
 class EventSender {
  public:
-  EventSender(const ApiServer& server, std::string node, const Limits& limits)
-      : node_(std::move(node)), limits_(limits), client_(server), limiter_(limits) {}
-  EventSender(const EventSender&) = delete;
-  EventSender& operator=(const EventSender&) = delete;
-  ~EventSender();
+  EventSender(EventLoop& loop, const ApiServer& server, std::string node, const Limits& limits);
 
-  Result<> start();
-  // What is still queued is dropped.
-  void stop();
-
-  // Never waits for the network.
   void submit(PodEvent event);
-
-  struct Totals {
-    uint64_t sent = 0;
-    uint64_t limited = 0;
-    uint64_t failed = 0;  // Refused, given up on, or with no room in the queue.
-    std::string problem;  // Of the last attempt, if it failed.
-  };
-  Totals totals() const;
+  // As in "Events: 3 sent, 0 rate-limited, 1 failed".
+  std::string summary() const;
 
  private:
-  std::optional<PodEvent> next();
-  void deliver(const PodEvent& event);
-  void note_attempt(const std::string& problem);
+  void attempt();
+  void attempted(const HttpReply& reply);
 
   const std::string node_;
   const Limits limits_;
   ApiClient client_;
+  EventLimiter limiter_{limits_};
+  Backoff backoff_{limits_};
+  Timer next_attempt_;
+  std::deque<PodEvent> queue_;  // The first is being sent.
+  int attempts_ = 0;
 
-  mutable std::mutex mutex_;
-  EventLimiter limiter_;
-  std::deque<PodEvent> queue_;
-  Totals totals_;
-  Worker worker_;
+  uint64_t sent_ = 0;
+  uint64_t limited_ = 0;
+  uint64_t failed_ = 0;  // Refused, given up on, or with no room in the queue.
+  std::string problem_;  // Of the last attempt, if it failed.
 };
 
 }  // namespace orphan::kube

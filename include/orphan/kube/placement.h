@@ -1,15 +1,27 @@
 // Decides what a process's place in the cluster asks of orphand.
 #pragma once
 
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "orphan/kube/cgroup.h"
-#include "orphan/kube/pod_table.h"
 #include "orphan/model/placement.h"
 #include "orphan/rules/config.h"
 
 namespace orphan::kube {
+
+inline constexpr std::string_view kPolicyAnnotation = "orphand.io/policy";
+
+struct Pod {
+  std::string uid;
+  std::string static_uid;  // For a mirror pod, the uid under which the kubelet runs it.
+  std::string pod_namespace;
+  std::string name;
+  std::optional<std::string> policy;              // The annotation, as written.
+  std::map<std::string, std::string> containers;  // Names by id.
+};
 
 // The part of the configuration that bears on it.
 struct Reach {

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "orphan/kube/pod_table.h"
+#include "orphan/kube/placement.h"
 #include "orphan/sys/result.h"
 
 namespace orphan::kube {
@@ -23,7 +23,5 @@ Result<Pod> parse_pod(std::string_view json);
 Result<WatchEvent> parse_watch_event(std::string_view json);
 // The resourceVersion of a list.
 Result<std::string> parse_list_version(std::string_view json);
-// The message of a Status, or the start of whatever else a server or a proxy refused with.
-std::string parse_refusal(std::string_view body);
 
 }  // namespace orphan::kube

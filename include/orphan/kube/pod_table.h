@@ -1,42 +1,37 @@
-// What is known of this node's pods.
+// What is known of this node's pods. The event loop's thread writes it, and any thread may ask it
+// where a process runs.
 #pragma once
 
 #include <map>
-#include <memory>
 #include <mutex>
-#include <optional>
 #include <string>
-#include <string_view>
+
+#include "orphan/kube/placement.h"
 
 namespace orphan::kube {
 
-inline constexpr std::string_view kPolicyAnnotation = "orphand.io/policy";
-
-struct Pod {
-  std::string uid;
-  std::string static_uid;  // For a mirror pod, the uid under which the kubelet runs it.
-  std::string pod_namespace;
-  std::string name;
-  std::optional<std::string> policy;              // The annotation, as written.
-  std::map<std::string, std::string> containers;  // Names by id.
-};
-
-// Any thread may call any method. None waits for more than a look-up.
-class PodTable {
+class PodTable : public Locator {
  public:
-  using Pods = std::map<std::string, std::shared_ptr<const Pod>>;  // By uid.
+  using Pods = std::map<std::string, Pod>;  // By uid.
 
+  // See parse_cgroups() for `own_pod_uid`.
+  explicit PodTable(std::string own_pod_uid) : own_pod_uid_(std::move(own_pod_uid)) {}
+
+  Placement locate(std::string_view cgroups) const override;
+
+  // The rest is for the event loop's thread.
+  const Pods& pods() const { return pods_; }
+  void set_reach(Reach reach);
   void replace(Pods pods);
-  void put(std::shared_ptr<const Pod> pod);
+  void put(const Pod& pod);
   void remove(const std::string& uid);
 
-  std::shared_ptr<const Pod> find(const std::string& uid) const;
-  // By the ids in a cgroup path, which for a static pod are not the API's uid.
-  std::shared_ptr<const Pod> find(const std::string& uid, const std::string& container_id) const;
-  size_t size() const;
-
  private:
+  const Pod* find(const Location& location) const;
+
+  const std::string own_pod_uid_;
   mutable std::mutex mutex_;
+  Reach reach_;
   Pods pods_;
 };
 

@@ -1,61 +1,46 @@
-// Keeps a table of one node's pods up to date: one list, then watches.
+// Keeps a table of one node's pods up to date: one list, then watches. While the server is away the
+// table keeps what was last known. For the event loop's thread.
 #pragma once
 
-#include <memory>
-#include <mutex>
 #include <string>
 
 #include "orphan/kube/api_client.h"
-#include "orphan/kube/limits.h"
+#include "orphan/kube/backoff.h"
+#include "orphan/kube/pod_json.h"
 #include "orphan/kube/pod_table.h"
-#include "orphan/sys/worker.h"
 
 namespace orphan::kube {
 
-struct WatchEvent;
-
-// While the server is away the table keeps what was last known.
 class PodWatch {
  public:
-  PodWatch(const ApiServer& server, std::string node, const Limits& limits)
-      : node_(std::move(node)), limits_(limits), client_(server) {}
-  PodWatch(const PodWatch&) = delete;
-  PodWatch& operator=(const PodWatch&) = delete;
-  ~PodWatch();
+  PodWatch(EventLoop& loop, const ApiServer& server, std::string node, const Limits& limits,
+           PodTable& pods);
 
-  Result<> start();
-  void stop();
-
-  const PodTable& pods() const { return pods_; }
-
-  struct Progress {
-    bool listed = false;
-    std::string problem;  // Why the table is not being kept up to date, if it is not.
-  };
-  Progress progress() const;
+  bool listed() const { return listed_; }
+  // Why the table is not being kept up to date, if it is not.
+  const std::string& problem() const { return problem_; }
 
  private:
-  void run();
-  Result<> list();
-  Result<> watch();
+  void list();
+  void watch();
   Result<> apply(WatchEvent event);
   bool admit(const Pod& pod, size_t others);
+  void try_again(const std::string& problem);
   void set_problem(const std::string& problem);
 
   const std::string node_;
   const Limits limits_;
+  PodTable& pods_;
   ApiClient client_;
-  PodTable pods_;
+  Backoff backoff_{limits_};
+  Timer next_request_;
 
-  // The thread's own.
   std::string version_;
+  bool listed_ = false;
   bool must_list_ = true;
   bool expired_ = false;
   bool warned_of_overflow_ = false;
-
-  mutable std::mutex mutex_;
-  Progress progress_;
-  Worker worker_;
+  std::string problem_;
 };
 
 }  // namespace orphan::kube

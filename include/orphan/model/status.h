@@ -17,6 +17,13 @@ struct Losses {
   uint64_t ring_full = 0;  // Loses nothing: the maps are scanned instead.
 };
 
+// An optional part of the daemon, such as its tie to Docker.
+struct Feature {
+  std::string name;
+  std::string state;   // "on", "off" or "failed".
+  std::string detail;  // With the cause and the cure.
+};
+
 struct Status {
   std::string mode;  // "enforce", "dry-run" or "paused".
   bool pinned = false;

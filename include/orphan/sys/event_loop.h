@@ -74,4 +74,22 @@ class EventLoop {
   std::vector<std::function<void()>> posted_;
 };
 
+// Fires once each time that it is set. Its own callback may destroy it.
+class Timer {
+ public:
+  // Throws if there is no memory for it.
+  Timer(EventLoop& loop, Urgency urgency, std::function<void()> callback);
+  Timer(const Timer&) = delete;
+  Timer& operator=(const Timer&) = delete;
+
+  void fire_after(Duration delay);
+  // Leaves it alone if it is set to fire earlier.
+  void fire_by(BootTime time);
+  void cancel();
+
+ private:
+  Subscription source_;
+  BootTime due_ = BootTime::max();
+};
+
 }  // namespace orphan

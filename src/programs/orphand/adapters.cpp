@@ -2,7 +2,6 @@
 
 #include <sys/stat.h>
 
-#include <future>
 #include <utility>
 
 #include "orphan/containers/leftovers.h"
@@ -13,7 +12,15 @@
 
 namespace orphan {
 
-Adapters::Adapters(Parts parts) : parts_(std::move(parts)) {}
+Adapters::Adapters(Parts parts, std::shared_ptr<const Config> config) : parts_(std::move(parts)) {
+  cluster_ = std::make_unique<Cluster>(parts_.loop, *config, Cluster::Surroundings::detect());
+  parts_.events.add(*cluster_);
+  if (!config->kubernetes_node.empty()) watch_config();
+  docker_ = std::make_unique<DockerLeftovers>(
+      DockerLeftovers::Parts{parts_.loop, parts_.tracker, parts_.inspector, parts_.events,
+                             parts_.restraints},
+      std::move(config));
+}
 
 Adapters::~Adapters() = default;
 
@@ -25,15 +32,9 @@ Result<> Adapters::prepare(const Options& options, const Config& config) {
 
 Result<std::unique_ptr<Adapters>> Adapters::start(Parts parts,
                                                   std::shared_ptr<const Config> config) {
-  std::unique_ptr<Adapters> self(new Adapters(parts));
-  if (auto served = self->serve_metrics(config->metrics_listen); !served) return served.error();
-  auto cluster = Cluster::start(*config);
-  if (!cluster) return cluster.error();
-  self->cluster_ = std::move(*cluster);
-  parts.events.add(*self->cluster_);
-  if (!config->kubernetes_node.empty()) self->watch_config();
-  self->docker_ = DockerLeftovers::start(parts.loop, parts.tracker, parts.inspector, parts.events,
-                                         parts.restraints, std::move(config));
+  const std::string listen = config->metrics_listen;
+  std::unique_ptr<Adapters> self(new Adapters(std::move(parts), std::move(config)));
+  if (auto served = self->serve_metrics(listen); !served) return served.error();
   return self;
 }
 
@@ -50,15 +51,7 @@ Result<> Adapters::serve_metrics(const std::string& listen) {
   metrics_server_.reset();
   const std::string before = std::exchange(metrics_listen_, "");
   if (listen.empty()) return {};
-  auto server = MetricsServer::start(listen, parts_.metrics, [this] {
-    const auto promise = std::make_shared<std::promise<std::optional<Status>>>();
-    auto answer = promise->get_future();
-    parts_.loop.post([this, promise] {
-      parts_.status([promise](std::optional<Status> status) { promise->set_value(status); });
-    });
-    const bool ready = answer.wait_for(std::chrono::seconds(2)) == std::future_status::ready;
-    return ready ? answer.get() : std::nullopt;
-  });
+  auto server = MetricsServer::start(parts_.loop, listen, parts_.metrics, parts_.status);
   if (!server) {
     (void)serve_metrics(before);
     return server.error();
@@ -77,7 +70,7 @@ void Adapters::watch_config() {
 }
 
 void Adapters::process_changed(ProcessId id) {
-  docker_->rang(id);
+  docker_->process_changed(id);
 }
 
 void Adapters::rescan() {
@@ -85,17 +78,15 @@ void Adapters::rescan() {
 }
 
 const Locator& Adapters::locator() const {
-  return *cluster_;
+  return cluster_->locator();
 }
 
 ObjectSource& Adapters::objects() {
   return *docker_;
 }
 
-std::vector<StatusReply::Feature> Adapters::features() const {
-  const auto docker = docker_->health();
-  const auto cluster = cluster_->health();
-  return {{"docker", docker.state, docker.detail}, {"kubernetes", cluster.state, cluster.detail}};
+std::vector<Feature> Adapters::features() const {
+  return {docker_->health(), cluster_->health()};
 }
 
 }  // namespace orphan

@@ -16,7 +16,6 @@
 #include "orphan/reaper/restraints.h"
 #include "orphan/sys/event_loop.h"
 #include "orphan/telemetry/metrics.h"
-#include "status_reply.h"
 
 namespace orphan {
 
@@ -57,10 +56,10 @@ class Adapters {
 
   const Locator& locator() const;
   ObjectSource& objects();
-  std::vector<StatusReply::Feature> features() const;
+  std::vector<Feature> features() const;
 
  private:
-  explicit Adapters(Parts parts);
+  Adapters(Parts parts, std::shared_ptr<const Config> config);
   Result<> serve_metrics(const std::string& listen);
   void watch_config();
 

@@ -12,12 +12,6 @@
 namespace orphan {
 
 struct StatusReply {
-  struct Feature {
-    std::string name;
-    std::string state;
-    std::string detail;
-  };
-
   Status status;
   Totals totals;
   Policy policy = Policy::kStandard;

@@ -1,34 +1,34 @@
 #include <gtest/gtest.h>
 
 #include "docker_support.h"
-#include "orphan/containers/decision.h"
+#include "orphan/judge/object_judge.h"
 
 namespace orphan::docker {
 namespace {
 
 using namespace std::chrono_literals;
-using ChildFinder = std::vector<Process>;
+using Lineage = std::vector<Process>;
 
 // The reason and the root's id, as in "leak 1".
-std::string outcome(const ChildFinder& lineage, const std::string& toml = "", uint64_t through = 0,
+std::string outcome(const Lineage& lineage, const std::string& toml = "", uint64_t through = 0,
                     const std::vector<std::string>& cgroups = {}) {
-  const auto decision = decide(configured(toml), {lineage, kUser, cgroups, through});
+  const auto decision = judge_object(configured(toml), {lineage, kUser, cgroups, through});
   if (!decision) return "wait";
-  return std::string(reason_name(decision->grounds.reason)) + " " + std::to_string(decision->root);
+  return std::string(reason_name(decision->verdict.reason)) + " " + std::to_string(decision->root);
 }
 
 std::string with_rule(const std::string& keys) {
   return std::string(kRemoveRule) + "[[rule]]\nname = 'other'\n" + keys;
 }
 
-TEST(DockerDecision, OnlyListsByDefault) {
+TEST(ObjectJudge, OnlyListsByDefault) {
   EXPECT_EQ(outcome({running(1, "docker run x")}), "wait");
   EXPECT_EQ(outcome({ended(running(1, "docker run x"), kExit1)}), "report 1");
   EXPECT_EQ(outcome({ended(running(1, "docker run -d x"), 0), ended(running(2, "sh x"), kExit1)}),
             "root-succeeded 1");
 }
 
-TEST(DockerDecision, ARuleRemovesAfterAFailure) {
+TEST(ObjectJudge, ARuleRemovesAfterAFailure) {
   EXPECT_EQ(outcome({ended(running(1, "tests"), SIGKILL)}, kRemoveRule), "leak 1");
   EXPECT_EQ(outcome({ended(running(1, "tests"), 0)}, kRemoveRule), "root-succeeded 1");
   EXPECT_EQ(outcome({ended(running(1, "other"), SIGKILL)}, kRemoveRule), "report 1");
@@ -36,7 +36,7 @@ TEST(DockerDecision, ARuleRemovesAfterAFailure) {
             "leak 1");
 }
 
-TEST(DockerDecision, CrossplaneIsCleanedUpOnlyAfterASignal) {
+TEST(ObjectJudge, CrossplaneIsCleanedUpOnlyAfterASignal) {
   for (const char* line : {"crossplane render a b", "/bin/crossplane beta render a b"}) {
     EXPECT_EQ(outcome({ended(running(1, line), 130 << 8)}), "leak 1");
     EXPECT_EQ(outcome({ended(running(1, line), SIGKILL)}), "leak 1");
@@ -44,32 +44,33 @@ TEST(DockerDecision, CrossplaneIsCleanedUpOnlyAfterASignal) {
   }
 }
 
-TEST(DockerDecision, TakesItsTimesFromTheRule) {
-  const ChildFinder lineage = {ended(running(1, "tests"), SIGKILL)};
+TEST(ObjectJudge, TakesItsTimesFromTheRule) {
+  const Lineage lineage = {ended(running(1, "tests"), SIGKILL)};
   const Config config = configured(std::string(kRemoveRule) + "linger = '7s'\ngrace = '3s'");
-  const Decision decision = decide(config, {lineage, kUser, {}}).value_or(Decision());
+  const ObjectDecision decision =
+      judge_object(config, {lineage, kUser, {}}).value_or(ObjectDecision());
   EXPECT_EQ(decision.due, lineage[0].ended_at() + 7s);
   EXPECT_EQ(decision.grace, 3s);
-  EXPECT_EQ(decision.grounds.rule, "tests");
+  EXPECT_EQ(decision.verdict.rule, "tests");
 }
 
-TEST(DockerDecision, KeepReportAndDryRunWin) {
-  const ChildFinder lineage = {ended(running(1, "tests"), SIGKILL)};
+TEST(ObjectJudge, KeepReportAndDryRunWin) {
+  const Lineage lineage = {ended(running(1, "tests"), SIGKILL)};
   EXPECT_EQ(outcome(lineage, with_rule("user = 1000\naction = 'keep'")), "rule 1");
   EXPECT_EQ(outcome(lineage, with_rule("user = 1001\naction = 'keep'")), "leak 1");
   EXPECT_EQ(outcome(lineage, with_rule("user = 1000\naction = 'report'")), "report 1");
   EXPECT_EQ(outcome(lineage, std::string("dry_run = true") + kRemoveRule), "dry-run 1");
 }
 
-TEST(DockerDecision, AKeepRuleForACgroupSparesAClientWhoseCgroupIsUnknown) {
-  const ChildFinder lineage = {ended(running(1, "tests"), SIGKILL)};
+TEST(ObjectJudge, AKeepRuleForACgroupSparesAClientWhoseCgroupIsUnknown) {
+  const Lineage lineage = {ended(running(1, "tests"), SIGKILL)};
   const std::string toml = with_rule("cgroup = '/prod*'\naction = 'keep'");
   EXPECT_EQ(outcome(lineage, toml, 0, {"/prod"}), "rule 1");
   EXPECT_EQ(outcome(lineage, toml, 0, {"/ci"}), "leak 1");
   EXPECT_EQ(outcome(lineage, toml), "unknown 1");
 }
 
-TEST(DockerDecision, SparesAClientThatOptedOutOrIsNotKnownInFull) {
+TEST(ObjectJudge, SparesAClientThatOptedOutOrIsNotKnownInFull) {
   const auto flagged = [](uint32_t flag) {
     Process client = ended(running(1, "tests"), SIGKILL);
     client.flags = flag;
@@ -83,7 +84,7 @@ TEST(DockerDecision, SparesAClientThatOptedOutOrIsNotKnownInFull) {
   EXPECT_EQ(flagged(ORPHAN_END_UNSEEN), "unknown 1");
 }
 
-TEST(DockerDecision, ADeclaredSessionRemovesAtItsEndAndNotBefore) {
+TEST(ObjectJudge, ADeclaredSessionRemovesAtItsEndAndNotBefore) {
   const Process client = ended(running(1, "docker run -d x"), 0);
   const Process step = ended(running(2, "sh step"), kExit1);
   const Process job = declared(running(3, "sh job"));
@@ -96,7 +97,7 @@ TEST(DockerDecision, ADeclaredSessionRemovesAtItsEndAndNotBefore) {
   EXPECT_EQ(outcome({declared(client)}), "everything 1");
 }
 
-TEST(DockerDecision, ADeclaredSessionRespectsWhatEveryPolicyDoes) {
+TEST(ObjectJudge, ADeclaredSessionRespectsWhatEveryPolicyDoes) {
   const Process client = ended(running(1, "docker run -d x"), 0);
   const Process job = ended(declared(running(3, "sh job")), 0);
   EXPECT_EQ(outcome({client, job}, with_rule("root = 'docker*'\naction = 'keep'")), "rule 3");
@@ -112,9 +113,9 @@ TEST(DockerDecision, ADeclaredSessionRespectsWhatEveryPolicyDoes) {
   EXPECT_EQ(outcome({client, foreign}), "everything 3");
 }
 
-TEST(DockerDecision, ARuleForAScriptReachesItsClientsOnlyUnderEverything) {
-  const ChildFinder lineage = {ended(running(1, "docker run -d x"), 0),
-                               ended(running(2, "tests"), kExit1)};
+TEST(ObjectJudge, ARuleForAScriptReachesItsClientsOnlyUnderEverything) {
+  const Lineage lineage = {ended(running(1, "docker run -d x"), 0),
+                           ended(running(2, "tests"), kExit1)};
   EXPECT_EQ(outcome(lineage, kRemoveRule), "root-succeeded 1");
   EXPECT_EQ(outcome(lineage, std::string(kRemoveRule) + "policy = 'everything'"), "everything 2");
 }

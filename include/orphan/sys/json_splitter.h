@@ -7,7 +7,7 @@
 
 #include "orphan/sys/result.h"
 
-namespace orphan::kube {
+namespace orphan {
 
 // It only counts brackets. Whether each piece is valid is for its parser to say.
 class JsonSplitter {
@@ -37,4 +37,4 @@ class JsonSplitter {
   bool escaped_ = false;
 };
 
-}  // namespace orphan::kube
+}  // namespace orphan

@@ -7,7 +7,7 @@
 
 #include "orphan/sys/event_loop.h"
 
-namespace orphan::docker {
+namespace orphan {
 
 class SteppedLoop {
  public:
@@ -58,4 +58,4 @@ class SteppedLoop {
   std::thread thread_;
 };
 
-}  // namespace orphan::docker
+}  // namespace orphan

@@ -1,10 +1,10 @@
-#include "orphan/kube/json_splitter.h"
+#include "orphan/sys/json_splitter.h"
 
 #include <utility>
 
 #include "orphan/sys/text.h"
 
-namespace orphan::kube {
+namespace orphan {
 
 Result<> JsonSplitter::feed(std::string_view data) {
   for (const char c : data) {
@@ -39,4 +39,4 @@ Result<> JsonSplitter::take(char c) {
   return {};
 }
 
-}  // namespace orphan::kube
+}  // namespace orphan

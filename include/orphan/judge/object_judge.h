@@ -1,0 +1,63 @@
+// Decides what becomes of an object that a process had another service create, such as a container
+// or a network. The evidence is the lineage of that process, the object's client. Pure.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "orphan/model/process.h"
+#include "orphan/rules/config.h"
+
+namespace orphan {
+
+struct ObjectOrigin {
+  std::span<const Process> lineage;  // The client and then its ancestors.
+  uid_t uid = 0;
+  std::span<const std::string> cgroups;  // The client's; empty if it ended too soon to be read.
+  uint64_t judged_through_ns = 0;        // Ends up to this time have had their say.
+};
+
+// What the service that holds the object says about it.
+struct ObjectDetails {
+  std::string id = {};
+  std::string name = {};
+  std::string image = {};
+  WallTime created = {};
+  bool keep_label = false;
+  std::string restart_policy = {};      // Empty if it has none.
+  std::vector<std::string> users = {};  // The containers on a network.
+};
+
+struct ObjectVerdict {
+  Reason reason = Reason::kNone;
+  std::string evidence;
+  std::string rule = {};
+};
+
+struct ObjectDecision {
+  ObjectVerdict verdict;
+  ProcessId root = 0;
+  uid_t root_uid = 0;
+  BootTime ended_at;  // The root's end.
+  BootTime due;       // When the decision takes effect.
+  Duration grace{0};
+  uint64_t judged_through_ns = 0;
+};
+
+// The client's own end decides first. After it, only a session that claims everything inside it
+// looks again: `orphanctl run`, or a rule with policy = "everything" and containers = "remove".
+// Empty while the client lives, and when no new end changes anything.
+std::optional<ObjectDecision> judge_object(const Config& config, const ObjectOrigin& origin);
+
+// The verdict that the end of `origin.lineage[index]` gets under this configuration.
+ObjectVerdict judge_object_at(const Config& config, const ObjectOrigin& origin, size_t index);
+
+// Nothing overrides these two, not even an order by hand: an opt-out or a keep rule,
+std::optional<ObjectVerdict> wish_to_keep(const Config& config, const ObjectOrigin& origin,
+                                          size_t index);
+// and what the object itself says against its removal.
+std::optional<ObjectVerdict> protection(const ObjectDetails& details);
+
+}  // namespace orphan

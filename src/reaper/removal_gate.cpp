@@ -1,0 +1,45 @@
+#include "orphan/reaper/removal_gate.h"
+
+#include <algorithm>
+
+namespace orphan {
+
+std::optional<ObjectVerdict> check_restraints(const Restraints& restraints,
+                                              BootTime root_ended_at) {
+  const Reason hold = restraints.hold_for(root_ended_at);
+  if (hold == Reason::kNone) return std::nullopt;
+  return ObjectVerdict{hold, hold == Reason::kDryRun
+                                 ? "it was left, or due to be removed, during a dry run"
+                                 : "it was left, or due to be removed, while reaping was paused"};
+}
+
+std::optional<ObjectVerdict> check_removal(const Removal& removal, const Config& config,
+                                           const Restraints& restraints) {
+  const ObjectDetails& details = removal.details;
+  if (auto verdict = protection(details)) return verdict;
+  if (details.id != removal.id || details.created != removal.created) {
+    return ObjectVerdict{Reason::kUnknown, "it is not the object that was judged"};
+  }
+  if (!details.users.empty()) {
+    return ObjectVerdict{Reason::kAttached, "the container " + details.users.front() + " uses it"};
+  }
+
+  const auto lineage = removal.origin.lineage;
+  const auto root = std::find_if(lineage.begin(), lineage.end(),
+                                 [&](const Process& one) { return one.id == removal.root; });
+  if (root == lineage.end() || !root->ended() || !lineage.front().ended()) {
+    return ObjectVerdict{Reason::kUnknown, "the end of its client is no longer on record"};
+  }
+  const size_t index = root - lineage.begin();
+  if (removal.ordered_by) {
+    if (*removal.ordered_by != 0 && *removal.ordered_by != removal.origin.uid) {
+      return ObjectVerdict{Reason::kNotPermitted, "it belongs to another user"};
+    }
+    return wish_to_keep(config, removal.origin, index);
+  }
+  ObjectVerdict verdict = judge_object_at(config, removal.origin, index);
+  if (!reaps(verdict.reason)) return verdict;
+  return check_restraints(restraints, root->ended_at());
+}
+
+}  // namespace orphan
