@@ -4,11 +4,8 @@
 
 namespace orphan {
 
-RequestWorker::RequestWorker(Inspector inspector, const Locator& locator, MakeTools make_tools)
-    : thread_(
-          start_background_thread([this, inspector, &locator, make_tools = std::move(make_tools)] {
-            serve(inspector, locator, make_tools);
-          })) {}
+RequestWorker::RequestWorker(std::unique_ptr<ProcessSource> source)
+    : source_(std::move(source)), thread_(start_background_thread([this] { serve(); })) {}
 
 RequestWorker::~RequestWorker() {
   {
@@ -19,27 +16,31 @@ RequestWorker::~RequestWorker() {
   thread_.join();
 }
 
-void RequestWorker::submit(Task task) {
-  {
-    const std::lock_guard lock(mutex_);
-    tasks_.push_back(std::move(task));
-  }
+void RequestWorker::submit(uid_t uid, Task task) {
+  const std::lock_guard lock(mutex_);
+  if (!tasks_.contains(uid)) join_queue(uid);
+  tasks_[uid].push_back(std::move(task));
   changed_.notify_one();
 }
 
-void RequestWorker::serve(Inspector inspector, const Locator& locator,
-                          const MakeTools& make_tools) {
-  FactReader finder(inspector, locator);
-  const InquiryTools tools = make_tools(inspector, finder);
+void RequestWorker::join_queue(uid_t uid) {
+  turns_.insert(uid == 0 ? turns_.begin() : turns_.end(), uid);
+}
+
+void RequestWorker::serve() {
   std::unique_lock lock(mutex_);
   while (true) {
-    changed_.wait(lock, [&] { return closing_ || !tasks_.empty(); });
+    changed_.wait(lock, [&] { return closing_ || !turns_.empty(); });
     if (closing_) return;
-    const Task task = std::move(tasks_.front());
-    tasks_.pop_front();
+    const uid_t uid = turns_.front();
+    turns_.pop_front();
+    std::deque<Task>& waiting = tasks_[uid];
+    const Task task = std::move(waiting.front());
+    waiting.pop_front();
     lock.unlock();
-    task(tools);
+    task(*source_);
     lock.lock();
+    waiting.empty() ? void(tasks_.erase(uid)) : join_queue(uid);
   }
 }
 

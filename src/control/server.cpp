@@ -8,6 +8,7 @@
 #include <deque>
 #include <unordered_map>
 
+#include "orphan/protocol/reply_text.h"
 #include "orphan/protocol/socket_file.h"
 #include "orphan/sys/sleep_interrupter.h"
 

@@ -16,14 +16,22 @@ VerdictNotes::Entry plain_note(State state, Reason reason) {
   return {0, state, reason, std::string(reason_meaning(reason))};
 }
 
+VerdictNotes::Entry own_verdict(const Process& process) {
+  const Reason reason = process.reason();
+  const State state = spares(reason)         ? State::kSpared
+                      : only_reports(reason) ? State::kWouldReap
+                                             : State::kReaping;
+  return plain_note(state, reason);
+}
+
 }  // namespace
 
-Result<TableSnapshot> TableSnapshot::take(const ProcessTable& table, const VerdictNotes& notes) {
+Result<TableSnapshot> TableSnapshot::take(const ProcessSource& source) {
   std::vector<Process> processes;
-  if (auto read = table.for_each([&](const Process& one) { processes.push_back(one); }); !read) {
+  if (auto read = source.for_each([&](const Process& one) { processes.push_back(one); }); !read) {
     return read.error();
   }
-  TableSnapshot snapshot(notes);
+  TableSnapshot snapshot(source);
   snapshot.arrange(processes);
   return snapshot;
 }
@@ -82,19 +90,11 @@ size_t TableSnapshot::find(ProcessId id) const {
   return found == index_.end() ? kNobody : found->second;
 }
 
-VerdictNotes::Entry TableSnapshot::own_verdict(const Process& process) const {
-  const Reason reason = process.reason();
-  const State state = spares(reason)         ? State::kSpared
-                      : only_reports(reason) ? State::kWouldReap
-                                             : State::kReaping;
-  return plain_note(state, reason);
-}
-
 // For a process that was not judged itself.
 VerdictNotes::Entry TableSnapshot::implied_verdict(const Entry& entry) const {
   if (entry.judged != kNobody) {
     const Process& above = entries_[entry.judged].process;
-    VerdictNotes::Entry note = notes_->find(above.id).value_or(own_verdict(above));
+    VerdictNotes::Entry note = source_->note(above.id).value_or(own_verdict(above));
     if (above.being_reaped()) {
       return {note.root, State::kPending, Reason::kNone,
               fmt::format("its turn comes after its ancestor, pid {}", above.pid)};
@@ -117,14 +117,13 @@ TableSnapshot::Standing TableSnapshot::standing(size_t index) const {
   const Entry& entry = entries_[index];
   const Process& process = entry.process;
   Standing result;
-  std::optional<VerdictNotes::Entry> note = notes_->find(process.id);
+  std::optional<VerdictNotes::Entry> note = source_->note(process.id);
   result.note = note                    ? std::move(*note)
                 : entry.judged == index ? own_verdict(process)
                                         : implied_verdict(entry);
   const State state = result.note.state;
   if (process.keep != 0 && (state == State::kPending || state == State::kWouldReap)) {
-    result.note = {result.note.root, State::kSpared, Reason::kOptOut,
-                   "orphanctl keep asked for it to stay"};
+    result.note = {result.note.root, State::kSpared, Reason::kOptOut, kKeptEvidence};
   }
   for (const size_t root :
        {find(result.note.root), entry.failed_root, entry.ended_root, entry.parent}) {
@@ -133,19 +132,6 @@ TableSnapshot::Standing TableSnapshot::standing(size_t index) const {
   result.by_default = state != State::kRunning &&
                       (entry.failed_root != kNobody || result.note.state != State::kSpared);
   return result;
-}
-
-Result<> count_processes(const ProcessTable& table, const VerdictNotes& notes,
-                         std::optional<uid_t> user, Status& status) {
-  return table.for_each([&](const Process& process) {
-    ++status.entries;
-    if (user && process.uid != *user) return;
-    if (!process.ended()) ++status.tracked;
-    if (process.awaits_judgement()) ++status.open_sessions;
-    if (process.ended() || !process.being_reaped()) return;
-    const std::optional<VerdictNotes::Entry> note = notes.find(process.id);
-    if (note && note->state == State::kStuck) ++status.stuck;
-  });
 }
 
 }  // namespace orphan

@@ -5,13 +5,6 @@
 #include "orphan/model/secrets.h"
 
 namespace orphan {
-namespace {
-
-constexpr size_t kMaxCommandBytes = 4096;
-constexpr size_t kUsualRecordBytes = 1024;
-constexpr size_t kMaxIdleBuffer = 65536;
-
-}  // namespace
 
 Result<std::unique_ptr<History>> History::open(const std::string& state_dir, uint64_t max_bytes) {
   auto writer = std::make_unique<HistoryWriter>(state_dir, max_bytes);
@@ -60,17 +53,9 @@ void History::settled(const Finding& finding) {
 
 void History::record(std::string_view event, std::span<const Finding> findings) {
   if (findings.empty()) return;
-  lines_.reserve(findings.size() * kUsualRecordBytes);
-  for (const Finding& finding : findings) {
-    copy_masked(finding, kMaxCommandBytes, masked_);
-    append_record(lines_, boot_, event, masked_);
-  }
-  writer_->append(lines_);
-  lines_.clear();
-  if (lines_.capacity() > kMaxIdleBuffer) {
-    lines_.shrink_to_fit();
-    masked_ = {};
-  }
+  std::string lines;
+  for (const Finding& finding : findings) lines += record_line(boot_, event, masked(finding));
+  writer_->append(lines);
 }
 
 }  // namespace orphan

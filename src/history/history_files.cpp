@@ -1,6 +1,5 @@
 #include "history_files.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/file.h>
@@ -9,6 +8,7 @@
 #include <array>
 #include <charconv>
 #include <cstdio>
+#include <filesystem>
 #include <set>
 
 #include "history_format.h"
@@ -52,18 +52,17 @@ std::string HistoryFiles::plain_path(uint64_t number) const {
 }
 
 Result<std::vector<uint64_t>> HistoryFiles::list() const {
-  const Owned<DIR, closedir> directory(::opendir(directory_.c_str()));
-  if (!directory) {
-    if (errno == ENOENT) return std::vector<uint64_t>();
-    return errno_error("cannot read the history in " + directory_);
-  }
   // One pass can miss both names of a file that is being compressed; two cannot.
   std::set<uint64_t> numbers;
-  for (int pass = 0; pass < 2; ++pass) {
-    ::rewinddir(directory.get());
-    while (const dirent* entry = ::readdir(directory.get())) {
-      if (const auto number = number_in(entry->d_name)) numbers.insert(*number);
+  std::error_code error;
+  for (int pass = 0; pass < 2 && !error; ++pass) {
+    for (std::filesystem::directory_iterator entry(directory_, error), end; entry != end;
+         entry.increment(error)) {
+      if (const auto number = number_in(entry->path().filename().string())) numbers.insert(*number);
     }
+  }
+  if (error && error.value() != ENOENT) {
+    return errno_error("cannot read the history in " + directory_, error.value());
   }
   return std::vector<uint64_t>(numbers.begin(), numbers.end());
 }

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 
 #include "orphan/model/json.h"
@@ -31,8 +30,10 @@ std::optional<std::string_view> take_last(std::string_view& line, std::string_vi
   return tail;
 }
 
-void append_safe(std::string& out, std::string_view id) {
-  for (const char c : id) out += c > ' ' && c < 0x7f && c != '"' && c != '\\' ? c : '_';
+std::string needing_no_escapes(std::string id) {
+  std::ranges::replace_if(
+      id, [](char c) { return c <= ' ' || c >= 0x7f || c == '"' || c == '\\'; }, '_');
+  return id;
 }
 
 }  // namespace
@@ -52,31 +53,14 @@ std::optional<unsigned> history_version(std::string_view text) {
 
 std::string boot_id() {
   const auto text = read_file("/proc/sys/kernel/random/boot_id", 36);
-  if (!text) return "unknown";
-  std::string id;
-  append_safe(id, *text);
-  return id;
+  return text ? needing_no_escapes(*text) : "unknown";
 }
 
-void append_record(std::string& out, std::string_view boot, std::string_view event,
-                   const Finding& finding) {
-  out += kOrphan;
-  append_json(out, finding);
-  out += kKey;
-  out += boot;
-  out += '/';
-  if (finding.object) {
-    append_safe(out, finding.object->id);
-  } else {
-    std::array<char, 16> id;
-    out.append(id.data(), std::to_chars(id.begin(), id.end(), finding.who.id, 16).ptr - id.data());
-  }
-  out += kEvent;
-  out += event;
-  out += kSignal;
-  out += std::to_string(finding.signal.value_or(0));
-  out += kZombie;
-  out += finding.zombie ? "true}\n" : "false}\n";
+std::string record_line(std::string_view boot, std::string_view event, const Finding& finding) {
+  const std::string id =
+      finding.object ? needing_no_escapes(finding.object->id) : fmt::format("{:x}", finding.who.id);
+  return fmt::format("{}{}{}{}/{}{}{}{}{}{}{}}}\n", kOrphan, json_text(finding), kKey, boot, id,
+                     kEvent, event, kSignal, finding.signal.value_or(0), kZombie, finding.zombie);
 }
 
 std::optional<RecordView> view_record(std::string_view line) {

@@ -23,8 +23,7 @@ std::optional<unsigned> history_version(std::string_view text);
 // The kernel's id for this boot.
 std::string boot_id();
 
-void append_record(std::string& out, std::string_view boot, std::string_view event,
-                   const Finding& finding);
+std::string record_line(std::string_view boot, std::string_view event, const Finding& finding);
 
 // All that folding needs, found without parsing the orphan.
 struct RecordView {

@@ -26,7 +26,8 @@ struct Outcome {
   bool zombie = false;
 };
 
-class Folder {
+// Joins the records of each victim into one outcome.
+class OutcomeFinder {
  public:
   void add(const RecordView& record) {
     const auto index = static_cast<uint32_t>(outcomes_.size());
@@ -145,12 +146,12 @@ Result<> read_history(const std::string& state_dir,
   std::vector<size_t> ends;  // The second pass ignores what was appended after the first.
   std::vector<Outcome> outcomes;
   {
-    Folder folder;
+    OutcomeFinder finder;
     for (const GzFile& file : files) {
-      for_each_record(file.get(), [&folder](const RecordView& record) { folder.add(record); });
-      ends.push_back(folder.size());
+      for_each_record(file.get(), [&finder](const RecordView& record) { finder.add(record); });
+      ends.push_back(finder.size());
     }
-    outcomes = std::move(folder).finish();
+    outcomes = std::move(finder).finish();
   }
 
   const std::string this_boot = boot_id() + '/';
@@ -159,9 +160,11 @@ Result<> read_history(const std::string& state_dir,
     for_each_record(files[i].get(), [&](const RecordView& record) {
       if (index >= ends[i]) return;
       const Outcome outcome = outcomes[index++];
-      std::optional<Finding> finding = outcome.shown ? parse_finding(record.orphan) : std::nullopt;
+      if (!outcome.shown) return;
+      auto finding = parse_json<Finding>(record.orphan);
       if (!finding) return;
       finding->state = static_cast<State>(outcome.state);
+      finding->newer.state.clear();
       finding->zombie = outcome.zombie;
       if (outcome.signal != 0) finding->signal = outcome.signal;
       visit(std::move(*finding), record.key.starts_with(this_boot));

@@ -1,15 +1,15 @@
 #include "orphan/history/top.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <vector>
+#include <functional>
+#include <tuple>
 
-#include "orphan/model/json.h"
 #include "orphan/rules/rules.h"
 
 namespace orphan {
 namespace {
+
+constexpr size_t kMaxNameBytes = 255;
 
 std::string leaked_name(const Finding& finding) {
   if (!finding.object) return program_name(finding.who.command);
@@ -25,40 +25,30 @@ uint64_t session_of(const Finding& finding) {
 
 void Top::add(const Finding& finding) {
   if (finding.state != State::kReaped && finding.state != State::kWouldReap) return;
-  std::pair<std::string, std::string> key(
-      finding.root.redacted ? "" : program_name(finding.root.who.command), leaked_name(finding));
-  if (tallies_.size() >= kMaxPrograms && !tallies_.contains(key)) key = {"(other)", "(other)"};
+  const std::string root = finding.root.redacted ? "" : program_name(finding.root.who.command);
+  std::pair key(root.substr(0, kMaxNameBytes), leaked_name(finding).substr(0, kMaxNameBytes));
+  if (rows_.size() >= kMaxPrograms && !rows_.contains(key)) key = {"(other)", "(other)"};
 
-  Tally& tally = tallies_[key];
-  if (tally.sessions.empty() || finding.time >= tally.latest.time) tally.latest = finding;
-  ++(finding.state == State::kReaped ? tally.reaped : tally.would_reap);
-  tally.rss_bytes += finding.rss_bytes;
-  tally.sessions.insert(session_of(finding));
+  auto& [leaker, sessions] = rows_[key];
+  if (sessions.empty() || finding.time >= leaker.last_time) {
+    std::tie(leaker.root, leaker.program) = key;
+    leaker.example = finding;
+    leaker.last_time = finding.time;
+  }
+  ++(finding.state == State::kReaped ? leaker.reaped : leaker.would_reap);
+  leaker.rss_bytes += finding.rss_bytes;
+  sessions.insert(session_of(finding));
+  leaker.sessions = sessions.size();
 }
 
-void Top::append_json(std::string& out) const {
-  std::vector<const decltype(tallies_)::value_type*> rows;
-  rows.reserve(tallies_.size());
-  for (const auto& row : tallies_) rows.push_back(&row);
-  const auto rank = [](const Tally& t) { return std::pair(t.reaped + t.would_reap, t.rss_bytes); };
-  std::stable_sort(rows.begin(), rows.end(),
-                   [&](auto* a, auto* b) { return rank(a->second) > rank(b->second); });
-
-  out += '[';
-  for (const auto* row : rows) {
-    const auto& [names, tally] = *row;
-    out += row == rows.front() ? R"({"root":)" : R"(,{"root":)";
-    append_json_string(out, names.first);
-    out += R"(,"program":)";
-    append_json_string(out, names.second);
-    out += fmt::format(R"(,"reaped":{},"would_reap":{},"sessions":{},"rss_bytes":{},"last_time":)",
-                       tally.reaped, tally.would_reap, tally.sessions.size(), tally.rss_bytes);
-    append_json_time(out, tally.latest.time);
-    out += R"(,"example":)";
-    orphan::append_json(out, tally.latest);
-    out += '}';
-  }
-  out += ']';
+std::vector<Leaker> Top::ranking() && {
+  std::vector<Leaker> leakers;
+  leakers.reserve(rows_.size());
+  for (auto& [names, row] : rows_) leakers.push_back(std::move(row.leaker));
+  std::ranges::stable_sort(leakers, std::greater(), [](const Leaker& leaker) {
+    return std::pair(leaker.reaped + leaker.would_reap, leaker.rss_bytes);
+  });
+  return leakers;
 }
 
 }  // namespace orphan

@@ -264,7 +264,19 @@ void mask_in_place(Command& command) {
   }
 }
 
+}  // namespace
+
+Command mask_secrets(Command command) {
+  mask_in_place(command);
+  return command;
+}
+
 void cut_and_mask(Who& who, size_t limit) {
+  constexpr size_t kMaxArguments = 512;  // Even an empty one takes room.
+  if (who.command.size() > kMaxArguments) {
+    who.command = Command(who.command.begin(), who.command.begin() + kMaxArguments);
+    who.command_cut = true;
+  }
   for (size_t i = 0; i < who.command.size(); ++i) {
     std::string& argument = who.command[i];
     if (argument.size() > limit) {
@@ -279,19 +291,12 @@ void cut_and_mask(Who& who, size_t limit) {
   mask_in_place(who.command);
 }
 
-}  // namespace
-
-Command mask_secrets(Command command) {
-  mask_in_place(command);
-  return command;
-}
-
-void copy_masked(const Finding& finding, size_t limit, Finding& out) {
-  out = finding;
-  cut_and_mask(out.who, limit);
-  cut_and_mask(out.root.who, limit);
-  if (out.evidence.size() > limit) out.evidence.resize(limit);
-  Masker().mask(out.evidence, /*script=*/true);
+Finding masked(Finding finding, size_t limit) {
+  cut_and_mask(finding.who, limit);
+  cut_and_mask(finding.root.who, limit);
+  if (finding.evidence.size() > limit) finding.evidence.resize(limit);
+  Masker().mask(finding.evidence, /*script=*/true);
+  return finding;
 }
 
 }  // namespace orphan

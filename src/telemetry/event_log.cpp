@@ -9,7 +9,6 @@
 namespace orphan {
 namespace {
 
-constexpr size_t kMaxFieldBytes = 4096;
 // Of each part of a line, once escaped. Together they keep it under syslog's 2,048 bytes.
 constexpr size_t kMaxCommandBytes = 300;
 constexpr size_t kMaxNameBytes = 128;
@@ -59,11 +58,10 @@ std::string place(const Finding& finding) {
 
 std::string cause(const Finding& finding) {
   const Root& root = finding.root;
-  const bool ended = root.ended_at || root.ending.exit_code || root.ending.signal;
   const std::string_view evidence =
       finding.evidence.empty() ? reason_meaning(finding.reason) : finding.evidence;
   return fmt::format("launched by {} (pid {}), which {}; {}: {}{}", quoted(root.who), root.who.pid,
-                     ended ? "ended (" + root.ending.describe() + ")" : "is still running",
+                     root.ended() ? "ended (" + root.ending.describe() + ")" : "is still running",
                      reason_name(finding.reason), shortened(evidence, kMaxCommandBytes),
                      finding.rule.empty() ? "" : " (rule " + name(finding.rule) + ")");
 }
@@ -78,7 +76,7 @@ log::Fields fields_of(std::string_view event, const Finding& finding) {
   add("ORPHAND_UID", std::to_string(finding.who.uid));
   add("ORPHAND_REASON", std::string(reason_name(finding.reason)));
   add("ORPHAND_RULE", finding.rule);
-  if (finding.signal) add("ORPHAND_SIGNAL", signal_name(*finding.signal));
+  add("ORPHAND_SIGNAL", finding.signal_text());
   if (const auto& object = finding.object) {
     add("ORPHAND_DOCKER_ID", object->id);
     add("ORPHAND_DOCKER_NAME", object->name);
@@ -93,7 +91,7 @@ log::Fields fields_of(std::string_view event, const Finding& finding) {
   add("ORPHAND_ROOT_PID", std::to_string(root.who.pid));
   add("ORPHAND_ROOT_COMMAND", join_command(root.who.command));
   if (root.ending.exit_code) add("ORPHAND_ROOT_EXIT_CODE", std::to_string(*root.ending.exit_code));
-  if (root.ending.signal) add("ORPHAND_ROOT_SIGNAL", signal_name(*root.ending.signal));
+  add("ORPHAND_ROOT_SIGNAL", root.signal_text());
   if (const auto& workload = finding.workload) {
     add("ORPHAND_NAMESPACE", workload->pod_namespace);
     add("ORPHAND_POD", workload->pod);
@@ -137,29 +135,28 @@ void EventLog::settled(const Finding& finding) {
 }
 
 void EventLog::write(Event event, const Finding& finding) {
-  Finding masked;
-  copy_masked(finding, kMaxFieldBytes, masked);
-  const std::string who = subject(masked) + place(masked);
+  const Finding shown = masked(finding);
+  const std::string who = subject(shown) + place(shown);
   const auto say = [&](log::Level level, std::string_view event_name, const std::string& line) {
-    sink_(level, line, with_fields_ ? fields_of(event_name, masked) : log::Fields());
+    sink_(level, line, with_fields_ ? fields_of(event_name, shown) : log::Fields());
   };
-  const bool docker = masked.object.has_value();
+  const bool object = shown.object.has_value();
   switch (event) {
     case Event::kSignalled:
       return say(log::Level::kInfo, "reap",
-                 fmt::format("{} {}{}: {}", docker ? "removing" : "reaping", who,
-                             masked.signal && !docker ? " with " + signal_name(*masked.signal) : "",
-                             cause(masked)));
+                 fmt::format("{} {}{}: {}", object ? "removing" : "reaping", who,
+                             shown.signal && !object ? " with " + signal_name(*shown.signal) : "",
+                             cause(shown)));
     case Event::kWouldReap:
       return say(log::Level::kInfo, "would-reap",
-                 fmt::format("would {} {}: {}", docker ? "remove" : "reap", who, cause(masked)));
+                 fmt::format("would {} {}: {}", object ? "remove" : "reap", who, cause(shown)));
     case Event::kKilled:
       return say(log::Level::kInfo, "kill",
                  fmt::format("sent SIGKILL to {}: it outlasted the grace period", who));
     case Event::kStuck:
       return say(log::Level::kWarning, "stuck",
                  fmt::format("{} is stuck: {}", who,
-                             docker ? "Docker did not remove it"
+                             object ? "Docker did not remove it"
                                     : "it survives SIGKILL (frozen, or in uninterruptible sleep)"));
     case Event::kUnstuck:
       return say(log::Level::kInfo, "unstuck", fmt::format("{} was stuck and has now ended", who));

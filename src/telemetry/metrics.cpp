@@ -9,15 +9,6 @@
 namespace orphan {
 namespace {
 
-void count(Totals& totals, const Finding& finding) {
-  if (finding.state == State::kWouldReap) ++totals.would_reap;
-  if (finding.state == State::kSpared) ++totals.spared;
-  if (finding.state == State::kReaped) {
-    ++totals.reaped;
-    totals.bytes_recovered += finding.rss_bytes;
-  }
-}
-
 // Every label value is one of the program's own constants, so none needs escaping.
 class Page {
  public:
@@ -54,6 +45,21 @@ class Page {
   std::string_view name_;
   std::string text_;
 };
+
+void describe_orphans(Page& page, const Status& status) {
+  page.family("orphans", "gauge", "Live processes that `orphanctl list` shows.");
+  auto orphans = status.orphans;
+  for (const Activity activity : {Activity::kIdle, Activity::kBusy, Activity::kWorking}) {
+    orphans.try_emplace({State::kPending, Reason::kNone, activity});
+  }
+  for (const auto& [kind, count] : orphans) {
+    const auto& [state, reason, activity] = kind;
+    page.sample(fmt::format(R"({{state="{}",reason="{}",activity="{}"}})", state_name(state),
+                            reason == Reason::kNone ? "none" : reason_name(reason),
+                            activity ? activity_name(*activity) : "none"),
+                count);
+  }
+}
 
 void describe(Page& page, const Status& status) {
   page.family("lost_events_total", "counter", "Events that the kernel side could not record.");
@@ -94,9 +100,9 @@ void Metrics::signalled(const Finding& victim, Duration latency) {
 
 void Metrics::settled(const Finding& finding) {
   const std::lock_guard lock(mutex_);
-  count(counts_.all, finding);
+  counts_.all.add(finding);
   if (users_.size() < kMaxUsers || users_.contains(finding.who.uid)) {
-    count(users_[finding.who.uid], finding);
+    users_[finding.who.uid].add(finding);
   }
   const auto reason = static_cast<size_t>(finding.reason);
   if (finding.state == State::kWouldReap) ++counts_.would_reap[reason];
@@ -146,6 +152,7 @@ std::string Metrics::render(const Status& status) const {
   page.sample("_sum", counts.latency_seconds);
   page.sample("_count", seen);
 
+  describe_orphans(page, status);
   describe(page, status);
   return page.take();
 }

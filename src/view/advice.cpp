@@ -27,7 +27,7 @@ std::string pattern_for(const std::string& name, bool cut = false) {
   return cut ? pattern + '*' : pattern;
 }
 
-std::string program_pattern(const Identity& who) {
+std::string program_pattern(const Who& who) {
   const std::string name = program_name(who.command);
   if (name.empty()) return "";
   std::string pattern = pattern_for(name, who.command_cut && who.command.back().ends_with(name));
@@ -36,9 +36,7 @@ std::string program_pattern(const Identity& who) {
 
 // The escapes of a JSON string are valid in TOML too.
 std::string assignment(std::string_view key, std::string_view value) {
-  std::string line = std::string(key) + " = ";
-  append_json_string(line, value);
-  return line + '\n';
+  return fmt::format("{} = {}\n", key, json_text(value));
 }
 
 // Rules must have different names, so what is dropped from one goes into a checksum.
@@ -53,11 +51,11 @@ std::string rule_name(const std::string& wanted) {
 }
 
 // Empty if too little is known: a rule must not be wider than the case that prompted it.
-std::string write_rule(const Record& record, std::string_view verb, const std::string& effect) {
-  const std::string root = record.root ? program_pattern(*record.root) : "";
-  const std::string program = record.is_process() ? program_pattern(record) : "";
+std::string write_rule(const Finding& finding, std::string_view verb, const std::string& effect) {
+  const std::string root = finding.root.redacted ? "" : program_pattern(finding.root.who);
+  const std::string program = finding.object ? "" : program_pattern(finding.who);
   const bool keeps = verb == "keep";
-  if (record.is_process() ? program.empty() || (root.empty() && !keeps) : root.empty()) return "";
+  if (finding.object ? root.empty() : program.empty() || (root.empty() && !keeps)) return "";
 
   std::string name = fmt::format("{}-{}", verb, program.empty() ? "containers" : program);
   std::string keys;
@@ -67,16 +65,17 @@ std::string write_rule(const Record& record, std::string_view verb, const std::s
   }
   if (!program.empty()) keys += assignment("program", program);
   // A program's name must not reach into other tenants' pods to have it killed there.
-  if (!keeps && !record.pod_namespace.empty()) {
-    name += "-in-" + record.pod_namespace;
-    keys += assignment("namespace", pattern_for(record.pod_namespace));
+  const std::string& pod_namespace = workload_of(finding).pod_namespace;
+  if (!keeps && !pod_namespace.empty()) {
+    name += "-in-" + pod_namespace;
+    keys += assignment("namespace", pattern_for(pod_namespace));
   }
   return "[[rule]]\n" + assignment("name", rule_name(name)) + keys + effect;
 }
 
 // What stands in the way, where that is not something that a new rule can change.
-std::string obstacle(Reason reason, const Record& record) {
-  if (!record.is_process() && always_respected(reason) && reason != Reason::kRule) {
+std::string obstacle(Reason reason, const Finding& finding) {
+  if (finding.object && always_respected(reason) && reason != Reason::kRule) {
     return "No rule changes this. Remove it with docker.";
   }
   switch (reason) {
@@ -92,18 +91,18 @@ std::string obstacle(Reason reason, const Record& record) {
       return "No rule changes this. Start it without ORPHAND_KEEP=1 or a dontKillMe cookie, and "
              "without `orphanctl keep` or a pod's orphand.io/policy: off. End it with kill(1).";
     case Reason::kRule:
-      if (!record.is_process() && record.rule.empty()) return "Remove it with `docker rm`.";
-      if (record.rule.empty()) return "No rule changes this: see scope and exclude_namespaces.";
+      if (finding.object && finding.rule.empty()) return "Remove it with `docker rm`.";
+      if (finding.rule.empty()) return "No rule changes this: see scope and exclude_namespaces.";
       return fmt::format(
           "A keep rule wins over all others. Remove or narrow \"{}\", or if it is "
           "built in, add that name to disable_rules.",
-          record.rule);
+          finding.rule);
     case Reason::kDryRun:
       return "To reap leaks like it, turn off dry_run (or --dry-run), in a rule or for all.";
     case Reason::kReport:
-      if (!record.is_process()) return "";
+      if (finding.object) return "";
       return fmt::format("To reap leaks like it, take action = \"report\" out of the rule \"{}\".",
-                         record.rule);
+                         finding.rule);
     case Reason::kPaused:
       return "`orphanctl resume` ends a pause, but does not reap what leaked during it.";
     case Reason::kStale:
@@ -119,55 +118,55 @@ std::string obstacle(Reason reason, const Record& record) {
 
 }  // namespace
 
-Advice advise(const Record& record, bool from_history) {
+Advice advise(const Finding& finding, bool from_history) {
   Advice advice;
   const auto note = [&](std::string text) {
     if (!text.empty()) advice.notes.push_back(std::move(text));
   };
-  if (record.zombie) note(std::string(kZombieCure));
-  if (record.state == "stuck" && record.is_process()) note(std::string(kStuckCure));
-  const std::optional<Reason> known = parse_reason(record.reason);
-  if (!known) return advice;
-  const Reason reason = *known;
-  note(obstacle(reason, record));
+  if (finding.zombie) note(std::string(kZombieCure));
+  if (finding.state == State::kStuck && !finding.object) note(std::string(kStuckCure));
+  if (!finding.newer.reason.empty()) return advice;
+  const Reason reason = finding.reason;
+  note(obstacle(reason, finding));
   if (always_respected(reason) || reason == Reason::kByHand) return advice;
 
-  const bool only_listed = !record.is_process() && reason == Reason::kReport;
+  const bool only_listed = finding.object && reason == Reason::kReport;
   const bool wants_reaping = spares(reason) || only_listed;
   const std::string target =
-      record.pid ? std::to_string(*record.pid) : record.object.id.substr(0, 12);
-  if (!from_history && (spares(reason) || only_reports(reason))) {
-    note(fmt::format("To {} it now: orphanctl reap {}", record.pid ? "end" : "remove", target));
-  } else if (!from_history && reason == Reason::kNone && record.pid) {
+      finding.object ? finding.object->id.substr(0, 12) : std::to_string(finding.who.pid);
+  if (!from_history && (spares(reason) || only_reports(reason) || finding.activity)) {
+    note(fmt::format("To {} it now: orphanctl reap {}", finding.object ? "remove" : "end", target));
+  }
+  if (!from_history && reason == Reason::kNone && !finding.object) {
     note("To spare this one: orphanctl keep " + target);
   }
 
   if (!wants_reaping) {
     advice.purpose = "To spare it from now on";
-    advice.rule = write_rule(record, "keep", assignment("action", "keep"));
+    advice.rule = write_rule(finding, "keep", assignment("action", "keep"));
     return advice;
   }
   const bool any_exit = reason == Reason::kRootSucceeded;
-  const std::string_view verb = record.is_process() ? "reap" : "remove";
+  const std::string_view verb = finding.object ? "remove" : "reap";
   advice.purpose = fmt::format("To {} it whenever this root {}", verb, any_exit ? "ends" : "fails");
-  advice.rule = write_rule(record, any_exit ? fmt::format("always-{}", verb) : std::string(verb),
+  advice.rule = write_rule(finding, any_exit ? fmt::format("always-{}", verb) : std::string(verb),
                            (any_exit ? assignment("on", "any-exit") : "") +
-                               (record.is_process() ? assignment("policy", "everything")
-                                                    : assignment("containers", "remove")));
+                               (finding.object ? assignment("containers", "remove")
+                                               : assignment("policy", "everything")));
   if (advice.rule.empty()) {
     note("To have it reaped next time, start its launcher with `orphanctl run --`.");
-  } else if (!record.rule.empty() && record.is_process()) {
-    note(fmt::format("If \"{}\" sets a policy, a new rule must come before it.", record.rule));
+  } else if (!finding.rule.empty() && !finding.object) {
+    note(fmt::format("If \"{}\" sets a policy, a new rule must come before it.", finding.rule));
   }
   return advice;
 }
 
 Advice advise(const Leaker& leaker) {
-  Record typical = leaker.example;
+  Finding typical = leaker.example;
   typical.zombie = false;
-  if (typical.is_process()) typical.reason = reason_name(Reason::kLeak);
+  if (!typical.object) typical.reason = Reason::kLeak;
   Advice advice = advise(typical, true);
-  if (typical.is_process()) {
+  if (!typical.object) {
     advice.purpose = fmt::format("If {} is meant to outlive {}", leaker.program,
                                  leaker.root.empty() ? "its root" : leaker.root);
   }

@@ -41,15 +41,15 @@ bool any(const Rows& rows, const Test& test) {
 }
 
 using R = const Record&;
-using L = const Leaker&;
+using L = const Received<Leaker>&;
 using V = const View&;
 
 // The column is narrow, and "sh ./de.." says less than "deploy.sh".
-std::string brief_root(const Relative& root) {
-  if (root.command.size() > 1) {
-    const std::string script = root.command[1].substr(root.command[1].rfind('/') + 1);
-    if (!script.empty() && script == program_name(root.command)) {
-      Identity shortened = root;
+std::string brief_root(const Root& root) {
+  if (root.who.command.size() > 1) {
+    const std::string script = root.who.command[1].substr(root.who.command[1].rfind('/') + 1);
+    if (!script.empty() && script == program_name(root.who.command)) {
+      Who shortened = root.who;
       shortened.command.erase(shortened.command.begin());
       shortened.command[0] = script;
       return describe_command(shortened, true);
@@ -59,15 +59,15 @@ std::string brief_root(const Relative& root) {
 }
 
 Cell root_cell(R record, V view) {
-  if (!record.root) return {};
-  return {view.terminal.interactive() ? brief_root(*record.root)
-                                      : describe_relative(*record.root, false),
-          " (" + describe_ending(*record.root) + ')'};
+  if (!record.root.known()) return {};
+  return {
+      view.terminal.interactive() ? brief_root(record.root) : describe_relative(record.root, false),
+      " (" + describe_ending(record.root) + ')'};
 }
 
 Cell state_cell(R record, V /*view*/) {
-  if (record.zombie) return {record.state, " (zombie)", Colour::kYellow};
-  return {describe_state(record), "", state_colour(record.state)};
+  if (record.zombie) return {record.state_text(), " (zombie)", Colour::kYellow};
+  return {describe_state(record), "", state_colour(record.state_text())};
 }
 
 std::string render_records(Records records, const View& view, bool history) {
@@ -79,24 +79,24 @@ std::string render_records(Records records, const View& view, bool history) {
   if (any(records, [](R r) { return !r.node.empty(); })) {
     add({.heading = "NODE", .least_width = 10}, [](R r, V) { return Cell{r.node}; });
   }
-  if (any(records, [](R r) { return !r.pod.empty(); })) {
+  if (any(records, [](R r) { return !workload_of(r).pod.empty(); })) {
     add({.heading = "NAMESPACE", .least_width = 9, .expendable = 1},
-        [](R r, V) { return Cell{r.pod_namespace}; });
-    add({.heading = "POD", .least_width = 12}, [](R r, V) { return Cell{r.pod}; });
+        [](R r, V) { return Cell{workload_of(r).pod_namespace}; });
+    add({.heading = "POD", .least_width = 12}, [](R r, V) { return Cell{workload_of(r).pod}; });
     add({.heading = "CONTAINER", .least_width = 9, .expendable = 5},
-        [](R r, V) { return Cell{r.container}; });
+        [](R r, V) { return Cell{workload_of(r).container}; });
   }
-  add({"PID"}, [](R r, V) { return Cell{r.pid ? std::to_string(*r.pid) : ""}; });
+  add({"PID"}, [](R r, V) { return Cell{r.who.pid != 0 ? std::to_string(r.who.pid) : ""}; });
   add({.heading = "USER", .least_width = 8, .expendable = 4}, [](R r, V v) {
     // A pod's uids are its image's, and this machine's names for them would mislead.
-    return Cell{r.uid && !r.pod.empty() ? std::to_string(*r.uid) : describe_user(r.uid, v)};
+    return Cell{r.workload ? std::to_string(r.who.uid) : describe_user(r.who.uid, v)};
   });
   if (!history) {
     add({.heading = "AGE", .expendable = 3},
         [](R r, V v) { return Cell{describe_age(r.started_at, v.now)}; });
   }
   add({.heading = "RSS", .right_aligned = true, .expendable = 2},
-      [](R r, V) { return Cell{r.is_process() ? format_bytes(r.rss_bytes) : ""}; });
+      [](R r, V) { return Cell{r.object ? "" : format_bytes(r.rss_bytes)}; });
   add({.heading = "COMMAND", .least_width = 10},
       [](R r, V v) { return Cell{describe_leftover(r, v.terminal.interactive())}; });
   add({.heading = "ROOT", .least_width = 16}, root_cell);
@@ -114,8 +114,8 @@ std::string render_history(Records records, const View& view) {
   return render_records(records, view, true);
 }
 
-std::string render_top(std::span<const Leaker> leakers, const View& view) {
-  std::vector<Field<Leaker>> fields;
+std::string render_top(std::span<const Received<Leaker>> leakers, const View& view) {
+  std::vector<Field<Received<Leaker>>> fields;
   const auto add = [&](Column column, Cell (*cell)(L, V)) { fields.push_back({column, cell}); };
   if (any(leakers, [](L l) { return !l.node.empty(); })) {
     add({.heading = "NODE", .least_width = 10}, [](L l, V) { return Cell{l.node}; });
@@ -127,7 +127,7 @@ std::string render_top(std::span<const Leaker> leakers, const View& view) {
   add({"SESSIONS", true, 0, 2}, [](L l, V) { return Cell{std::to_string(l.sessions)}; });
   add({"MEMORY", true}, [](L l, V) { return Cell{format_bytes(l.rss_bytes)}; });
   add({"LAST", false, 0, 1}, [](L l, V v) {
-    return Cell{describe_age(l.last_time, v.now), l.last_time ? " ago" : ""};
+    return Cell{describe_age(l.last_time, v.now), l.last_time != WallTime() ? " ago" : ""};
   });
   return render(fields, leakers, view);
 }
@@ -137,7 +137,7 @@ std::string render_cures(Records records, const View& view) {
   if (any(records, [](R r) { return r.zombie; })) {
     out += '\n' + view.terminal.wrap(kZombieCure) + '\n';
   }
-  if (any(records, [](R r) { return r.state == "stuck" && r.is_process(); })) {
+  if (any(records, [](R r) { return r.state == State::kStuck && !r.object; })) {
     out += '\n' + view.terminal.wrap(kStuckCure) + '\n';
   }
   return out;

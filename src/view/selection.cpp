@@ -9,15 +9,6 @@
 namespace orphan::cli {
 namespace {
 
-const Command& root_command(const Record& record) {
-  static const Command none;
-  return record.root ? record.root->command : none;
-}
-
-std::string_view owner(const Record& record) {
-  return record.uid ? std::string_view(user_name(*record.uid)) : std::string_view();
-}
-
 struct Order {
   std::string_view key;
   bool (*before)(const Record&, const Record&);
@@ -25,18 +16,22 @@ struct Order {
 
 using R = const Record&;
 constexpr Order kOrders[] = {
-    {"pid", [](R a, R b) { return a.pid < b.pid; }},
-    {"user", [](R a, R b) { return owner(a) < owner(b); }},
+    {"pid", [](R a, R b) { return a.who.pid < b.who.pid; }},
+    {"user", [](R a, R b) { return user_name(a.who.uid) < user_name(b.who.uid); }},
     {"age", [](R a, R b) { return a.started_at < b.started_at; }},
     {"rss", [](R a, R b) { return a.rss_bytes > b.rss_bytes; }},
     {"command",
      [](R a, R b) {
-       return std::tie(a.command, a.object.name) < std::tie(b.command, b.object.name);
+       if (a.who.command != b.who.command) return a.who.command < b.who.command;
+       return b.object && (!a.object || a.object->name < b.object->name);
      }},
-    {"root", [](R a, R b) { return root_command(a) < root_command(b); }},
-    {"state", [](R a, R b) { return std::tie(a.state, a.reason) < std::tie(b.state, b.reason); }},
+    {"root", [](R a, R b) { return a.root.who.command < b.root.who.command; }},
+    {"state", [](R a, R b) { return describe_state(a) < describe_state(b); }},
     {"pod",
-     [](R a, R b) { return std::tie(a.pod_namespace, a.pod) < std::tie(b.pod_namespace, b.pod); }},
+     [](R a, R b) {
+       return std::tie(workload_of(a).pod_namespace, workload_of(a).pod) <
+              std::tie(workload_of(b).pod_namespace, workload_of(b).pod);
+     }},
 };
 
 template <typename Wanted, typename Test>
@@ -52,24 +47,21 @@ bool occurs(const std::string& pattern, const std::string& line) {
   return line.find(pattern) != std::string::npos || names('*' + pattern + '*', line);
 }
 
-bool matches(const Record& r, const Selection& wanted) {
-  using Text = const std::string&;
-  return any_or_none(wanted.users, [&](uid_t uid) { return r.uid == uid; }) &&
-         any_or_none(wanted.states, [&](Text state) { return r.state == state; }) &&
-         any_or_none(wanted.reasons, [&](Text reason) { return r.reason == reason; }) &&
-         any_or_none(wanted.namespaces, [&](Text glob) { return names(glob, r.pod_namespace); }) &&
-         any_or_none(wanted.pods, [&](Text glob) { return names(glob, r.pod); }) &&
-         any_or_none(wanted.roots,
-                     [&](Text p) { return occurs(p, join_command(root_command(r))); }) &&
-         any_or_none(wanted.commands,
-                     [&](Text p) { return occurs(p, describe_leftover(r, false)); });
-}
-
 }  // namespace
 
-bool Selection::filters() const {
-  return !users.empty() || !states.empty() || !reasons.empty() || !roots.empty() ||
-         !commands.empty() || !namespaces.empty() || !pods.empty();
+bool matches(const Finding& finding, const Filter& filter) {
+  using Text = const std::string&;
+  const Workload& place = workload_of(finding);
+  return any_or_none(filter.users, [&](uid_t uid) { return finding.who.uid == uid; }) &&
+         any_or_none(filter.states, [&](Text state) { return finding.state_text() == state; }) &&
+         any_or_none(filter.reasons, [&](Text name) { return finding.reason_text() == name; }) &&
+         any_or_none(filter.namespaces,
+                     [&](Text glob) { return names(glob, place.pod_namespace); }) &&
+         any_or_none(filter.pods, [&](Text glob) { return names(glob, place.pod); }) &&
+         any_or_none(filter.roots,
+                     [&](Text p) { return occurs(p, join_command(finding.root.who.command)); }) &&
+         any_or_none(filter.commands,
+                     [&](Text p) { return occurs(p, describe_leftover(finding, false)); });
 }
 
 std::vector<std::string_view> sort_keys() {
@@ -81,7 +73,7 @@ std::vector<std::string_view> sort_keys() {
 std::vector<const Record*> select(std::span<const Record> records, const Selection& selection) {
   std::vector<const Record*> chosen;
   for (const Record& record : records) {
-    if (matches(record, selection)) chosen.push_back(&record);
+    if (matches(record, selection.filter)) chosen.push_back(&record);
   }
   for (const Order& order : kOrders) {
     if (order.key != selection.sort) continue;

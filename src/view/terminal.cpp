@@ -129,14 +129,4 @@ std::string printable_lines(std::string_view text) {
   return out + printable(text);
 }
 
-std::string printable_json(std::string_view json) {
-  // Of what valid JSON can hold, DEL alone gets an escape from printable() that JSON lacks.
-  std::string out;
-  for (size_t end = 0; (end = json.find('\x7f')) != std::string_view::npos;) {
-    out.append(printable_lines(json.substr(0, end))).append("\\u007f");
-    json.remove_prefix(end + 1);
-  }
-  return out + printable_lines(json);
-}
-
 }  // namespace orphan::cli

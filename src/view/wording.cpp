@@ -19,12 +19,16 @@ const std::string& user_name(uid_t uid) {
   return entry->second;
 }
 
-std::string describe_user(std::optional<uid_t> uid, const View& view) {
-  if (!uid) return "";
-  return view.user_names ? user_name(*uid) : std::to_string(*uid);
+std::string describe_user(uid_t uid, const View& view) {
+  return view.user_names ? user_name(uid) : std::to_string(uid);
 }
 
-std::string describe_command(const Identity& who, bool brief) {
+const Workload& workload_of(const Finding& finding) {
+  static const Workload none;
+  return finding.workload ? *finding.workload : none;
+}
+
+std::string describe_command(const Who& who, bool brief) {
   std::string line = join_command(who.command);
   if (line.empty()) return "?";
   if (brief && line[0] == '/') {
@@ -36,33 +40,30 @@ std::string describe_command(const Identity& who, bool brief) {
   return line;
 }
 
-std::string describe_leftover(const Record& record, bool brief) {
-  if (record.is_process()) return describe_command(record, brief);
-  const Record::Docker& docker = record.object;
-  std::string text = record.kind + ' ';
-  text += docker.name.empty() ? docker.id.substr(0, 12) : docker.name;
-  return docker.image.empty() ? text : fmt::format("{} ({})", text, docker.image);
+std::string describe_leftover(const Finding& finding, bool brief) {
+  if (!finding.object) return describe_command(finding.who, brief);
+  const auto& [kind, id, name, image] = *finding.object;
+  return fmt::format("{} {}{}", kind, name.empty() ? id.substr(0, 12) : name,
+                     image.empty() ? "" : " (" + image + ')');
 }
 
-std::string describe_relative(const Relative& relative, bool brief) {
-  return relative.redacted ? "[hidden]" : describe_command(relative, brief);
+std::string describe_relative(const Root& relative, bool brief) {
+  return relative.redacted ? "[hidden]" : describe_command(relative.who, brief);
 }
 
-std::string describe_ending(const Relative& relative) {
-  if (!relative.signal.empty()) {
-    return relative.signal + (relative.out_of_memory ? ", out of memory" : "");
-  }
-  if (relative.exit_code) return "exit " + std::to_string(*relative.exit_code);
-  return relative.ended ? "status unknown" : "running";
+std::string describe_ending(const Root& relative) {
+  if (!relative.newer_signal.empty()) return relative.newer_signal;
+  return relative.ended() ? relative.ending.describe() : "running";
 }
 
-Colour ending_colour(const Relative& relative) {
-  const bool failed = !relative.signal.empty() || relative.exit_code.value_or(0) != 0;
-  return failed ? Colour::kRed : Colour::kDim;
+Colour ending_colour(const Root& relative) {
+  return relative.ending.failed() || !relative.newer_signal.empty() ? Colour::kRed : Colour::kDim;
 }
 
-std::string describe_state(const Identity& who) {
-  return who.reason.empty() ? who.state : who.state + ": " + who.reason;
+std::string describe_state(const Finding& finding) {
+  const std::string reason = finding.reason_text();
+  const std::string detail = reason.empty() ? finding.activity_text() : reason;
+  return finding.state_text() + (detail.empty() ? "" : ": " + detail);
 }
 
 Colour state_colour(std::string_view state) {
@@ -72,17 +73,24 @@ Colour state_colour(std::string_view state) {
   return state == "reaping" || state == "reaped" || state == "stuck" ? Colour::kRed : Colour::kNone;
 }
 
-std::string describe_age(std::optional<WallTime> since, WallTime now) {
-  return since ? format_duration(std::chrono::floor<std::chrono::seconds>(now - *since)) : "";
+std::string describe_age(WallTime since, WallTime now) {
+  if (since == WallTime()) return "";
+  return format_duration(std::chrono::floor<std::chrono::seconds>(now - since));
 }
 
-std::string describe_time(std::optional<WallTime> time, const char* format) {
-  if (!time) return "";
-  const time_t seconds = std::chrono::system_clock::to_time_t(*time);
+std::string describe_time(WallTime time, const char* format) {
+  if (time == WallTime()) return "";
+  const time_t seconds = std::chrono::system_clock::to_time_t(time);
   tm local{};
   ::localtime_r(&seconds, &local);
   std::array<char, 64> text{};
   return {text.data(), std::strftime(text.data(), text.size(), format, &local)};
+}
+
+std::string describe_pause(std::optional<WallTime> until, WallTime now) {
+  if (!until) return "until `orphanctl resume`";
+  return fmt::format("until {} ({} left)", describe_time(*until),
+                     format_duration(std::chrono::ceil<std::chrono::seconds>(*until - now)));
 }
 
 std::string count_of(uint64_t count, std::string_view one, std::string_view many) {

@@ -1,7 +1,9 @@
 // A request is refused in one printable line, or is complete and survives being written out.
-// Sources: src/protocol/request.cpp src/sys/text.cpp
+// Sources: src/protocol/request.cpp src/protocol/reply_text.cpp src/model/json.cpp
+// Sources: src/sys/clock.cpp src/sys/files.cpp src/sys/result.cpp src/sys/text.cpp
 #include <cstdlib>
 
+#include "orphan/protocol/reply_text.h"
 #include "orphan/protocol/request.h"
 #include "orphan/sys/text.h"
 

@@ -17,13 +17,12 @@ struct Patient {
                   .state = {.path = "/state", .mode = S_IFDIR | 0700, .free_bytes = 1U << 30},
                   .pins = {.path = "/pins", .on_bpffs = true}};
   Result<Config> config = Config{};
-  Result<cli::Decoded> status = test::decoded(R"({"schema":1,"version":")" ORPHAND_VERSION
+  Result<Status> status = parse_reply<Status>(R"({"schema":1,"version":")" ORPHAND_VERSION
                                               R"(","mode":"enforce","pinned":true,
       "map":{"entries":80,"capacity":100},"lost":{"ring_full":3},"reload_error":null,
       "features":{"docker":{"state":"off","detail":"no socket"}}})");
 
   void stop() { status = Error{"orphand is not running", ENOENT}; }
-  void set(const char* path, const char* value) { status->fields[path] = value; }
 
   // The checks that are not well: "name!" for a failure and "name?" for a warning.
   std::string complaints() const {
@@ -46,7 +45,7 @@ TEST(Doctor, FindsEachFaultAndHasACureForIt) {
       {"kernel!daemon?", [](P p) { p.stop(), p.machine.release = "4.19.0"; }},
       {"btf!", [](P p) { p.machine.has_btf = false; }},
       {"lockdown!", [](P p) { p.machine.lockdown = "confidentiality"; }},
-      {"bpffs?", [](P p) { p.set("pinned", "false"); }},
+      {"bpffs?", [](P p) { p.status->pinned = false; }},
       {"bpffs?daemon?", [](P p) { p.stop(), p.machine.pins.on_bpffs = false; }},
       {"", [](P p) { p.machine.uid = 1000, p.machine.capabilities = 0; }},
       {"privileges?daemon?",
@@ -67,16 +66,16 @@ TEST(Doctor, FindsEachFaultAndHasACureForIt) {
        [](P p) {
          p.status = Error{"no answer", ETIMEDOUT};
        }},
-      {"daemon?", [](P p) { p.set("version", "0.0.1"); }},
-      {"mode?", [](P p) { p.set("mode", "dry-run"); }},
-      {"mode?", [](P p) { p.set("mode", "paused"); }},
-      {"events?", [](P p) { p.set("lost.missed_events", "1"); }},
-      {"events?", [](P p) { p.set("lost.over_quota", "1"); }},
-      {"map?", [](P p) { p.set("map.entries", "81"); }},
-      {"stuck?", [](P p) { p.set("stuck", "1"); }},
-      {"history?", [](P p) { p.set("history_write_errors", "1"); }},
-      {"reload!", [](P p) { p.set("reload_error", "bad"); }},
-      {"docker?", [](P p) { p.set("features.docker.state", "failed"); }},
+      {"daemon?", [](P p) { p.status->version = "0.0.1"; }},
+      {"mode?", [](P p) { p.status->mode = "dry-run"; }},
+      {"mode?", [](P p) { p.status->mode = "paused"; }},
+      {"events?", [](P p) { p.status->losses.missed_events = 1; }},
+      {"events?", [](P p) { p.status->losses.over_quota = 1; }},
+      {"map?", [](P p) { p.status->entries = 81; }},
+      {"stuck?", [](P p) { p.status->stuck = 1; }},
+      {"history?", [](P p) { p.status->history_write_errors = 1; }},
+      {"reload!", [](P p) { p.status->reload_error = "bad"; }},
+      {"docker?", [](P p) { p.status->features["docker"].state = "failed"; }},
   };
   for (const auto& [expected, spoil] : cases) {
     Patient patient;

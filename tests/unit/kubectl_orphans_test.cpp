@@ -92,7 +92,7 @@ TEST(ClusterReport, ListsAllNodesAndNamesTheSilentOnes) {
   EXPECT_EQ(table.unanswered.size(), 2);
 
   cli::Selection selection;
-  selection.namespaces = {"ci"};
+  selection.filter.namespaces = {"ci"};
   const std::string text = report_list(replies, selection, {true, {}}).text;
   EXPECT_THAT(text, testing::Not(HasSubstr("\u202e")));
   json merged = json::parse(text);

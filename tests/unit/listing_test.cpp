@@ -11,7 +11,6 @@ namespace orphan::cli {
 namespace {
 
 using namespace std::chrono_literals;
-using test::decoded;
 using test::record_of;
 
 View view_of(Terminal terminal = {}) {
@@ -22,37 +21,44 @@ std::string listed(const std::vector<Record>& records, Terminal terminal = {}) {
   return render_list(select(records), view_of(terminal));
 }
 
-TEST(DecodeReply, ReadsWhatTheDaemonWrites) {
+TEST(ParseReply, ReadsWhatTheDaemonWrites) {
   Finding finding = sample_finding(0x1f);
   finding.workload = {"ci", "runner-1", "build", "u", "c"};
   finding.root.ending = {.exit_code = {}, .signal = SIGKILL, .out_of_memory = true};
   const Record record = record_of(finding);
-  EXPECT_EQ(record.pid, 4242);
-  EXPECT_EQ(record.uid, 1000U);
-  EXPECT_EQ(record.command, finding.who.command);
   EXPECT_EQ(describe_state(record), "reaping: leak");
-  EXPECT_EQ(record.time, finding.time);
-  EXPECT_EQ(record.pod_namespace + record.pod + record.container, "cirunner-1build");
-  EXPECT_EQ(describe_ending(record.root.value()), "SIGKILL, out of memory");
-  EXPECT_EQ(record.json, test::json_of(finding));
+  EXPECT_EQ(describe_ending(record.root), "SIGKILL, out of memory");
+  EXPECT_EQ(json_text(record), json_text(finding));
+  EXPECT_EQ(record.json, json_text(finding));
 }
 
-TEST(DecodeReply, SkipsWhatItDoesNotKnow) {
-  const Decoded reply = decoded(R"({"schema": 1, "new": [{"orphans": [{}]}], "map": {"entries": 7},
-    "orphans": [ {"pid": "x", "extra": {"pid": 9, "a": [[]]}, "root": null} , 5, [], {"pid": 3}]})");
-  ASSERT_EQ(reply.orphans.size(), 2U);
-  EXPECT_FALSE(reply.orphans[0].pid || reply.orphans[0].root);
-  EXPECT_EQ(reply.orphans[1].json, R"({"pid": 3})");
-  EXPECT_EQ(reply.number("map.entries"), 7U);
+TEST(ParseReply, SkipsWhatItDoesNotKnow) {
+  const auto reply = parse_reply<HistoryReply>(R"({"schema": 1, "new": [{"orphans": [{}]}],
+    "orphans": [{"extra": {"pid": 9, "a": [[]]}, "root": null}, 5, [], {"pid": 3, "x": 1}],
+    "total": 7})");
+  ASSERT_EQ(reply->items.size(), 2U);
+  EXPECT_EQ(reply->items[0].who.pid, 0);
+  EXPECT_FALSE(reply->items[0].root.known());
+  EXPECT_EQ(reply->items[1].json, R"({"pid":3,"x":1})");
+  EXPECT_EQ(reply->total, 7U);
 }
 
-TEST(DecodeReply, RefusesWhatIsNoReply) {
-  for (const char* text : {"", "7", "[]", "{}", "null", R"({"schema":1)", R"({"schema":2})"}) {
-    EXPECT_EQ(decode_reply(text).error().code, EPROTO) << text;
+TEST(ParseReply, RefusesWhatIsNoReply) {
+  for (const char* text : {"", "7", "[]", "{}", "null", R"({"schema":1)", R"({"schema":2})",
+                           R"({"schema":1,"orphans":[{"pid":"x"}]})"}) {
+    EXPECT_EQ(parse_reply<OrphansReply>(text).error().code, EPROTO) << text;
   }
-  const Error refusal = decode_reply(R"({"schema":1,"error":"no\u001b","busy":true})").error();
+  const Error refusal = open_reply(R"({"schema":1,"error":"no\u001b","busy":true})").error();
   EXPECT_EQ(refusal.message, R"(no\x1b)");
   EXPECT_EQ(refusal.code, EBUSY);
+}
+
+TEST(Listing, ShowsTheActivityOfAPendingOrphan) {
+  Finding finding = sample_finding(1, State::kPending);
+  finding.reason = Reason::kNone;
+  EXPECT_TRUE(listed({record_of(finding)}).ends_with("  pending\n"));
+  finding.activity = Activity::kWorking;
+  EXPECT_TRUE(listed({record_of(finding)}).ends_with("  pending: working\n"));
 }
 
 TEST(Terminal, MeasuresAndClipsByColumns) {
@@ -85,21 +91,22 @@ TEST(Listing, ShowsProcessesAndDockerObjects) {
 TEST(Listing, HasNodeAndPodColumnsOnlyIfNeeded) {
   Record record = record_of(sample_finding(1));
   EXPECT_TRUE(listed({record}).starts_with("PID "));
-  record.pod = "web-1";
+  record.workload.emplace().pod = "web-1";
   EXPECT_TRUE(listed({record}).starts_with("NAMESPACE  POD    CONTAINER  PID "));
   record.node = "n1";
   EXPECT_TRUE(listed({record}).starts_with("NODE  NAMESPACE "));
-  Leaker leaker;
+  Received<Leaker> leaker;
   leaker.node = "n1";
   EXPECT_TRUE(render_top({&leaker, 1}, view_of()).starts_with("NODE  PROGRAM "));
 }
 
 TEST(Listing, FitsEveryWidthAndKeepsTheEnding) {
   Record record = record_of(sample_finding(1, State::kSpared));
-  record.command = {"/opt/bin/サーバー", std::string(300, 'x'), "🙂"};
-  record.root.value().command = {"デプロイ.sh", "--対象", "本番環境のすべてのサーバー"};
+  record.who.command = {"/opt/bin/サーバー", std::string(300, 'x'), "🙂"};
+  record.root.who.command = {"デプロイ.sh", "--対象", "本番環境のすべてのサーバー"};
   Record in_pod = record;
-  in_pod.pod = in_pod.pod_namespace = in_pod.container = std::string(60, 'p');
+  const std::string name(60, 'p');
+  in_pod.workload = {name, name, name, "", ""};
   for (size_t columns = 1; columns <= 200; ++columns) {
     const Terminal terminal{.columns = columns, .unicode = columns % 2 == 0};
     const std::string table = listed({record}, terminal);
@@ -116,7 +123,7 @@ TEST(Listing, FitsEveryWidthAndKeepsTheEnding) {
 
 TEST(Listing, OnATerminalAScriptGoesByItsOwnName) {
   Record record = record_of(sample_finding(1));
-  record.root.value().command = {"/bin/sh", "./ci/deploy.sh", "prod"};
+  record.root.who.command = {"/bin/sh", "./ci/deploy.sh", "prod"};
   EXPECT_NE(listed({record}, {.columns = 200}).find("  deploy.sh prod (exit"), std::string::npos);
   EXPECT_NE(listed({record}).find("  /bin/sh ./ci/deploy.sh prod (exit"), std::string::npos);
 }
@@ -124,18 +131,19 @@ TEST(Listing, OnATerminalAScriptGoesByItsOwnName) {
 TEST(Listing, InAPipeNothingIsClippedAndOneLongLinePadsNoOther) {
   const Record plain = record_of(sample_finding(1));
   Record lengthy = plain;
-  lengthy.command = {"/opt/bin/server", std::string(5000, 'x')};
+  lengthy.who.command = {"/opt/bin/server", std::string(5000, 'x')};
   const std::string table = listed({plain, lengthy});
-  EXPECT_NE(table.find(join_command(lengthy.command)), std::string::npos);
+  EXPECT_NE(table.find(join_command(lengthy.who.command)), std::string::npos);
   EXPECT_LT(table.size(), 5500U);
 }
 
 TEST(Listing, EscapesEveryField) {
   const std::string hostile = "\x1b[2J\n\xc2\x9b\xff";
   Record r = record_of(sample_finding(1));
-  r.command = r.root.value().command = {hostile};
-  r.state = r.reason = r.node = r.pod = r.pod_namespace = r.container = hostile;
-  r.root.value().signal = hostile;
+  r.who.command = r.root.who.command = {hostile};
+  r.reason = Reason::kNone;
+  r.newer.state = r.newer.reason = r.node = r.root.newer_signal = hostile;
+  r.workload = {hostile, hostile, hostile, "", ""};
   const std::string table = listed({r}) + render_history(select({&r, 1}), view_of());
   EXPECT_EQ(printable_lines(table), table);
   EXPECT_EQ(std::count(table.begin(), table.end(), '\n'), 4);
@@ -152,30 +160,32 @@ TEST(Listing, AZombieComesWithItsCure) {
 
 TEST(Selection, FiltersAndSorts) {
   std::vector<Record> records(3, record_of(sample_finding(1)));
-  for (int i = 0; i < 3; ++i) records[i].pid = i;
-  records[0].command = {"node", "[a].js"};
-  records[1].uid = 7;
-  records[1].state = "spared";
+  for (int i = 0; i < 3; ++i) records[i].who.pid = i;
+  records[0].who.command = {"node", "[a].js"};
+  records[1].who.uid = 7;
+  records[1].state = State::kSpared;
   records[1].rss_bytes *= 2;
-  records[2].pod = "web-1";
-  records[2].pod_namespace = "prod";
-  records[2].reason = "coprocess";
-  records[2].root.value().command = {"make", "test"};
+  records[2].workload = {"prod", "web-1", "", "", ""};
+  records[2].reason = Reason::kCoprocess;
+  records[2].root.who.command = {"make", "test"};
   records[2].started_at = WallTime(1s);
   const auto pids = [&](void (*set)(Selection&)) {
     Selection selection;
     set(selection);
     std::string text;
-    for (const Record* r : select(records, selection)) text += std::to_string(r->pid.value());
+    for (const Record* r : select(records, selection)) text += std::to_string(r->who.pid);
     return text;
   };
   using S = Selection&;
-  EXPECT_EQ(pids([](S s) { s.users = {7}; }), "1");
-  EXPECT_EQ(pids([](S s) { s.states = {"spared", "reaping"}, s.reasons = {"leak"}; }), "01");
-  EXPECT_EQ(pids([](S s) { s.commands = {"[a].js"}; }), "0");
-  EXPECT_EQ(pids([](S s) { s.roots = {"ma*st"}; }), "2");
-  EXPECT_EQ(pids([](S s) { s.pods = {"*"}, s.namespaces = {"prod"}; }), "2");
-  EXPECT_EQ(pids([](S s) { s.pods = {"web"}; }), "");
+  EXPECT_EQ(pids([](S s) { s.filter.users = {7}; }), "1");
+  EXPECT_EQ(pids([](S s) {
+              s.filter.states = {"spared", "reaping"}, s.filter.reasons = {"leak"};
+            }),
+            "01");
+  EXPECT_EQ(pids([](S s) { s.filter.commands = {"[a].js"}; }), "0");
+  EXPECT_EQ(pids([](S s) { s.filter.roots = {"ma*st"}; }), "2");
+  EXPECT_EQ(pids([](S s) { s.filter.pods = {"*"}, s.filter.namespaces = {"prod"}; }), "2");
+  EXPECT_EQ(pids([](S s) { s.filter.pods = {"web"}; }), "");
   EXPECT_EQ(pids([](S s) { s.sort = "rss"; }), "102");
   EXPECT_EQ(pids([](S s) { s.sort = "age"; }), "201");
   EXPECT_EQ(pids([](S s) { s.sort = "state", s.reverse = true; }), "102");

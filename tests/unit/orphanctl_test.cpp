@@ -1,5 +1,4 @@
 // orphanctl from its arguments to its output, against a Server that gives prepared replies.
-#include "../../src/programs/orphanctl/commands.h"
 #include "../../src/programs/orphanctl/parser.h"
 #include "../../src/programs/orphanctl/screen.h"
 #include "replies.h"
@@ -21,7 +20,7 @@ class Orphanctl : public testing::Test {
     requests.clear();
     ASSERT_EQ(
         served_.listen([this, replies](const Request& request, const Peer&, const Reply& reply) {
-          requests.push_back(format_request(request));
+          requests.push_back(Json::parse(format_request(request)));
           reply(replies[std::min(requests.size(), replies.size()) - 1]);
         }),
         "");
@@ -39,7 +38,7 @@ class Orphanctl : public testing::Test {
 
   std::string out;
   std::string err;
-  std::vector<std::string> requests;
+  Json requests = Json::array();
 
  private:
   test::ServedSocket served_;
@@ -117,7 +116,7 @@ TEST_F(Orphanctl, RunPassesTheCommandOnUntouched) {
 
 TEST_F(Orphanctl, APatternIsTakenAsItIs) {
   const auto invocation = test::must(parse_arguments({"list", "--root", "[a,b]", "--root", "x,y"}));
-  EXPECT_EQ(invocation.options.selection.roots, (Command{"[a,b]", "x,y"}));
+  EXPECT_EQ(invocation.options.selection.filter.roots, (Command{"[a,b]", "x,y"}));
 }
 
 TEST_F(Orphanctl, WithNoDaemonItGivesTheCure) {
@@ -145,7 +144,7 @@ TEST_F(Orphanctl, SendsTheRequestAndPassesJsonThrough) {
     serve({reply});
     EXPECT_EQ(run(std::string(line) + " --json"), 0) << err;
     EXPECT_EQ(out, reply + '\n');
-    EXPECT_EQ(requests, Command{request});
+    EXPECT_EQ(requests, Json::array({Json::parse(request)}));
   }
 }
 
@@ -167,22 +166,33 @@ TEST_F(Orphanctl, SaysWhenThereIsNothing) {
   EXPECT_EQ(out, "No orphans match, of 1.\n");
 }
 
-TEST_F(Orphanctl, HistoryLimitsWhatMatches) {
+TEST_F(Orphanctl, HistoryHasTheDaemonFilterAndSortsWhatComes) {
   const Finding a = sample_finding(1, State::kReaped);
   const Finding b = sample_finding(2, State::kReaped);
-  const Finding c = sample_finding(3, State::kReaped);
-  const Finding other = sample_finding(4, State::kWouldReap);
-  serve({reply_of({a, other, b, other, c, other}, R"(,"total":6)")});
+  serve({reply_of({a, b}, {{"total", 3}})});
   EXPECT_EQ(run("history --json --state reaped -n 2 -r"), 0);
-  EXPECT_EQ(out, reply_of({c, b}, R"(,"total":3)") + '\n');
-  EXPECT_EQ(requests, Command{R"({"command":"history","limit":0})"});
+  EXPECT_EQ(out, reply_of({b, a}, {{"total", 3}}) + '\n');
+  EXPECT_EQ(requests.at(0)["limit"], 2);
+  EXPECT_EQ(requests.at(0)["filter"]["states"], Json::array({"reaped"}));
+}
+
+TEST_F(Orphanctl, WhyTellsWhatAWatchedOrphanIsDoing) {
+  Answer answer{sample_finding(1, State::kPending), {Relative{sample_finding(1).root}}};
+  answer.process.reason = Reason::kNone;
+  answer.process.activity = Activity::kWorking;
+  answer.process.evidence = "wrote 48M to out.mp4";
+  serve({reply_text({{"answers", Json::array({answer})}})});
+  EXPECT_EQ(run("why 4242"), 0);
+  EXPECT_HAS(out, "     State: pending\n  Activity: working\n   Because: wrote 48M to out.mp4\n");
+  EXPECT_HAS(out, "   Lineage: 4241 tctl wf show (exit 1)\n");
+  EXPECT_HAS(out, "orphanctl reap 4242\nTo spare this one: orphanctl keep 4242\n");
 }
 
 TEST_F(Orphanctl, ReapDoesNotGoAheadWithNobodyToAsk) {
-  serve({reply_of({sample_finding(1)}, R"(,"spared":[],"id":"1")")});
+  serve({reply_of({sample_finding(1)}, {{"spared", Json::array()}, {"id", "1"}})});
   EXPECT_EQ(run("reap 4242"), 1);
   EXPECT_HAS(err, "--yes");
-  EXPECT_EQ(requests, Command{R"({"command":"reap","pid":4242})"});
+  EXPECT_EQ(requests, Json::parse(R"([{"command":"reap","pid":4242}])"));
 }
 
 TEST_F(Orphanctl, RunWaitsOutABusyDaemonAndFailsAsAShellDoes) {
@@ -217,7 +227,7 @@ TEST_F(Orphanctl, ADeepTreeTakesRoomInProportion) {
 TEST_F(Orphanctl, NoTextOfAReplyIsPrintedRaw) {
   const std::string who = R"("pid":1,"command":["@"],"state":"@","signal":"@","ended":true)";
   const std::string record = '{' + who + R"(,"reason":"rule","evidence":"@","rule":"@","pod":"@",
-    "namespace":"@","container":"@","docker":{"id":"@"},"root":{)" +
+    "activity":"@","namespace":"@","container":"@","docker":{"id":"@"},"root":{)" +
                              who + "}}";
   std::string reply = R"({"schema":1,"version":"@","mode":"@","policy":"@","kernel":"@","toml":"@",
     "reload_error":"@","lost":{"@":1},"features":{"@":{"state":"@","detail":"@"}},"orphans":[)" +

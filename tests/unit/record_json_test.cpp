@@ -12,26 +12,12 @@ namespace {
 
 using nlohmann::json;
 
-std::string to_text(const Finding& finding) {
-  std::string text;
-  append_json(text, finding);
-  return text;
-}
-
-std::string quote(std::string_view raw) {
-  std::string text;
-  append_json_string(text, raw);
-  return text;
-}
-
-json ranking(const Top& top) {
-  std::string text;
-  top.append_json(text);
-  return json::parse(text);
+json ranking(Top top) {
+  return std::move(top).ranking();
 }
 
 TEST(RecordJson, HasTheDocumentedFields) {
-  EXPECT_EQ(json::parse(to_text(sample_finding(0x1f))), json::parse(R"({
+  EXPECT_EQ(json::parse(json_text(sample_finding(0x1f))), json::parse(R"({
     "kind": "process", "id": "1f", "pid": 4242, "uid": 1000, "command": ["tctl-auth", "--serve"],
     "command_cut": false, "pid_namespace": 4026531836, "inner_pid": 42, "state": "reaping",
     "reason": "leak", "activity": null,
@@ -47,7 +33,7 @@ TEST(RecordJson, HasTheDocumentedFields) {
 TEST(RecordJson, ARedactedRootShowsOnlyItsEnding) {
   Finding finding = sample_finding(1);
   finding.root.redacted = true;
-  const json root = json::parse(to_text(finding))["root"];
+  const json root = json::parse(json_text(finding))["root"];
   for (const char* field : {"id", "pid", "uid", "inner_pid"}) EXPECT_EQ(root.at(field), nullptr);
   EXPECT_EQ(root["command"], json::array());
   EXPECT_EQ(root["exit_code"], 1);
@@ -58,28 +44,45 @@ TEST(RecordJson, EveryFieldSurvivesARoundTrip) {
   pod.who.uid = 4294967294;
   pod.who.command_cut = pod.zombie = true;
   pod.rule = "ci";
+  pod.activity = Activity::kWorking;
   pod.root.ending = {std::nullopt, SIGRTMIN + 2, true};
   pod.workload = {"shop", "web-0", "", "1234-56", "c0ffee"};
   for (const Finding& finding : {pod, sample_container("c0ffee"), Finding()}) {
-    const auto parsed = parse_finding(to_text(finding));
+    const auto parsed = parse_json<Finding>(json_text(finding));
     ASSERT_TRUE(parsed);
-    EXPECT_EQ(to_text(*parsed), to_text(finding));
+    EXPECT_EQ(json_text(*parsed), json_text(finding));
   }
-  EXPECT_EQ(json::parse(to_text(sample_container("c0ffee")))["pid"], nullptr);
-  EXPECT_EQ(json::parse(to_text(pod))["namespace"], "shop");
+  EXPECT_EQ(json::parse(json_text(sample_container("c0ffee")))["pid"], nullptr);
+  EXPECT_EQ(json::parse(json_text(pod))["namespace"], "shop");
 }
 
 TEST(RecordJson, RefusesWhatIsNoOrphan) {
-  for (const char* text : {"", "{", "[]", "7", R"({"state":"reaped"})", R"({"root":{}})"}) {
-    EXPECT_FALSE(parse_finding(text)) << text;
+  for (const char* text : {"", "{", "[]", "7", R"({"pid":"x"})", R"({"root":7})", R"({"id":7})"}) {
+    EXPECT_FALSE(parse_json<Finding>(text)) << text;
   }
-  EXPECT_TRUE(parse_finding(R"({"state":"reaped","root":{},"pid":"x","command":7,"new":1})"));
+  EXPECT_TRUE(parse_json<Finding>(R"({"state":"reaped","root":{},"new":1})"));
+}
+
+TEST(RecordJson, KeepsTheNamesOfANewerDaemon) {
+  json newer = sample_finding(1);
+  newer.update(
+      {{"state", "frozen"}, {"reason", "whim"}, {"activity", "dozing"}, {"signal", "SIGX"}});
+  newer["root"]["signal"] = "SIGY";
+  const Finding finding = newer;
+  EXPECT_EQ(finding.reason, Reason::kNone);
+  EXPECT_EQ(finding.reason_text(), "whim");
+  EXPECT_EQ(json(finding), newer);
 }
 
 TEST(RecordJson, EscapesWhatCouldReachATerminal) {
-  EXPECT_EQ(quote("a\"b\\c\n\x1b[2J\x7f"), R"("a\"b\\c\n\u001b[2J\u007f")");
-  EXPECT_EQ(quote("\xc2\x9b \xe2\x80\xa8"), R"("\u009b \u2028")");
-  EXPECT_EQ(quote("caf\xc3\xa9 \xff"), "\"caf\xc3\xa9 \xef\xbf\xbd\"");
+  EXPECT_EQ(json_text("a\"b\\c\n\x1b[2J\x7f"), R"("a\"b\\c\n\u001b[2J\u007f")");
+  EXPECT_EQ(json_text("\xc2\x9b \xe2\x80\xa8"), R"("\u009b \u2028")");
+  EXPECT_EQ(json_text("caf\xc3\xa9 \xff"), "\"caf\xc3\xa9 \xef\xbf\xbd\"");
+}
+
+std::string ascii_of(std::string text) {
+  std::erase_if(text, [](unsigned char c) { return c >= 0x80; });
+  return text;
 }
 
 TEST(RecordJson, AnyBytesMakeValidJson) {
@@ -87,8 +90,10 @@ TEST(RecordJson, AnyBytesMakeValidJson) {
   for (int round = 0; round < 5000; ++round) {
     std::string raw(random() % 12, 0);
     for (char& c : raw) c = static_cast<char>(random());
-    ASSERT_EQ(json::parse(quote(raw)), valid_utf8(raw));
-    ASSERT_EQ(printable(quote(raw)), quote(raw));
+    const std::string read = json::parse(json_text(raw));
+    ASSERT_EQ(read, valid_utf8(read));
+    ASSERT_EQ(ascii_of(read), ascii_of(raw));
+    ASSERT_EQ(printable(json_text(raw)), json_text(raw));
   }
 }
 
@@ -96,9 +101,7 @@ TEST(RecordJson, TimesAgreeWithFormatTimeAndParseBack) {
   std::mt19937_64 random(1);
   for (int round = 0; round < 1000; ++round) {
     const WallTime time(std::chrono::milliseconds(random() % 8'000'000'000'000));
-    std::string text;
-    append_json_time(text, time);
-    ASSERT_EQ(text, '"' + format_time(time) + '"');
+    ASSERT_EQ(json(time), format_time(time));
     ASSERT_EQ(parse_time(format_time(time)), time);
   }
   for (const char* bad : {"", "2026-02-30T00:00:00.000Z", "2026-01-01T25:00:00.000Z",

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "orphan/control/limits.h"
+#include "orphan/protocol/reply_text.h"
 
 namespace orphan {
 namespace {
@@ -29,7 +30,7 @@ TEST(Request, SurvivesBeingWrittenAndRead) {
       {{.verb = Verb::kConfig}, R"({"command":"config"})"},
   };
   for (const auto& [request, text] : cases) {
-    EXPECT_EQ(format_request(request), text);
+    EXPECT_EQ(Json::parse(format_request(request)), Json::parse(text));
     const auto parsed = parse_request(text);
     EXPECT_TRUE(parsed && *parsed == request) << text;
   }
@@ -67,6 +68,10 @@ TEST(Request, ARefusalNamesTheFault) {
       {R"({"command":"reap","pid":1,"id":""})", "id must be"},
       {R"({"command":"pause","seconds":0})", "seconds must be"},
       {R"({"command":"pause","seconds":1e300})", "seconds must be"},
+      {R"({"command":"history","filter":{"uids":[1]}})", "filter must be"},
+      {R"({"command":"history","filter":{"users":[-1]}})", "filter must be"},
+      {R"({"command":"history","filter":{"pods":"x"}})", "filter must be"},
+      {R"({"command":"history","filter":[]})", "filter must be"},
       {R"({"command":"history","limit":-1})", "limit must be"},
   };
   for (const auto& [text, fault] : cases) {
@@ -77,7 +82,7 @@ TEST(Request, ARefusalNamesTheFault) {
 }
 
 TEST(Request, AnErrorReplyIsOneLineOfJson) {
-  EXPECT_EQ(error_reply("a \"b\"\n\xff"), R"({"schema":1,"error":"a \"b\"\\n\\xff"})");
+  EXPECT_EQ(error_reply("a \"b\"\n\xff"), R"({"error":"a \"b\"\\n\\xff","schema":1})");
 }
 
 const BootTime kNow(1h);

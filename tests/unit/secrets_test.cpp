@@ -156,8 +156,7 @@ TEST(Secrets, AStoredCopyIsMaskedAndBounded) {
   finding.who.command = {"app", "--token=" + std::string(100, 'x'), "more"};
   finding.root.who.command = {"cli", "--token", "abc"};
   finding.evidence = "it ran with TOKEN=abc set";
-  Finding copy;
-  copy_masked(finding, 32, copy);
+  const Finding copy = masked(finding, 32);
   EXPECT_EQ(copy.who.command, (Command{"app", "--token=***"}));
   EXPECT_TRUE(copy.who.command_cut);
   EXPECT_EQ(copy.root.who.command, (Command{"cli", "--token", "***"}));
@@ -165,8 +164,8 @@ TEST(Secrets, AStoredCopyIsMaskedAndBounded) {
   EXPECT_EQ(copy.evidence, "it ran with TOKEN=*** set");
 
   finding.who.command.assign(1000, "");
-  copy_masked(finding, 32, copy);
-  EXPECT_LE(copy.who.command.size(), 33);
+  EXPECT_LE(masked(finding, 32).who.command.size(), 33);
+  EXPECT_EQ(masked(finding).who.command.size(), 512);
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include <ctime>
 
 #include "orphan/protocol/client.h"
+#include "orphan/protocol/reply_text.h"
 #include "orphan/protocol/socket_file.h"
 #include "orphan/sys/files.h"
 #include "served_socket.h"
@@ -160,7 +161,7 @@ TEST_F(ControlSocket, ARefusedClientCanStillWriteAndThenRead) {
   ASSERT_EQ(listen(), "");
   const UniqueFd silent = send("");
   const UniqueFd refused = send("");
-  EXPECT_HAS(receive(refused), R"(try again","busy":true)");
+  EXPECT_EQ(open_reply(receive(refused)).error().code, EBUSY);
   EXPECT_EQ(::send(refused.get(), "x", 1, MSG_NOSIGNAL), 1);
 
   std::vector<UniqueFd> crowd;

@@ -5,11 +5,11 @@
 #include <unordered_map>
 #include <vector>
 
-#include "orphan/kernel/table.h"
-#include "orphan/model/status.h"
-#include "orphan/reaper/verdict_notes.h"
+#include "orphan/control/process_source.h"
 
 namespace orphan {
+
+constexpr const char* kKeptEvidence = "orphanctl keep asked for it to stay";
 
 class TableSnapshot {
  public:
@@ -32,29 +32,25 @@ class TableSnapshot {
     VerdictNotes::Entry note{};
   };
 
-  static Result<TableSnapshot> take(const ProcessTable& table, const VerdictNotes& notes);
+  static Result<TableSnapshot> take(const ProcessSource& source);
 
   // Depth first, and siblings by age.
   const std::vector<Entry>& entries() const { return entries_; }
+  const Process& process(size_t index) const { return entries_[index].process; }
   size_t find(ProcessId id) const;
 
   // For a live process. Its state is kRunning if it is no orphan and has no verdict.
   Standing standing(size_t index) const;
 
  private:
-  explicit TableSnapshot(const VerdictNotes& notes) : notes_(&notes) {}
+  explicit TableSnapshot(const ProcessSource& source) : source_(&source) {}
   void arrange(const std::vector<Process>& processes);
   void inherit(size_t index);
-  VerdictNotes::Entry own_verdict(const Process& process) const;
   VerdictNotes::Entry implied_verdict(const Entry& entry) const;
 
-  const VerdictNotes* notes_;
+  const ProcessSource* source_;
   std::vector<Entry> entries_;
   std::unordered_map<ProcessId, size_t> index_;
 };
-
-// Fills in the counts of `status`, for one user or for all.
-Result<> count_processes(const ProcessTable& table, const VerdictNotes& notes,
-                         std::optional<uid_t> user, Status& status);
 
 }  // namespace orphan

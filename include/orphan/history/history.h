@@ -35,8 +35,6 @@ class History : public EventSink {
 
   std::unique_ptr<HistoryWriter> writer_;
   std::string boot_;
-  Finding masked_;     // Scratch space,
-  std::string lines_;  // kept for its capacity.
 };
 
 // Visits each victim once, oldest first. One with no recorded outcome has the state kReaping.

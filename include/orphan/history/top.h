@@ -6,8 +6,9 @@
 #include <string>
 #include <unordered_set>
 #include <utility>
+#include <vector>
 
-#include "orphan/model/finding.h"
+#include "orphan/protocol/replies.h"
 
 namespace orphan {
 
@@ -18,19 +19,16 @@ class Top {
 
   // Counts what was reaped or would have been, and ignores the other states.
   void add(const Finding& finding);
-  // The `programs` array of docs/protocol.md.
-  void append_json(std::string& out) const;
+  // Most leaks first.
+  std::vector<Leaker> ranking() &&;
 
  private:
-  struct Tally {
-    uint64_t reaped = 0;
-    uint64_t would_reap = 0;
-    uint64_t rss_bytes = 0;
+  struct Row {
+    Leaker leaker;
     std::unordered_set<uint64_t> sessions;
-    Finding latest;
   };
 
-  std::map<std::pair<std::string, std::string>, Tally> tallies_;  // By root and program.
+  std::map<std::pair<std::string, std::string>, Row> rows_;  // By root and program.
 };
 
 }  // namespace orphan

@@ -17,12 +17,23 @@
 
 namespace orphan {
 
+class JsonFields;
+
 // Only `why` answers with kRunning, for a process that is no orphan.
 enum class State { kPending, kReaping, kSpared, kWouldReap, kStuck, kReaped, kRunning };
 
 // The public name, such as "would-reap".
 std::string_view state_name(State state);
 std::optional<State> parse_state(std::string_view name);
+
+// Names in a newer daemon's JSON that this version does not know. The members that they belong to
+// then keep their defaults.
+struct NewerNames {
+  std::string state;
+  std::string reason;
+  std::string activity;
+  std::string signal;
+};
 
 // A process as people know it.
 struct Who {
@@ -40,6 +51,12 @@ struct Root {
   Ending ending;
   std::optional<WallTime> ended_at;  // Empty while it lives, as under `max_age`.
   bool redacted = false;             // Another user's: only its ending is shown.
+  std::string newer_signal{};        // As in NewerNames.
+
+  // A process with no known parent has a root with nothing in it.
+  bool known() const { return who.pid != 0 || !who.command.empty() || redacted || ended(); }
+  bool ended() const { return ended_at || ending.exit_code || !signal_text().empty(); }
+  std::string signal_text() const;
 };
 
 // A leftover that is not a process.
@@ -65,6 +82,20 @@ struct Finding {
   std::optional<Activity> activity;  // Set while it is watched.
   std::optional<Workload> workload;
   std::optional<ExternalObject> object;
+  NewerNames newer{};
+
+  // The public names, known to this version or not. Each is empty if there is none.
+  std::string state_text() const;
+  std::string reason_text() const;
+  std::string activity_text() const;
+  std::string signal_text() const;
 };
+
+// The orphan object of docs/protocol.md. Secrets are not masked here.
+void json_fields(JsonFields& field, Finding& finding);
+void json_fields(JsonFields& field, Root& root);
+void json_fields(JsonFields& field, Who& who);
+void json_fields(JsonFields& field, Workload& workload);
+void json_fields(JsonFields& field, ExternalObject& object);
 
 }  // namespace orphan

@@ -13,6 +13,7 @@
 // and leaves a member alone if its field is absent.
 #pragma once
 
+#include <cstdint>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <stdexcept>
@@ -43,6 +44,7 @@ class JsonFields {
 
   bool reading() const { return out_ == nullptr; }
   bool has(const char* name) const { return object_.contains(name); }
+  const Json& object() const { return object_; }
 
   template <typename T>
   void operator()(const char* name, T& member) {
@@ -72,13 +74,37 @@ class JsonFields {
     if (reading() || member) (*this)(name, member);
   }
 
-  [[noreturn]] static void reject(const char* name);
+  // In a form of its own, such as HexId. Reading refuses what the form does not take.
+  template <typename Form, typename T>
+  void as(const char* name, T& member) {
+    std::optional<T> value = member;
+    as<Form>(name, value);
+    if (reading() && value) member = std::move(*value);
+  }
+  template <typename Form, typename T>
+  void as(const char* name, std::optional<T>& member) {
+    if (!reading()) {
+      (*out_)[name] = member ? Form::write(*member) : Json();
+    } else if (const auto found = object_.find(name); found != object_.end() && !found->is_null()) {
+      member = Form::read(*found);
+      if (!member) throw BadJson(std::string(name) + " must be " + Form::expected());
+    }
+  }
 
  private:
+  [[noreturn]] static void reject(const char* name);
+
   JsonFields(Json* out, const Json& object) : out_(out), object_(object) {}
 
   Json* out_;
   const Json& object_;
+};
+
+// A 64-bit id, which many readers of JSON would round as a number.
+struct HexId {
+  static std::string expected() { return "a hexadecimal string of at most 64 bits"; }
+  static Json write(uint64_t id);
+  static std::optional<uint64_t> read(const Json& json);
 };
 
 #define ORPHAN_JSON_FIELD(member) field(#member, value.member);
@@ -111,6 +137,8 @@ concept HasJsonFields = requires(JsonFields& field, T& value) {
 // One line of valid UTF-8. An invalid byte becomes U+FFFD; whatever could disturb a terminal (C0
 // and C1 controls, DEL, line separators, direction overrides) becomes an escape.
 std::string json_text(const Json& json);
+// The same escapes, for valid JSON that somebody else wrote.
+std::string printable_json(std::string text);
 
 template <typename T>
 Result<T> read_json(const Json& json) {
@@ -130,20 +158,6 @@ Result<T> parse_json(std::string_view text) {
 
 // Takes exactly what format_time() gives.
 std::optional<WallTime> parse_time(std::string_view text);
-
-// Always valid JSON in valid UTF-8, on one line. Secrets are not masked here.
-void append_json(std::string& out, const Finding& finding);
-
-// Quoted. An invalid byte becomes U+FFFD; whatever could disturb a terminal (C0 and C1 controls,
-// DEL, line separators, direction overrides) becomes an escape.
-void append_json_string(std::string& out, std::string_view text);
-void append_json_command(std::string& out, const Command& command);
-// Quoted, in the form of format_time().
-void append_json_time(std::string& out, WallTime time);
-
-// Empty unless it is an orphan object. Unknown fields are ignored and absent ones take defaults.
-std::optional<Finding> finding_from_json(const nlohmann::json& object);
-std::optional<Finding> parse_finding(std::string_view text);
 
 }  // namespace orphan
 

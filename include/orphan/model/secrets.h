@@ -1,4 +1,4 @@
-// Keeps what looks like a credential out of the log and the history. See docs/history.md.
+// Keeps what looks like a credential out of replies, the log and the history. See docs/history.md.
 #pragma once
 
 #include <cstddef>
@@ -11,8 +11,11 @@ namespace orphan {
 // Replaces each secret by ***, also inside one argument. Masking twice changes nothing.
 Command mask_secrets(Command command);
 
-// Makes `out` the copy of `finding` that may be stored: both commands and the evidence are masked,
-// and cut to about `limit` bytes each. Passing the same `out` again saves the allocations.
-void copy_masked(const Finding& finding, size_t limit, Finding& out);
+// Makes a finding fit to be shown or stored: both commands and the evidence are masked, and cut to
+// about `limit` bytes each.
+constexpr size_t kMaxShownBytes = 4096;
+Finding masked(Finding finding, size_t limit = kMaxShownBytes);
+// The same for one process.
+void cut_and_mask(Who& who, size_t limit = kMaxShownBytes);
 
 }  // namespace orphan

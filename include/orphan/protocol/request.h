@@ -3,10 +3,12 @@
 
 #include <sys/types.h>
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "orphan/sys/clock.h"
 #include "orphan/sys/result.h"
@@ -29,6 +31,42 @@ enum class Verb {
   kConfig,
 };
 
+struct CommandSyntax {
+  Verb verb;
+  std::string_view name;
+  std::array<std::string_view, 4> fields{};  // Those that it takes.
+  std::string_view target{};  // In words, if exactly one of pid, port and object is needed.
+};
+
+inline constexpr CommandSyntax kCommands[] = {
+    {Verb::kList, "list", {"all"}},
+    {Verb::kHistory, "history", {"limit", "since_seconds", "filter"}},
+    {Verb::kTop, "top", {"since_seconds"}},
+    {Verb::kStatus, "status"},
+    {Verb::kTree, "tree", {"pid"}},
+    {Verb::kWhy, "why", {"pid", "port", "object"}, "one of pid, port and object"},
+    {Verb::kKeep, "keep", {"pid"}, "pid"},
+    {Verb::kReap, "reap", {"pid", "object", "confirm", "id"}, "one of pid and object"},
+    {Verb::kRun, "run"},
+    {Verb::kPause, "pause", {"seconds"}},
+    {Verb::kResume, "resume"},
+    {Verb::kReload, "reload"},
+    {Verb::kConfig, "config"},
+};
+
+// An orphan must match each list that is not empty, and any one entry of it will do.
+struct Filter {
+  std::vector<uid_t> users{};
+  std::vector<std::string> states{};
+  std::vector<std::string> reasons{};
+  std::vector<std::string> roots{};       // Text or a glob, anywhere in the command line.
+  std::vector<std::string> commands{};    // Likewise.
+  std::vector<std::string> namespaces{};  // A glob over the whole name.
+  std::vector<std::string> pods{};        // Likewise.
+
+  bool operator==(const Filter&) const = default;
+};
+
 // Every member has an initialiser, so that `Request{.verb = ...}` may leave any out.
 struct Request {
   Verb verb = Verb::kStatus;
@@ -36,11 +74,12 @@ struct Request {
   bool confirm = false;
   std::optional<pid_t> pid{};  // Positive, in the peer's PID namespace.
   std::optional<uint16_t> port{};
-  std::string object{};  // A Docker id or name.
+  std::string object{};  // The id or name of an ExternalObject.
   std::optional<uint64_t> id{};
   std::optional<Duration> duration{};  // `seconds`, to the millisecond.
   std::optional<Duration> since{};     // `since_seconds`, likewise.
-  size_t limit = 1000;                 // 0 is no limit.
+  uint32_t limit = 1000;               // 0 is no limit.
+  Filter filter{};
 
   bool operator==(const Request&) const = default;
 };
@@ -48,15 +87,10 @@ struct Request {
 // Checks types, ranges and which fields the command takes. Never throws.
 Result<Request> parse_request(std::string_view text);
 
-// The inverse, without the newline. Fields that the command does not take are left out.
+// The inverse, without the newline. It leaves out defaults, and what the command does not take.
 std::string format_request(const Request& request);
 
-// Whether `text` can be a Docker id or name.
+// Whether `text` can be the id or name of an ExternalObject.
 bool is_object_name(std::string_view text);
-
-std::string error_reply(std::string_view message);
-
-// A refusal of a request that was not looked at, and may be sent again.
-std::string busy_reply(std::string_view message);
 
 }  // namespace orphan

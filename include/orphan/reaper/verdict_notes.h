@@ -21,6 +21,7 @@ class VerdictNotes {
     std::string rule{};
     WallTime time{};
     std::optional<int> signal{};
+    std::optional<Activity> activity{};
   };
 
   explicit VerdictNotes(const ProcessTable& table) : table_(table) {}

@@ -15,13 +15,6 @@
 
 namespace orphan {
 
-struct Totals {
-  uint64_t reaped = 0;
-  uint64_t would_reap = 0;
-  uint64_t spared = 0;
-  uint64_t bytes_recovered = 0;
-};
-
 // Any thread may call any method.
 class Metrics : public EventSink {
  public:

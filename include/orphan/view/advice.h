@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "orphan/view/reply.h"
+#include "orphan/protocol/replies.h"
 #include "orphan/view/terminal.h"
 
 namespace orphan::cli {
@@ -16,7 +16,7 @@ struct Advice {
   std::string rule;                // TOML that is safe to print. Empty if no rule would help.
 };
 
-Advice advise(const Record& record, bool from_history);
+Advice advise(const Finding& finding, bool from_history);
 
 // The notes, and the rule with where to put it.
 std::string render_advice(const Advice& advice, const Terminal& terminal);

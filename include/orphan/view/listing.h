@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "orphan/view/reply.h"
+#include "orphan/protocol/replies.h"
 #include "orphan/view/wording.h"
 
 namespace orphan::cli {
@@ -14,7 +14,7 @@ using Records = std::span<const Record* const>;
 
 std::string render_list(Records records, const View& view);
 std::string render_history(Records records, const View& view);
-std::string render_top(std::span<const Leaker> leakers, const View& view);
+std::string render_top(std::span<const Received<Leaker>> leakers, const View& view);
 
 // What to do about the zombies and stuck processes among them, a paragraph each; often empty.
 std::string render_cures(Records records, const View& view);

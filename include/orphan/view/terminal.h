@@ -32,7 +32,4 @@ size_t display_width(std::string_view text);
 // printable(), except that newlines stay.
 std::string printable_lines(std::string_view text);
 
-// The same JSON, with the characters that JSON allows and a terminal would obey as \u escapes.
-std::string printable_json(std::string_view json);
-
 }  // namespace orphan::cli

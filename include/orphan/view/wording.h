@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "orphan/view/reply.h"
+#include "orphan/protocol/replies.h"
 #include "orphan/view/terminal.h"
 
 namespace orphan::cli {
@@ -18,27 +18,32 @@ struct View {
 
 // The name, or else the number. Looked up once for each uid; not for use by several threads.
 const std::string& user_name(uid_t uid);
-std::string describe_user(std::optional<uid_t> uid, const View& view);
+std::string describe_user(uid_t uid, const View& view);
+
+// With empty names if it is in no pod.
+const Workload& workload_of(const Finding& finding);
 
 // The command line. `brief` leaves out the program's folder.
-std::string describe_command(const Identity& who, bool brief);
+std::string describe_command(const Who& who, bool brief);
 // The same, or "container web (nginx:1.25)".
-std::string describe_leftover(const Record& record, bool brief);
+std::string describe_leftover(const Finding& finding, bool brief);
 // The same, or a stand-in for another user's process.
-std::string describe_relative(const Relative& relative, bool brief);
+std::string describe_relative(const Root& relative, bool brief);
 
 // "exit 1", "SIGKILL, out of memory", "running".
-std::string describe_ending(const Relative& relative);
-Colour ending_colour(const Relative& relative);
+std::string describe_ending(const Root& relative);
+Colour ending_colour(const Root& relative);
 
-// "spared: nohup".
-std::string describe_state(const Identity& who);
+// "spared: nohup", "pending: working".
+std::string describe_state(const Finding& finding);
 Colour state_colour(std::string_view state);
 
-// "4m12s"; empty for no time.
-std::string describe_age(std::optional<WallTime> since, WallTime now);
-// In local time, by strftime()'s `format`; empty for no time.
-std::string describe_time(std::optional<WallTime> time, const char* format = "%F %T %Z");
+// "4m12s"; empty for the zero time.
+std::string describe_age(WallTime since, WallTime now);
+// In local time, by strftime()'s `format`; empty for the zero time.
+std::string describe_time(WallTime time, const char* format = "%F %T %Z");
+// "until 2026-01-02 03:04:05 UTC (29m left)".
+std::string describe_pause(std::optional<WallTime> until, WallTime now);
 
 // "1 process", "2 processes".
 std::string count_of(uint64_t count, std::string_view one, std::string_view many);

@@ -106,13 +106,13 @@ int parse_and_run(int argc, char** argv) {
   CLI::App* list =
       add_command(app, "list", "Orphans of failed programs, with state and reason", options);
   list->add_flag("-a,--all", all, "Add what successful programs left");
-  auto* some = list->add_option("-n,--namespace", options.selection.namespaces,
+  auto* some = list->add_option("-n,--namespace", options.selection.filter.namespaces,
                                 "Only pods in these namespaces");
   some->delimiter(',')->type_name("GLOB")->check(check_pattern);
   list->add_flag("-A,--all-namespaces")
       ->description("Pods in every namespace, which is the default")
       ->excludes(some);
-  list->add_option("--pod", options.selection.pods, "Only these pods")
+  list->add_option("--pod", options.selection.filter.pods, "Only these pods")
       ->delimiter(',')
       ->type_name("GLOB")
       ->check(check_pattern);

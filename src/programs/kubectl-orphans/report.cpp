@@ -1,74 +1,61 @@
 #include "report.h"
 
-#include <algorithm>
+#include <functional>
 #include <map>
-#include <nlohmann/json.hpp>
 
+#include "orphan/protocol/reply_text.h"
 #include "orphan/view/listing.h"
 
 namespace orphan::plugin {
+
+ORPHAN_JSON_FIELDS(Unanswered, node, error)
+
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-// Calls `take(node, decoded)` for each node that gave a reply of orphand's.
-template <typename Take>
-Report read_replies(std::span<const NodeReply> replies, const Take& take) {
-  Report report;
-  for (const NodeReply& reply : replies) {
-    auto decoded = reply.json ? cli::decode_reply(*reply.json) : reply.json.error();
-    if (decoded) {
-      take(reply.node, *decoded);
-    } else {
-      report.unanswered.push_back({reply.node, decoded.error().message});
+// The items of all the replies that are orphand's, each with its node.
+template <typename Reply>
+auto gather(std::span<const NodeReply> replies, Report& report) {
+  decltype(Reply::items) all;
+  for (const auto& [node, text] : replies) {
+    auto reply = text ? parse_reply<Reply>(*text) : text.error();
+    if (!reply) {
+      report.unanswered.push_back({node, reply.error().message});
+      continue;
     }
+    for (auto& item : reply->items) all.emplace_back(std::move(item)).node = node;
   }
-  return report;
+  return all;
 }
 
-// Fields that a newer daemon added are passed on.
-Json with_node(const cli::Record& record) {
-  Json json = Json::parse(record.json);
-  json["node"] = record.node;
-  return json;
+std::string finish(ListWriter& rows, size_t nodes, const Report& report) {
+  const size_t answered = nodes - report.unanswered.size();
+  return rows.finish({{"answered", answered}, {"unanswered", report.unanswered}}) + '\n';
 }
 
-std::string document(const char* key, Json rows, size_t nodes, const Report& report) {
-  Json unanswered = Json::array();
-  for (const auto& [node, error] : report.unanswered) {
-    unanswered.push_back({{"node", node}, {"error", error}});
-  }
-  const Json json = {{"schema", 1},
-                     {key, std::move(rows)},
-                     {"answered", nodes - report.unanswered.size()},
-                     {"unanswered", std::move(unanswered)}};
-  return cli::printable_json(json.dump(-1, ' ', false, Json::error_handler_t::replace)) + '\n';
-}
-
-struct Tally {
-  void add(const std::string& node, cli::Leaker leaker) {
-    nodes.push_back(node);
-    leaker.example.node = node;
-    if (nodes.size() == 1 || leaker.last_time > sum.last_time) std::swap(sum, leaker);
-    sum.reaped += leaker.reaped;
-    sum.would_reap += leaker.would_reap;
-    sum.sessions += leaker.sessions;
-    sum.rss_bytes += leaker.rss_bytes;
-    sum.node = nodes.size() == 1 ? node : cli::count_of(nodes.size(), "node", "nodes");
+// One line of `top`, over several nodes.
+struct Sum {
+  void add(Received<Leaker> other) {
+    nodes.push_back(other.node);
+    if (nodes.size() == 1 || other.last_time > latest.last_time) std::swap(latest, other);
+    latest.reaped += other.reaped;
+    latest.would_reap += other.would_reap;
+    latest.sessions += other.sessions;
+    latest.rss_bytes += other.rss_bytes;
   }
 
+  // Fields that a newer daemon added are passed on.
   Json json() const {
-    Json json = Json::parse(sum.json);
-    json.update({{"reaped", sum.reaped},
-                 {"would_reap", sum.would_reap},
-                 {"sessions", sum.sessions},
-                 {"rss_bytes", sum.rss_bytes},
+    Json json = Json::parse(latest.json);
+    json.update({{"reaped", latest.reaped},
+                 {"would_reap", latest.would_reap},
+                 {"sessions", latest.sessions},
+                 {"rss_bytes", latest.rss_bytes},
                  {"nodes", nodes}});
-    if (!sum.example.json.empty()) json["example"] = with_node(sum.example);
+    json["example"]["node"] = latest.node;
     return json;
   }
 
-  cli::Leaker sum;  // What is not a count is the latest node's.
+  Received<Leaker> latest{};  // With the counts of all.
   std::vector<std::string> nodes;
 };
 
@@ -76,47 +63,43 @@ struct Tally {
 
 Report report_list(std::span<const NodeReply> replies, const cli::Selection& selection,
                    const Format& format) {
-  std::vector<cli::Record> records;
-  Report report = read_replies(replies, [&](const std::string& node, cli::Decoded& decoded) {
-    for (cli::Record& record : decoded.orphans) {
-      record.node = node;
-      records.push_back(std::move(record));
-    }
-  });
+  Report report;
+  const std::vector<Record> records = gather<OrphansReply>(replies, report);
   const auto chosen = cli::select(records, selection);
-  if (format.json) {
-    Json rows = Json::array();
-    for (const cli::Record* record : chosen) rows.push_back(with_node(*record));
-    report.text = document("orphans", std::move(rows), replies.size(), report);
-  } else {
+  if (!format.json) {
     report.text = cli::render_list(chosen, format.view) + cli::render_cures(chosen, format.view);
+    return report;
   }
+  ListWriter rows(OrphansReply::kList);
+  for (const Record* record : chosen) {
+    Json json = Json::parse(record->json);
+    json["node"] = record->node;
+    rows.add(json);
+  }
+  report.text = finish(rows, replies.size(), report);
   return report;
 }
 
 Report report_top(std::span<const NodeReply> replies, const Format& format) {
-  std::map<std::pair<std::string, std::string>, Tally> tallies;
-  Report report = read_replies(replies, [&](const std::string& node, const cli::Decoded& decoded) {
-    for (const cli::Leaker& leaker : decoded.programs) {
-      tallies[{leaker.root, leaker.program}].add(node, leaker);
-    }
-  });
-  std::vector<const Tally*> ranked;
-  ranked.reserve(tallies.size());
-  for (const auto& entry : tallies) ranked.push_back(&entry.second);
-  std::stable_sort(ranked.begin(), ranked.end(), [](const Tally* a, const Tally* b) {
-    return a->sum.reaped + a->sum.would_reap > b->sum.reaped + b->sum.would_reap;
-  });
-  if (format.json) {
-    Json rows = Json::array();
-    for (const Tally* tally : ranked) rows.push_back(tally->json());
-    report.text = document("programs", std::move(rows), replies.size(), report);
-  } else {
-    std::vector<cli::Leaker> rows;
-    rows.reserve(ranked.size());
-    for (const Tally* tally : ranked) rows.push_back(tally->sum);
-    report.text = cli::render_top(rows, format.view);
+  Report report;
+  std::map<std::pair<std::string, std::string>, Sum> sums;
+  for (const auto& leaker : gather<TopReply>(replies, report)) {
+    sums[{leaker.root, leaker.program}].add(leaker);
   }
+  std::multimap<uint64_t, const Sum*, std::greater<>> ranked;
+  for (const auto& [names, sum] : sums)
+    ranked.emplace(sum.latest.reaped + sum.latest.would_reap, &sum);
+
+  ListWriter rows(TopReply::kList);
+  std::vector<Received<Leaker>> lines;
+  for (const auto& [leaks, sum] : ranked) {
+    if (format.json) rows.add(sum->json());
+    lines.push_back(sum->latest);
+    if (sum->nodes.size() > 1)
+      lines.back().node = cli::count_of(sum->nodes.size(), "node", "nodes");
+  }
+  report.text =
+      format.json ? finish(rows, replies.size(), report) : cli::render_top(lines, format.view);
   return report;
 }
 

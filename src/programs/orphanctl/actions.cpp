@@ -3,43 +3,40 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include <charconv>
 #include <thread>
 
-#include "commands.h"
 #include "exchange.h"
+#include "grammar.h"
 #include "orphan/sys/files.h"
 #include "orphan/view/listing.h"
-#include "reports.h"
+#include "values.h"
 
 namespace orphan::ctl {
 namespace {
 
-using cli::Decoded;
 using cli::View;
 
-std::string count(const std::vector<cli::Record>& records) {
-  return records.empty() || records[0].is_process()
+std::string count(const std::vector<Record>& records) {
+  return records.empty() || !records[0].object
              ? cli::count_of(records.size(), "process", "processes")
              : cli::count_of(records.size(), "Docker object", "Docker objects");
 }
 
-std::string section(std::string_view verb, const std::vector<cli::Record>& records,
-                    const View& view) {
+std::string section(std::string_view verb, const std::vector<Record>& records, const View& view) {
   return fmt::format("{} {}:\n{}", verb, count(records), render_list(cli::select(records), view));
 }
 
-std::string describe_reap(const Decoded& reply, const View& view, bool done) {
-  std::string out = section(done ? "Reaping" : "This would reap", reply.orphans, view);
+std::string describe_reap(const ReapReply& reply, const View& view, bool done) {
+  std::string out = section(done ? "Reaping" : "This would reap", reply.items, view);
   if (reply.spared.empty()) return out;
   return out + '\n' + section(done ? "Leaving" : "It would leave", reply.spared, view);
 }
 
-Error nothing_to_reap(const Decoded& reply) {
+Error nothing_to_reap(const ReapReply& reply) {
   if (reply.spared.empty()) return {"nothing to reap: it has ended already"};
-  const cli::Record& first = reply.spared[0];
+  const Record& first = reply.spared[0];
   return {fmt::format("nothing to reap: it is spared as {} (`orphanctl why` says what can be done)",
-                      first.reason)};
+                      first.reason_text())};
 }
 
 bool confirmed(const std::string& question) {
@@ -56,32 +53,27 @@ bool confirmed(const std::string& question) {
 
 // Shows what `request` would reap, and asks. On a yes it is tied to the process that was shown.
 Result<> ask_first(const Options& options, Request& request) {
-  const auto text = fetch(options, request);
-  if (!text) return text.error();
-  const auto preview = cli::decode_reply(*text);
+  const auto preview = read_reply<ReapReply>(fetch(options, request));
   if (!preview) return preview.error();
-  if (preview->orphans.empty()) return nothing_to_reap(*preview);
+  if (preview->items.empty()) return nothing_to_reap(*preview);
   if (::isatty(STDIN_FILENO) == 0 || ::isatty(STDERR_FILENO) == 0) {
     return Error{
         fmt::format("not reaping {}: there is no terminal to ask on (pass --yes, or "
                     "--dry-run to look first)",
-                    count(preview->orphans))};
+                    count(preview->items))};
   }
-  const std::string id = preview->text("id");
-  if (uint64_t n = 0; std::from_chars(id.data(), id.data() + id.size(), n, 16).ec == std::errc()) {
-    request.id = n;
-  }
+  request.id = preview->id;
   const View view{cli::Terminal::of(STDERR_FILENO)};
   if (!confirmed(fmt::format("{}\nReap {}? [y/N] ", describe_reap(*preview, view, false),
-                             count(preview->orphans)))) {
+                             count(preview->items)))) {
     return Error{"nothing was reaped"};
   }
   return {};
 }
 
 Result<int> ask_and_say(const Options& options, Verb verb, const std::string& line) {
-  return ask_and_print(options, request_for(options, verb),
-                       [&](const Decoded& /*reply*/, const View& /*view*/) { return line + '\n'; });
+  return ask_and_print<Json>(
+      options, verb, [&](const Json& /*reply*/, const View& /*view*/) { return line + '\n'; });
 }
 
 // Many jobs may start at once, and a job should not fail for being one of them.
@@ -95,14 +87,12 @@ Result<std::string> fetch_when_free(const Options& options, const Request& reque
   }
 }
 
-}  // namespace
-
 Result<int> keep(const Options& options) {
-  const auto render = [](const Decoded& reply, const View& view) -> Result<std::string> {
-    if (reply.orphans.empty()) return Error{"nothing to keep: it has ended already"};
-    return section("Keeping", reply.orphans, view);
+  const auto render = [](const OrphansReply& reply, const View& view) -> Result<std::string> {
+    if (reply.items.empty()) return Error{"nothing to keep: it has ended already"};
+    return section("Keeping", reply.items, view);
   };
-  return ask_and_print(options, request_for(options, Verb::kKeep), render);
+  return ask_and_print<OrphansReply>(options, Verb::kKeep, render);
 }
 
 Result<int> reap(const Options& options) {
@@ -113,12 +103,11 @@ Result<int> reap(const Options& options) {
   }
   request.confirm = !options.dry_run;
   const auto text = fetch(options, request);
-  if (!text) return text.error();
-  const auto reply = cli::decode_reply(*text);
+  const auto reply = read_reply<ReapReply>(text);
   if (!reply) return reply.error();
-  if (reply->orphans.empty()) return nothing_to_reap(*reply);
-  if (options.json) return print_json(*text);
-  if (asks) return print(fmt::format("Reaping {}.\n", count(reply->orphans)));
+  if (reply->items.empty()) return nothing_to_reap(*reply);
+  if (options.json) return print_as_asked(options, text);
+  if (asks) return print(fmt::format("Reaping {}.\n", count(reply->items)));
   return print(describe_reap(*reply, current_view(), request.confirm));
 }
 
@@ -138,12 +127,12 @@ Result<int> run(const Options& options) {
 }
 
 Result<int> pause(const Options& options) {
-  const auto render = [](const Decoded& reply, const View& view) {
-    return view.terminal.wrap("Paused " + describe_pause(reply, view.now) +
+  const auto render = [](const ModeReply& reply, const View& view) {
+    return view.terminal.wrap("Paused " + cli::describe_pause(reply.paused_until, view.now) +
                               ". Leaks are reported, not reaped.") +
            '\n';
   };
-  return ask_and_print(options, request_for(options, Verb::kPause), render);
+  return ask_and_print<ModeReply>(options, Verb::kPause, render);
 }
 
 Result<int> resume(const Options& options) {
@@ -152,6 +141,51 @@ Result<int> resume(const Options& options) {
 
 Result<int> reload(const Options& options) {
   return ask_and_say(options, Verb::kReload, "The configuration was reloaded.");
+}
+
+}  // namespace
+
+std::vector<Subcommand> action_commands() {
+  return {
+      {"keep",
+       "Spare a process and its descendants",
+       keep,
+       {required(pid_argument("The process to spare"))},
+       {{"keep 4242", "it stays, whatever its launcher does"}}},
+      {"reap",
+       "End a process and its descendants, after asking",
+       reap,
+       {{"--yes", 'y', "", "Do not ask", [](O o, Text) { return set(o.yes, true); }},
+        {"--dry-run", 'n', "", "Only show what would be reaped",
+         [](O o, Text) { return set(o.dry_run, true); }},
+        required({"", 0, "TARGET", "A pid, or a Docker id or name",
+                  [](O o, Text v) { return read_target(v, false, o.request); }, Offer::kPid})},
+       {{"reap 4242", "shows the processes, then asks"},
+        {"reap --yes test-db", "removes a leftover container"}}},
+      {"run",
+       "Run a command, and reap all that it leaves",
+       run,
+       {required({"", 0, "COMMAND", "The program and its arguments, after --",
+                  [](O o, Text v) { return add(o.command, v); }, Offer::kCommand})},
+       {{"run -- make test", "nothing outlives it, pass or fail"}},
+       false},
+      {"pause",
+       "Report leaks instead of reaping them (root only)",
+       pause,
+       {{"", 0, "DURATION", "Resume by itself after this long",
+         [](O o, Text v) { return set(o.request.duration, read_period(v)); }}},
+       {{"pause 30m", "for half an hour"}, {"pause", "until orphanctl resume"}}},
+      {"resume",
+       "End a pause (root only)",
+       resume,
+       {},
+       {{"resume", "what leaked meanwhile is left alone"}}},
+      {"reload",
+       "Read the configuration again (root only)",
+       reload,
+       {},
+       {{"reload", "a bad file changes nothing"}}},
+  };
 }
 
 }  // namespace orphan::ctl

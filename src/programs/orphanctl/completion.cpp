@@ -2,7 +2,6 @@
 // a shell would act on; a test sees to that.
 #include <fmt/format.h>
 
-#include "commands.h"
 #include "exchange.h"
 #include "grammar.h"
 
@@ -260,12 +259,30 @@ complete -c orphanctl -f
   return out;
 }
 
-}  // namespace
-
 Result<int> completion(const Options& options) {
   return print(options.shell == "bash"  ? bash_script()
                : options.shell == "zsh" ? zsh_script()
                                         : fish_script());
+}
+
+}  // namespace
+
+std::vector<Subcommand> completion_commands() {
+  return {
+      {"completion",
+       "Print the completions for a shell",
+       completion,
+       {required({"",
+                  0,
+                  "SHELL",
+                  "The shell",
+                  [](O o, Text v) { return set(o.shell, v); },
+                  Offer::kNothing,
+                  {"bash", "zsh", "fish"}})},
+       {{"completion fish | source", "in fish"},
+        {"completion bash > FILE", "a file for bash to source"}},
+       false},
+  };
 }
 
 }  // namespace orphan::ctl

@@ -8,12 +8,10 @@
 #include <cstdlib>
 
 #include "orphan/view/wording.h"
-#include "reports.h"
 
 namespace orphan::ctl {
 namespace {
 
-using cli::Decoded;
 constexpr Level kOk = Level::kOk;
 constexpr Level kWarning = Level::kWarning;
 constexpr Level kFailure = Level::kFailure;
@@ -43,9 +41,9 @@ Check check_lockdown(const Machine& machine) {
           "Boot with lockdown=integrity."};
 }
 
-Check check_bpffs(const Machine& machine, const Result<Decoded>& status) {
+Check check_bpffs(const Machine& machine, const Result<Status>& status) {
   const Folder& pins = machine.pins;
-  if (status && status->text("pinned") == "true") return {"bpffs", kOk, "the maps are pinned"};
+  if (status && status->pinned) return {"bpffs", kOk, "the maps are pinned"};
   if (!status && pins.on_bpffs && !pins.read_only)
     return {"bpffs", kOk, pins.path + " is on bpffs"};
   return {
@@ -118,9 +116,9 @@ Check check_state(const Folder& state, const Result<Config>& config) {
   return found(kOk, fmt::format("has {} free", format_bytes(state.free_bytes)));
 }
 
-Check check_daemon(const Result<Decoded>& status) {
+Check check_daemon(const Result<Status>& status) {
   if (status) {
-    const std::string version = status->text("version");
+    const std::string& version = status->version;
     if (version == ORPHAND_VERSION) return {"daemon", kOk, "orphand " + version + " is tracking"};
     return {"daemon", kWarning,
             fmt::format("orphand is {} and orphanctl is {}", version, ORPHAND_VERSION),
@@ -136,23 +134,24 @@ Check check_daemon(const Result<Decoded>& status) {
   return {"daemon", kFailure, cause, "See `systemctl status orphand` and `journalctl -u orphand`."};
 }
 
-Check check_mode(const Decoded& status, WallTime now) {
-  const std::string mode = status.text("mode");
+Check check_mode(const Status& status, WallTime now) {
+  const std::string& mode = status.mode;
   if (mode == "dry-run") {
     return {"mode", kWarning, "this is a dry run, so nothing is reaped",
             "Review `orphanctl top`, then set dry_run = false and run `orphanctl reload`. If "
             "orphand was given --dry-run, restart it without."};
   }
   if (mode == "paused") {
-    return {"mode", kWarning, "paused " + describe_pause(status, now), "Run `orphanctl resume`."};
+    return {"mode", kWarning, "paused " + cli::describe_pause(status.paused_until, now),
+            "Run `orphanctl resume`."};
   }
   return {"mode", kOk, mode};
 }
 
 // A full ring is left out: the daemon then scans the maps, and nothing is lost.
-Check check_events(const Decoded& status) {
-  const uint64_t no_room = status.number("lost.map_full") + status.number("lost.over_quota");
-  const uint64_t lost = no_room + status.number("lost.missed_events");
+Check check_events(const Status& status) {
+  const uint64_t no_room = status.losses.map_full + status.losses.over_quota;
+  const uint64_t lost = no_room + status.losses.missed_events;
   if (lost == 0) return {"events", kOk, "none lost"};
   return {"events", kWarning,
           fmt::format("{} lost; the processes concerned are spared as unknown", lost),
@@ -162,31 +161,31 @@ Check check_events(const Decoded& status) {
                         "leaks with `orphanctl list --reason unknown`."};
 }
 
-Check check_map(const Decoded& status) {
-  const uint64_t entries = status.number("map.entries");
-  const uint64_t capacity = status.number("map.capacity");
+Check check_map(const Status& status) {
+  const uint64_t entries = status.entries;
+  const uint64_t capacity = status.capacity;
   const std::string detail = fmt::format("{} of {} entries in use", entries, capacity);
   if (entries * 10 <= capacity * 8) return {"map", kOk, detail};
   return {"map", kWarning, detail, "Raise max_processes and restart orphand."};
 }
 
-void check_faults(const Decoded& status, std::vector<Check>& checks) {
-  if (const uint64_t stuck = status.number("stuck"); stuck > 0) {
+void check_faults(const Status& status, std::vector<Check>& checks) {
+  if (const uint64_t stuck = status.stuck; stuck > 0) {
     checks.push_back({"stuck", kWarning, cli::count_of(stuck, "process", "processes"),
                       fmt::format("Run `orphanctl list --state stuck`. {}", cli::kStuckCure)});
   }
-  if (const uint64_t errors = status.number("history_write_errors"); errors > 0) {
+  if (const uint64_t errors = status.history_write_errors; errors > 0) {
     checks.push_back({"history", kWarning, cli::count_of(errors, "write failed", "writes failed"),
                       "Free some space in the state folder. The log still has every reap."});
   }
-  if (const std::string error = status.text("reload_error"); !error.empty()) {
-    checks.push_back({"reload", kFailure, error,
+  if (status.reload_error) {
+    checks.push_back({"reload", kFailure, *status.reload_error,
                       "The old configuration is still in force. Correct the file and run "
                       "`orphanctl reload`."});
   }
-  for (const std::string& name : feature_names(status)) {
-    const std::string state = status.text("features." + name + ".state");
-    const std::string detail = status.text("features." + name + ".detail");
+  for (const auto& [name, feature] : status.features) {
+    const std::string& state = feature.state;
+    const std::string& detail = feature.detail;
     Check check{name, kOk, detail.empty() ? state : fmt::format("{}: {}", state, detail)};
     if (state == "failed") {
       check.level = kWarning;
@@ -200,7 +199,7 @@ void check_faults(const Decoded& status, std::vector<Check>& checks) {
 }  // namespace
 
 std::vector<Check> diagnose(const Machine& machine, const Result<Config>& config,
-                            const Result<Decoded>& status, WallTime now) {
+                            const Result<Status>& status, WallTime now) {
   const bool runs = static_cast<bool>(status);
   std::vector<Check> checks = {
       check_kernel(machine, runs),

@@ -5,8 +5,9 @@
 #include <vector>
 
 #include "machine.h"
+#include "orphan/model/status.h"
 #include "orphan/rules/config.h"
-#include "orphan/view/reply.h"
+#include "orphan/sys/result.h"
 
 namespace orphan::ctl {
 
@@ -20,6 +21,6 @@ struct Check {
 };
 
 std::vector<Check> diagnose(const Machine& machine, const Result<Config>& config,
-                            const Result<cli::Decoded>& status, WallTime now);
+                            const Result<Status>& status, WallTime now);
 
 }  // namespace orphan::ctl

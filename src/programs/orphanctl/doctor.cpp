@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "commands.h"
 #include "diagnosis.h"
 #include "exchange.h"
-#include "orphan/model/json.h"
+#include "grammar.h"
 
 namespace orphan::ctl {
 namespace {
@@ -28,18 +27,14 @@ size_t count(const std::vector<Check>& checks, Level level) {
 }
 
 std::string as_json(const std::vector<Check>& checks) {
-  std::string out =
-      fmt::format(R"({{"schema":1,"ok":{},"checks":[)", count(checks, Level::kFailure) == 0);
+  Json rows = Json::array();
   for (const Check& check : checks) {
-    out += &check == checks.data() ? R"({"name":)" : R"(,{"name":)";
-    append_json_string(out, check.name);
-    out += fmt::format(R"(,"level":"{}","detail":)", look_of(check.level).name);
-    append_json_string(out, check.detail);
-    out += check.cure.empty() ? R"(,"cure":null)" : R"(,"cure":)";
-    if (!check.cure.empty()) append_json_string(out, check.cure);
-    out += '}';
+    rows.push_back({{"name", check.name},
+                    {"level", look_of(check.level).name},
+                    {"detail", check.detail},
+                    {"cure", check.cure.empty() ? Json() : Json(check.cure)}});
   }
-  return out + "]}\n";
+  return reply_text({{"ok", count(checks, Level::kFailure) == 0}, {"checks", rows}}) + '\n';
 }
 
 std::string as_text(const std::vector<Check>& checks, const cli::Terminal& terminal) {
@@ -60,17 +55,34 @@ std::string as_text(const std::vector<Check>& checks, const cli::Terminal& termi
                            cli::count_of(count(checks, Level::kWarning), "warning", "warnings"));
 }
 
-}  // namespace
-
 Result<int> doctor(const Options& options) {
-  const auto reply = fetch(options, {.verb = Verb::kStatus});
+  const auto status = read_reply<Status>(fetch(options, {.verb = Verb::kStatus}));
   const cli::View view = current_view();
-  const std::vector<Check> checks =
-      diagnose(inspect_machine(options.state_dir, options.pin_dir), load_config(options.config),
-               reply ? cli::decode_reply(*reply) : reply.error(), view.now);
+  const std::vector<Check> checks = diagnose(inspect_machine(options.state_dir, options.pin_dir),
+                                             load_config(options.config), status, view.now);
   auto printed = print(options.json ? as_json(checks) : as_text(checks, view.terminal));
   if (!printed) return printed;
   return count(checks, Level::kFailure) == 0 ? 0 : 1;
+}
+
+}  // namespace
+
+std::vector<Subcommand> doctor_commands() {
+  return {
+      {"doctor",
+       "Check the machine and the daemon, and give cures",
+       doctor,
+       {{"--config", 0, "FILE", "The configuration to check",
+         [](O o, Text v) {
+           return set(o.config, ConfigSource{v, true});
+         },
+         Offer::kFile},
+        {"--state-dir", 0, "DIR", "The state folder to check",
+         [](O o, Text v) { return set(o.state_dir, v); }, Offer::kFolder},
+        {"--pin-dir", 0, "DIR", "The bpffs folder to check",
+         [](O o, Text v) { return set(o.pin_dir, v); }, Offer::kFolder}},
+       {{"doctor", "needs no daemon"}, {"doctor --config new.toml", "try a file first"}}},
+  };
 }
 
 }  // namespace orphan::ctl

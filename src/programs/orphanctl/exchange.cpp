@@ -11,13 +11,14 @@ Result<std::string> fetch(const Options& options, const Request& request) {
   constexpr size_t kLongestRefusal = size_t{64} << 10;  // A longer reply need not be parsed.
   auto reply = ask_daemon(options.socket, request, options.timeout);
   if (!reply || reply->size() > kLongestRefusal) return reply;
-  if (const auto decoded = cli::decode_reply(*reply); !decoded) return decoded.error();
+  if (const auto fields = open_reply(*reply); !fields) return fields.error();
   return reply;
 }
 
 Request request_for(const Options& options, Verb verb) {
   Request request = options.request;
   request.verb = verb;
+  request.filter = options.selection.filter;
   return request;
 }
 
@@ -31,23 +32,14 @@ Result<int> print(std::string_view text) {
   return 0;
 }
 
-Result<int> print_json(std::string_view json) {
-  return ::isatty(STDOUT_FILENO) != 0 ? print(cli::printable_json(json)) : print(json);
+Result<int> print_as_asked(const Options& options, Result<std::string> text) {
+  if (!text) return text.error();
+  return print(options.json && ::isatty(STDOUT_FILENO) != 0 ? printable_json(std::move(*text))
+                                                            : *text);
 }
 
 void complain(std::string_view message) {
   (void)write_all(STDERR_FILENO, "orphanctl: " + printable(message) + '\n');
-}
-
-Result<int> ask_and_print(const Options& options, const Request& request, const Renderer& render) {
-  const auto reply = fetch(options, request);
-  if (!reply) return reply.error();
-  if (options.json) return print_json(*reply);
-  const auto decoded = cli::decode_reply(*reply);
-  if (!decoded) return decoded.error();
-  const auto text = render(*decoded, current_view());
-  if (!text) return text.error();
-  return print(*text);
 }
 
 }  // namespace orphan::ctl

@@ -1,12 +1,11 @@
 // What all commands do: ask the daemon, and print.
 #pragma once
 
-#include <functional>
 #include <string>
 #include <string_view>
 
 #include "options.h"
-#include "orphan/view/reply.h"
+#include "orphan/protocol/reply_text.h"
 #include "orphan/view/wording.h"
 
 namespace orphan::ctl {
@@ -22,14 +21,24 @@ cli::View current_view();
 
 // Writes to standard output in one piece. The int is the exit status, 0.
 Result<int> print(std::string_view text);
-Result<int> print_json(std::string_view json);
+// The same for text that is JSON under --json.
+Result<int> print_as_asked(const Options& options, Result<std::string> text);
 
 // One escaped line on standard error.
 void complain(std::string_view message);
 
-using Renderer = std::function<Result<std::string>(const cli::Decoded&, const cli::View&)>;
+template <typename Reply>
+Result<Reply> read_reply(const Result<std::string>& text) {
+  return text ? parse_reply<Reply>(*text) : text.error();
+}
 
-// Asks, and prints the reply as it is under --json or else as `render` gives it.
-Result<int> ask_and_print(const Options& options, const Request& request, const Renderer& render);
+// Asks, and prints the reply as it is under --json or else as `render(reply, view)` gives it.
+template <typename Reply, typename Render>
+Result<int> ask_and_print(const Options& options, Verb verb, const Render& render) {
+  auto text = fetch(options, request_for(options, verb));
+  if (options.json) return print_as_asked(options, std::move(text));
+  const auto reply = read_reply<Reply>(text);
+  return reply ? print_as_asked(options, render(*reply, current_view())) : reply.error();
+}
 
 }  // namespace orphan::ctl

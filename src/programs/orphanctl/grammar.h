@@ -35,7 +35,7 @@ struct Example {
 struct Subcommand {
   std::string name;
   std::string summary;
-  Result<int> (*run)(const Options&);  // The int is the exit status.
+  Result<int> (*run)(const Options&);  // Gives the exit status, or an error that makes it 1.
   std::vector<Argument> arguments;
   std::vector<Example> examples;
   bool has_json = true;
@@ -49,5 +49,37 @@ struct Subcommand {
 // These may come before or after the command.
 const std::vector<Argument>& common_arguments();
 const std::vector<Subcommand>& subcommands();
+
+// A file of commands ends with their rows of that table.
+std::vector<Subcommand> listing_commands();
+std::vector<Subcommand> report_commands();
+std::vector<Subcommand> action_commands();
+std::vector<Subcommand> doctor_commands();
+std::vector<Subcommand> completion_commands();
+
+// For writing those rows.
+using O = Options&;
+using Text = const std::string&;
+using Arguments = std::vector<Argument>;
+
+template <typename Target, typename Value>
+Result<> set(Target& target, const Value& value) {
+  target = value;
+  return {};
+}
+
+template <typename Target, typename Value>
+Result<> set(Target& target, const Result<Value>& value) {
+  if (!value) return value.error();
+  return set(target, *value);
+}
+
+template <typename Element, typename Value>
+Result<> add(std::vector<Element>& list, const Value& value) {
+  return set(list.emplace_back(), value);
+}
+
+Argument pid_argument(std::string help);
+Argument required(Argument argument);
 
 }  // namespace orphan::ctl

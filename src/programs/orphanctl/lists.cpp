@@ -5,12 +5,13 @@
 #include <cstdlib>
 #include <thread>
 
-#include "commands.h"
 #include "exchange.h"
+#include "grammar.h"
 #include "orphan/sys/files.h"
 #include "orphan/view/advice.h"
 #include "orphan/view/listing.h"
 #include "screen.h"
+#include "values.h"
 
 namespace orphan::ctl {
 namespace {
@@ -18,12 +19,10 @@ namespace {
 using cli::Records;
 
 // Each record is copied as it came, so fields that this version does not know survive.
-std::string json_of(Records records, std::string_view more_fields = "") {
-  std::string out = R"({"schema":1,"orphans":[)";
-  for (const cli::Record* record : records) {
-    out.append(record == records.front() ? "" : ",").append(record->json);
-  }
-  return out.append("]").append(more_fields).append("}\n");
+std::string json_of(Records records, const Json& fields = Json::object()) {
+  ListWriter reply(OrphansReply::kList);
+  for (const Record* record : records) reply.add_text(record->json);
+  return reply.finish(fields) + '\n';
 }
 
 std::string paragraph(std::string_view text, const cli::View& view) {
@@ -35,28 +34,24 @@ std::string period(const Options& options) {
   return since ? " in the last " + format_duration(*since) : "";
 }
 
-bool passes_through(const Options& options) {
-  return options.json && !options.selection.filters() && !options.selection.reorders();
-}
-
 // In a pipe only rows follow the heading, so that awk and wc can be used.
 Result<std::string> list_text(const Options& options, const cli::View& view) {
-  auto reply = fetch(options, request_for(options, Verb::kList));
-  if (!reply || passes_through(options)) return reply;
-  const auto decoded = cli::decode_reply(*reply);
-  if (!decoded) return decoded.error();
+  auto text = fetch(options, request_for(options, Verb::kList));
+  if (options.json && options.selection == cli::Selection()) return text;
+  const auto reply = read_reply<OrphansReply>(text);
+  if (!reply) return reply.error();
   cli::Selection selection = options.selection;
   if (selection.sort.empty() && !options.json) selection.sort = "pid";
-  const auto chosen = cli::select(decoded->orphans, selection);
+  const auto chosen = cli::select(reply->items, selection);
   if (options.json) return json_of(chosen);
 
-  if (decoded->orphans.empty()) {
+  if (reply->items.empty()) {
     return paragraph(options.request.all
                          ? "No orphans."
                          : "No orphans of failed programs. --all adds what successful ones left.",
                      view);
   }
-  const size_t total = decoded->orphans.size();
+  const size_t total = reply->items.size();
   if (chosen.empty()) return paragraph(fmt::format("No orphans match, of {}.", total), view);
   std::string out = cli::render_list(chosen, view);
   const std::string cures = cli::render_cures(chosen, view);
@@ -65,7 +60,7 @@ Result<std::string> list_text(const Options& options, const cli::View& view) {
     return out;
   }
   uint64_t bytes = 0;
-  for (const cli::Record* record : chosen) bytes += record->rss_bytes;
+  for (const Record* record : chosen) bytes += record->rss_bytes;
   const std::string summary =
       fmt::format("{}{}, using {}. `orphanctl why PID` explains one.",
                   chosen.size() < total ? fmt::format("{} of ", chosen.size()) : "",
@@ -92,13 +87,9 @@ Result<int> watch_on_screen(const Options& options) {
   }
 }
 
-Result<int> print_list(const Options& options, const Result<std::string>& text) {
-  if (!text) return text.error();
-  return options.json ? print_json(*text) : print(*text);
-}
-
 Result<int> watch_as_stream(const Options& options) {
-  if (auto first = print_list(options, list_text(options, current_view())); !first) return first;
+  if (auto first = print_as_asked(options, list_text(options, current_view())); !first)
+    return first;
   std::string last_error;
   while (true) {
     std::this_thread::sleep_for(options.interval);
@@ -107,7 +98,7 @@ Result<int> watch_as_stream(const Options& options) {
     last_error = text ? "" : text.error().message;
     if (!text) continue;
     if (!options.json) text->insert(0, "\n");
-    if (auto printed = print_list(options, text); !printed) return printed;
+    if (auto printed = print_as_asked(options, text); !printed) return printed;
   }
 }
 
@@ -117,44 +108,32 @@ bool has_screen() {
          std::string_view(type) != "dumb";
 }
 
-}  // namespace
-
 Result<int> list(const Options& options) {
-  if (!options.watch) return print_list(options, list_text(options, current_view()));
+  if (!options.watch) return print_as_asked(options, list_text(options, current_view()));
   return !options.json && has_screen() ? watch_on_screen(options) : watch_as_stream(options);
 }
 
 Result<int> history(const Options& options) {
-  // The limit is on what matches, so a filter has to see everything.
-  Request request = request_for(options, Verb::kHistory);
-  if (options.selection.filters()) request.limit = 0;
-  const auto reply = fetch(options, request);
-  if (!reply || passes_through(options)) return print_list(options, reply);
-  const auto decoded = cli::decode_reply(*reply);
-  if (!decoded) return decoded.error();
-
-  cli::Selection filter = options.selection;
-  filter.sort.clear();
-  filter.reverse = false;
-  const auto matching = cli::select(decoded->orphans, filter);
-  const uint64_t total = filter.filters() ? matching.size() : decoded->number("total");
-  const size_t limit = options.request.limit;
-  std::span<const cli::Record> newest = decoded->orphans;
-  if (limit != 0 && matching.size() > limit) {
-    newest = newest.subspan(matching[matching.size() - limit] - newest.data());
-  }
-  const auto chosen = cli::select(newest, options.selection);
-  if (options.json) return print_json(json_of(chosen, fmt::format(R"(,"total":{})", total)));
+  auto text = fetch(options, request_for(options, Verb::kHistory));
+  const cli::Selection order{.sort = options.selection.sort, .reverse = options.selection.reverse};
+  if (options.json && order == cli::Selection()) return print_as_asked(options, std::move(text));
+  const auto reply = read_reply<HistoryReply>(text);
+  if (!reply) return reply.error();
+  const auto chosen = cli::select(reply->items, order);
+  if (options.json) return print_as_asked(options, json_of(chosen, *reply));
 
   const cli::View view = current_view();
   if (chosen.empty()) {
-    const char* nothing = decoded->orphans.empty() ? "Nothing was reaped" : "No record matches";
+    const bool filtered = options.selection.filter != Filter();
+    const char* nothing = filtered ? "No record matches" : "Nothing was reaped";
     return print(paragraph(nothing + period(options) + '.', view));
   }
   std::string notes = cli::render_cures(chosen, view);
-  if (total > chosen.size()) {
-    notes += '\n' + paragraph(fmt::format("These are the newest {} of {}. --limit 0 shows all.",
-                                          chosen.size(), total),
+  if (reply->total > chosen.size()) {
+    const char* cure = chosen.size() == options.request.limit ? "--limit 0 shows all"
+                                                              : "A filter finds older ones";
+    notes += '\n' + paragraph(fmt::format("These are the newest {} of {}. {}.", chosen.size(),
+                                          reply->total, cure),
                               view);
   }
   if (view.terminal.interactive()) return print(cli::render_history(chosen, view) + notes);
@@ -164,23 +143,117 @@ Result<int> history(const Options& options) {
 }
 
 Result<int> top(const Options& options) {
-  const auto render = [&](const cli::Decoded& reply, const cli::View& view) -> Result<std::string> {
+  const auto render = [&](const TopReply& reply, const cli::View& view) -> Result<std::string> {
     if (options.rules_only) {
       std::vector<cli::Advice> advice;
-      advice.reserve(reply.programs.size());
-      for (const cli::Leaker& leaker : reply.programs) advice.push_back(cli::advise(leaker));
+      advice.reserve(reply.items.size());
+      for (const Leaker& leaker : reply.items) advice.push_back(cli::advise(leaker));
       return cli::render_rules(advice);
     }
-    if (reply.programs.empty())
-      return paragraph("Nothing has leaked" + period(options) + '.', view);
-    std::string out = cli::render_top(reply.programs, view);
-    const std::string advice = cli::render_advice(cli::advise(reply.programs[0]), view.terminal);
+    if (reply.items.empty()) return paragraph("Nothing has leaked" + period(options) + '.', view);
+    std::string out = cli::render_top(reply.items, view);
+    const std::string advice = cli::render_advice(cli::advise(reply.items[0]), view.terminal);
     if (advice.empty()) return out;
     out += '\n';
-    if (reply.programs.size() > 1) out += paragraph("--rules prints a rule for each line.", view);
+    if (reply.items.size() > 1) out += paragraph("--rules prints a rule for each line.", view);
     return out + advice;
   };
-  return ask_and_print(options, request_for(options, Verb::kTop), render);
+  return ask_and_print<TopReply>(options, Verb::kTop, render);
+}
+
+Arguments operator+(Arguments first, const Arguments& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+std::vector<std::string_view> state_names() {
+  std::vector<std::string_view> names;
+  for (int i = 0; i <= static_cast<int>(State::kReaped); ++i) {
+    names.push_back(state_name(static_cast<State>(i)));
+  }
+  return names;
+}
+
+std::vector<std::string_view> reason_names() {
+  std::vector<std::string_view> names;
+  for (int i = 1; i <= UINT8_MAX; ++i) {
+    const std::string_view name = reason_name(static_cast<Reason>(i));
+    if (!name.empty()) names.push_back(name);
+  }
+  return names;
+}
+
+Arguments selection_arguments() {
+  Arguments filters = {
+      {"--user", 'u', "USER", "Only those of this user or uid",
+       [](O o, Text v) { return add(o.selection.filter.users, read_user(v)); }, Offer::kUser},
+      {"--state", 0, "STATE", "Only those in this state",
+       [](O o, Text v) { return add(o.selection.filter.states, v); }, Offer::kNothing,
+       state_names()},
+      {"--reason", 0, "REASON", "Only those with this reason",
+       [](O o, Text v) { return add(o.selection.filter.reasons, v); }, Offer::kNothing,
+       reason_names()},
+      {"--root", 0, "PATTERN", "Only those with this in the root command",
+       [](O o, Text v) { return add(o.selection.filter.roots, v); }},
+      {"--command", 0, "PATTERN", "Only those with this in their command",
+       [](O o, Text v) { return add(o.selection.filter.commands, v); }},
+      {"--namespace", 0, "GLOB", "Only those in this Kubernetes namespace",
+       [](O o, Text v) { return add(o.selection.filter.namespaces, v); }},
+      {"--pod", 0, "GLOB", "Only those in this pod",
+       [](O o, Text v) { return add(o.selection.filter.pods, v); }},
+  };
+  for (Argument& filter : filters) filter.repeats = true;
+  return filters + Arguments{
+                       {"--sort", 0, "KEY", "Sort by this column",
+                        [](O o, Text v) { return set(o.selection.sort, v); }, Offer::kNothing,
+                        cli::sort_keys()},
+                       {"--reverse", 'r', "", "Reverse the order",
+                        [](O o, Text) { return set(o.selection.reverse, true); }},
+                   };
+}
+
+Argument since_argument() {
+  return {"--since", 0, "DURATION", "Look back only this far, such as 2h or 7d",
+          [](O o, Text v) { return set(o.request.since, read_period(v)); }};
+}
+
+}  // namespace
+
+std::vector<Subcommand> listing_commands() {
+  return {
+      {"list",
+       "Show the orphans of failed programs",
+       list,
+       Arguments{
+           {"--all", 'a', "", "Add what successful programs left",
+            [](O o, Text) { return set(o.request.all, true); }},
+           {"--watch", 'w', "", "Keep the list up to date until q is pressed",
+            [](O o, Text) { return set(o.watch, true); }},
+           {"--interval", 0, "DURATION", "Time between updates (default 1s)",
+            [](O o, Text v) { return set(o.interval, read_period(v)); }},
+       } + selection_arguments(),
+       {{"list --all --sort rss", "every leftover, the largest first"},
+        {"list --state spared -u 1000", "what was spared of one user"},
+        {"list --root deploy.sh -w", "follow what one script leaves"}}},
+      {"history",
+       "Show what was reaped, or would have been",
+       history,
+       Arguments{
+           {"--limit", 'n', "COUNT", "Only the newest (default 1000; 0 for all)",
+            [](O o, Text v) { return set(o.request.limit, read_limit(v)); }},
+           since_argument(),
+       } + selection_arguments(),
+       {{"history --since 1h", "the last hour"},
+        {"history -n 5 --command node", "the last five of one program"}}},
+      {"top",
+       "Show the programs that leak most",
+       top,
+       {since_argument(),
+        {"--rules", 0, "", "Print only a rule for each program",
+         [](O o, Text) { return set(o.rules_only, true); }}},
+       {{"top --since 7d", "review a week of dry run"},
+        {"top --rules", "keep rules to choose from"}}},
+  };
 }
 
 }  // namespace orphan::ctl

@@ -1,7 +1,7 @@
 #include <exception>
 
-#include "commands.h"
 #include "exchange.h"
+#include "parser.h"
 
 int main(int argc, char** argv) try {
   return orphan::ctl::orphanctl({argv + (argc > 0 ? 1 : 0), argv + argc});

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "exchange.h"
 #include "help.h"
 
 namespace orphan::ctl {
@@ -132,6 +133,20 @@ Result<Invocation> parse_arguments(const Words& words) {
     return Error{fmt::format("{} (see `{} --help`)", parsed.error().message, hint)};
   }
   return invocation;
+}
+
+int orphanctl(const std::vector<std::string>& arguments) {
+  const auto invocation = parse_arguments(arguments);
+  if (!invocation) {
+    complain(invocation.error().message);
+    return 2;
+  }
+  const Result<int> status = invocation->command != nullptr
+                                 ? invocation->command->run(invocation->options)
+                                 : print(invocation->text);
+  if (status) return *status;
+  if (status.error().code != EPIPE) complain(status.error().message);
+  return 1;
 }
 
 }  // namespace orphan::ctl

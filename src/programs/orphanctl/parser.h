@@ -1,4 +1,4 @@
-// From the command line to options.
+// From the command line to a command with its options.
 #pragma once
 
 #include <string>
@@ -16,5 +16,8 @@ struct Invocation {
 
 // An error is bad usage.
 Result<Invocation> parse_arguments(const std::vector<std::string>& words);
+
+// The whole program, given its arguments without its name.
+int orphanctl(const std::vector<std::string>& arguments);
 
 }  // namespace orphan::ctl

@@ -36,8 +36,8 @@ Result<> read_target(const std::string& text, bool ports, Request& request) {
     if (!request.port) return is_not(text, "a port from :1 to :65535");
     return {};
   }
-  constexpr size_t kShortDockerId = 12;  // Which can be all digits; no pid is this long.
-  if (text.size() < kShortDockerId && text.find_first_not_of("0123456789") == std::string::npos) {
+  constexpr size_t kShortObjectId = 12;  // Which can be all digits; no pid is this long.
+  if (text.size() < kShortObjectId && text.find_first_not_of("0123456789") == std::string::npos) {
     return read_pid(text, request);
   }
   if (!is_object_name(text)) {
@@ -54,8 +54,8 @@ Result<uid_t> read_user(const std::string& text) {
   return is_not(text, "a user that this system knows, or a uid");
 }
 
-Result<size_t> read_limit(const std::string& text) {
-  if (const auto limit = whole_number(text, 0, UINT32_MAX)) return size_t{*limit};
+Result<uint32_t> read_limit(const std::string& text) {
+  if (const auto limit = whole_number(text, 0, UINT32_MAX)) return *limit;
   return is_not(text, "a number of records");
 }
 

@@ -13,7 +13,7 @@ Result<> read_pid(const std::string& text, Request& request);
 // A pid, a Docker id or name, or with `ports` also ":PORT".
 Result<> read_target(const std::string& text, bool ports, Request& request);
 Result<uid_t> read_user(const std::string& text);
-Result<size_t> read_limit(const std::string& text);
+Result<uint32_t> read_limit(const std::string& text);
 // At least a millisecond.
 Result<Duration> read_period(const std::string& text);
 

@@ -1,6 +1,7 @@
 #include "daemon.h"
 
 #include <systemd/sd-daemon.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
@@ -8,6 +9,7 @@
 #include "orphan/kernel/host.h"
 #include "orphan/sys/log.h"
 #include "orphan/sys/memory.h"
+#include "orphan/sys/procfs.h"
 
 namespace orphan {
 namespace {
@@ -57,7 +59,7 @@ Result<> Daemon::start_surroundings() {
   events_.add(metrics_);
 
   const auto handler = [this](const Request& request, const Peer& peer, const Reply& reply) {
-    handle(request, peer, reply);
+    requests_->handle(request, peer, reply);
   };
   return assign(server_, Server::listen(*loop_, options_.socket, handler));
 }
@@ -69,7 +71,7 @@ Result<> Daemon::start_reaping() {
   Inspector& inspector = inspector_.emplace(tracker_->new_inspector());
   auto adapters =
       Adapters::start({options_, *loop_, *tracker_, inspector, *restraints_, events_, metrics_,
-                       [this](Adapters::StatusCallback done) { count_status(std::move(done)); },
+                       [this](Adapters::StatusCallback done) { requests_->count(std::move(done)); },
                        [this] { (void)reload(); }},
                       config_);
   if (auto step = assign(adapters_, std::move(adapters)); !step) return step;
@@ -101,14 +103,19 @@ Result<> Daemon::start_reaping() {
 }
 
 Result<> Daemon::start_serving() {
-  const auto tools = [this](Inspector& inspector, FactReader& finder) {
-    return InquiryTools{tracker_->table(),     notes_.value(),     inspector,           finder,
-                        tracker_->viewpoint(), options_.state_dir, adapters_->objects()};
-  };
-  root_worker_ =
-      std::make_unique<RequestWorker>(tracker_->new_inspector(), adapters_->locator(), tools);
-  user_worker_ =
-      std::make_unique<RequestWorker>(tracker_->new_inspector(), adapters_->locator(), tools);
+  DaemonControls controls{.config = [this] { return config_; },
+                          .status = [this](std::optional<uid_t> user) { return status(user); },
+                          .reload = [this] { return reload(); },
+                          .reap = [this](const Order& order) { reaper_->open(order); },
+                          .review = [this] { reaper_->review(); },
+                          .pause = restraints_->pause,
+                          .objects = adapters_->objects(),
+                          .state_dir = options_.state_dir,
+                          .shares_pid_namespace = shares_pid_namespace};
+  requests_ = std::make_unique<RequestHandler>(*loop_, std::move(controls), [this] {
+    return kernel_processes(tracker_->table(), notes_.value(), tracker_->new_inspector(),
+                            adapters_->locator(), tracker_->viewpoint());
+  });
   return {};
 }
 
@@ -191,23 +198,24 @@ std::string Daemon::mode() const {
 }
 
 // All but the counts, which take a scan of the table.
-Status Daemon::health() const {
+Status Daemon::status(std::optional<uid_t> user) const {
   tracker_->count_skipped_runs();
   Status status;
+  status.version = ORPHAND_VERSION;
+  status.pid = ::getpid();
+  status.kernel = kernel_release();
+  status.started_at = started_at_;
+  status.policy = policy_name(config_->defaults.policy);
   status.mode = mode();
+  status.paused_until = restraints_->pause.until();
+  status.totals = metrics_.totals(user);
+  for (const Feature& feature : adapters_->features()) status.features[feature.name] = feature;
   status.pinned = tracker_->pins() != nullptr;
   status.capacity = tracker_->capacity();
   status.losses = tracker_->losses();
   status.history_write_errors = history_->write_errors();
   status.reload_error = reload_error_;
   return status;
-}
-
-void Daemon::count_status(Adapters::StatusCallback done) {
-  root_worker_->submit([this, done, status = health()](const InquiryTools& tools) mutable {
-    const Result<> counted = count_processes(tools.table, tools.notes, std::nullopt, status);
-    loop_->post([done, answer = counted ? std::optional(status) : std::nullopt] { done(answer); });
-  });
 }
 
 }  // namespace orphan

@@ -8,7 +8,7 @@
 
 #include "adapters.h"
 #include "options.h"
-#include "orphan/control/request_worker.h"
+#include "orphan/control/request_handler.h"
 #include "orphan/control/server.h"
 #include "orphan/history/history.h"
 #include "orphan/kernel/wakeup_reader.h"
@@ -19,7 +19,6 @@
 #include "orphan/reaper/restraints.h"
 #include "orphan/telemetry/event_log.h"
 #include "orphan/telemetry/metrics.h"
-#include "status_reply.h"
 
 namespace orphan {
 
@@ -33,7 +32,6 @@ class Daemon {
   Result<> run();
 
  private:
-  // daemon.cpp
   Result<> start_surroundings();
   Result<> start_reaping();
   Result<> start_serving();
@@ -43,15 +41,7 @@ class Daemon {
   void answer_doorbell(std::span<const ProcessId> ids);
   void take_up(const Process& unfinished);
   std::string mode() const;
-  Status health() const;
-  void count_status(Adapters::StatusCallback done);
-
-  // requests.cpp
-  void handle(const Request& request, const Peer& peer, const Reply& reply);
-  Result<std::string> administer(const Request& request, const Peer& peer);
-  void inquire(const Request& request, const Peer& peer, const Reply& reply);
-  void report_status(const Peer& peer, const Reply& reply);
-  RequestWorker& worker_for(const Peer& peer);
+  Status status(std::optional<uid_t> user) const;
 
   const Options options_;
   const WallTime started_at_ = std::chrono::system_clock::now();
@@ -76,8 +66,7 @@ class Daemon {
   std::unique_ptr<AgeScanner> age_scanner_;
   std::unique_ptr<WakeupReader> doorbell_;
   std::unique_ptr<Server> server_;
-  std::unique_ptr<RequestWorker> root_worker_;
-  std::unique_ptr<RequestWorker> user_worker_;
+  std::unique_ptr<RequestHandler> requests_;
   std::vector<Subscription> subscriptions_;
 };
 

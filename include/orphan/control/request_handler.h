@@ -1,0 +1,57 @@
+// Authorises each request on the control socket, and has it answered off the event loop.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "orphan/control/process_source.h"
+#include "orphan/control/request_worker.h"
+#include "orphan/control/server.h"
+#include "orphan/model/status.h"
+#include "orphan/reaper/object_source.h"
+#include "orphan/reaper/pause.h"
+
+namespace orphan {
+
+// The rest of the daemon, as requests see it. All of it must outlive the handler.
+struct DaemonControls {
+  // These are called on the event loop.
+  std::function<std::shared_ptr<const Config>()> config;
+  // With one user's totals or everybody's, and without the counts that take a scan of the table.
+  std::function<Status(std::optional<uid_t>)> status;
+  std::function<Result<>()> reload;
+  std::function<void(const Order&)> reap;
+  std::function<void()> review;  // Something was kept, or a pause began or ended.
+  Pause& pause;
+
+  ObjectSource& objects;
+  std::string state_dir;
+  std::function<bool(pid_t)> shares_pid_namespace;  // With the daemon. Any thread may call it.
+};
+
+// For the event loop's thread.
+class RequestHandler {
+ public:
+  // `new_source` is called once for each of the handler's threads.
+  RequestHandler(EventLoop& loop, DaemonControls daemon,
+                 const std::function<std::unique_ptr<ProcessSource>()>& new_source);
+
+  void handle(const Request& request, const Peer& peer, const Reply& reply);
+
+  // The whole status, for the metrics. Calls back on the loop, with nothing if it cannot count.
+  void count(std::function<void(std::optional<Status>)> done);
+
+ private:
+  Result<> check_administrator(const Peer& peer) const;
+
+  EventLoop& loop_;
+  DaemonControls daemon_;
+  // Nothing that only asks can hold up a request that spares, and no user can hold up root.
+  RequestWorker for_sparing_;
+  RequestWorker for_root_;
+  RequestWorker for_users_;
+};
+
+}  // namespace orphan

@@ -1,0 +1,128 @@
+// What the daemon answers, for it and for its clients. docs/protocol.md describes each field.
+// The reply to `status` is a Status. No string that was received is safe to print as it is.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "orphan/model/finding.h"
+#include "orphan/model/json.h"
+#include "orphan/model/status.h"
+
+namespace orphan {
+
+// An element of a reply, with what a client needs to pass it on.
+template <typename T>
+struct Received : T {
+  std::string json{};  // With the fields that this version does not know.
+  std::string node{};  // For a client that asks several daemons to fill in.
+};
+
+template <typename T>
+void json_fields(JsonFields& field, Received<T>& received) {
+  json_fields(field, static_cast<T&>(received));
+  if (field.reading()) received.json = json_text(field.object());
+}
+
+using Record = Received<Finding>;
+
+// An ancestor, or a line of `tree`. An id holds a pid, so one that is redacted has a made-up id.
+struct Relative : Root {
+  std::optional<uint64_t> parent{};
+  size_t depth = 0;
+  std::string state{};  // Empty unless it has a verdict or awaits one.
+  std::string reason{};
+};
+
+inline void json_fields(JsonFields& field, Relative& relative) {
+  json_fields(field, static_cast<Root&>(relative));
+  field.as<HexId>("id", relative.who.id);
+  field.as<HexId>("parent", relative.parent);
+  field("depth", relative.depth);
+  field.or_null("state", relative.state);
+  field.or_null("reason", relative.reason);
+  bool ended = relative.ended();
+  field("ended", ended);
+  if (ended && !relative.ended()) relative.ended_at.emplace();  // At a time that was not given.
+}
+
+// A line of `top`.
+struct Leaker {
+  std::string root;
+  std::string program;
+  uint64_t reaped = 0;
+  uint64_t would_reap = 0;
+  uint64_t sessions = 0;
+  uint64_t rss_bytes = 0;
+  WallTime last_time;
+  Finding example;
+};
+ORPHAN_JSON_FIELDS(Leaker, root, program, reaped, would_reap, sessions, rss_bytes, last_time,
+                   example)
+
+struct Answer {
+  Finding process;
+  std::vector<Relative> ancestors;
+  bool from_history = false;
+};
+ORPHAN_JSON_FIELDS(Answer, process, ancestors, from_history)
+
+// A reply with a list that may be long derives from this, and gives the list's name as `kList`.
+// That list is written and read one element at a time; see reply_text.h.
+template <typename Item>
+struct ListReply {
+  std::vector<Item> items{};
+};
+
+template <typename Item>
+void json_fields(JsonFields& /*field*/, ListReply<Item>& /*reply*/) {}
+
+// To `list` and `keep`.
+struct OrphansReply : ListReply<Record> {
+  static constexpr const char* kList = "orphans";
+};
+
+struct HistoryReply : OrphansReply {
+  uint64_t total = 0;  // With the older records that were left out.
+};
+ORPHAN_JSON_FIELDS(HistoryReply, total)
+
+struct ReapReply : OrphansReply {
+  std::vector<Record> spared{};
+  std::optional<uint64_t> id{};
+};
+
+inline void json_fields(JsonFields& field, ReapReply& reply) {
+  field("spared", reply.spared);
+  field.as<HexId>("id", reply.id);
+}
+
+struct TopReply : ListReply<Received<Leaker>> {
+  static constexpr const char* kList = "programs";
+};
+
+// Parents come first.
+struct TreeReply : ListReply<Relative> {
+  static constexpr const char* kList = "processes";
+};
+
+struct WhyReply : ListReply<Answer> {
+  static constexpr const char* kList = "answers";
+};
+
+// To `pause` and `resume`.
+struct ModeReply {
+  std::string mode;
+  std::optional<WallTime> paused_until;
+};
+ORPHAN_JSON_FIELDS(ModeReply, mode, paused_until)
+
+struct ConfigReply {
+  std::string toml;
+  Json config;
+};
+ORPHAN_JSON_FIELDS(ConfigReply, toml, config)
+
+}  // namespace orphan

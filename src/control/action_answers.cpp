@@ -1,0 +1,140 @@
+// `keep`, `run` and `reap`.
+#include <fmt/core.h>
+
+#include <unordered_map>
+
+#include "orphan/protocol/reply_text.h"
+#include "peer_view.h"
+
+namespace orphan {
+namespace {
+
+// The process with this pid, provided that the peer could signal it without anyone's help.
+Result<size_t> find_own(const PeerView& view, pid_t pid, const char* action) {
+  auto index = view.find(pid);
+  if (!index) return index;
+  const auto glance = view.glance(*index);
+  if (!glance) return Error{fmt::format("pid {} has ended", pid)};
+  if (permitted(view.viewer().uid, glance->facts)) return index;
+  return Error{fmt::format("cannot {} pid {}: it runs with another user's privileges (ask root)",
+                           action, pid)};
+}
+
+// All are kept before any is described, because describing can wait for /proc.
+Result<Response> keep(const Job& job, PeerView& view) {
+  const pid_t pid = job.request.pid.value_or(0);
+  const auto target = find_own(view, pid, "keep");
+  if (!target) return target.error();
+  std::vector<size_t> kept;
+  for (size_t i = *target; i < view.table().entries()[*target].end; ++i) {
+    const auto glance = view.glance(i);
+    if (!glance || !permitted(job.peer.uid, glance->facts)) continue;
+    if (job.processes.keep(view.table().process(i).id)) kept.push_back(i);
+  }
+  if (kept.empty()) return Error{fmt::format("pid {} has ended", pid)};
+
+  ListWriter reply(OrphansReply::kList);
+  view.describe(kept, [&](size_t /*index*/, Finding finding) {
+    view.restate(finding, State::kSpared, Reason::kOptOut, kKeptEvidence);
+    reply.add(finding);
+  });
+  return Response(reply.finish(), [](DaemonControls& daemon) {
+    daemon.review();
+    return Result<>();
+  });
+}
+
+Result<Response> run(const Job& job, PeerView& view) {
+  if (view.peer() == TableSnapshot::kNobody) {
+    return Error{
+        "orphand is not tracking this process, so it could not clean up after it (run in "
+        "orphand's PID namespace, and see orphanctl status)"};
+  }
+  const Process& process = view.table().process(view.peer());
+  const auto glance = job.processes.glance(process, {});
+  const bool same_user =
+      glance && (view.viewer().owns(glance->facts.uid) || job.peer.uid == glance->facts.euid);
+  if (!same_user || !job.processes.declare_run(process.id, job.peer.uid)) {
+    return Error{"the process that connected has ended"};
+  }
+  return Response(reply_text());
+}
+
+Result<Response> reap_object(const Job& job, PeerView& view) {
+  const Request& request = job.request;
+  auto found = view.find_object(request.object);
+  if (!found) return found.error();
+  if (request.id && *request.id != found->who.id) {
+    return Error{request.object + " now names another object; nothing was removed"};
+  }
+  if (found->reason == Reason::kOptOut || found->reason == Reason::kRule) {
+    return Error{fmt::format("orphand will not remove {}: {} (use docker if you are sure)",
+                             request.object, found->evidence)};
+  }
+  view.restate(*found, request.confirm ? State::kReaping : State::kWouldReap, Reason::kByHand,
+               reason_meaning(Reason::kByHand));
+  ReapReply fields;
+  fields.id = found->who.id;
+  ListWriter reply(ReapReply::kList);
+  reply.add(*found);
+  if (!request.confirm) return Response(reply.finish(fields));
+  return Response(reply.finish(fields),
+                  [id = found->object.value().id, uid = job.peer.uid](DaemonControls& daemon) {
+                    const Result<Finding> begun = daemon.objects.reap(id, uid);
+                    return begun ? Result<>() : begun.error();
+                  });
+}
+
+Result<Response> reap(const Job& job, PeerView& view) {
+  const Request& request = job.request;
+  if (!request.pid) return reap_object(job, view);
+  const pid_t pid = *request.pid;
+  const auto target = find_own(view, pid, "reap");
+  if (!target) return target.error();
+  const Order order{Reason::kByHand, view.table().process(*target).id, job.peer.uid};
+  if (request.id && *request.id != order.target) {
+    return Error{fmt::format("pid {} now belongs to another process; nothing was signalled", pid)};
+  }
+  const auto judged = job.processes.preview(order, job.config);
+  if (judged.empty()) return Error{fmt::format("pid {} has ended", pid)};
+  if (judged[0].id == order.target && spares(judged[0].reason)) {
+    return Error{fmt::format("orphand never signals pid {} ({}): {}; use kill(1) if you are sure",
+                             pid, reason_name(judged[0].reason), view.redact(judged[0].evidence))};
+  }
+
+  std::vector<size_t> indices;
+  std::unordered_map<size_t, const ProcessSource::Judged*> verdicts;
+  for (const ProcessSource::Judged& one : judged) {
+    const size_t index = view.table().find(one.id);
+    if (index != TableSnapshot::kNobody) verdicts[indices.emplace_back(index)] = &one;
+  }
+  ReapReply fields;
+  fields.id = order.target;
+  ListWriter reply(ReapReply::kList);
+  view.describe(indices, [&](size_t index, Finding finding) {
+    const ProcessSource::Judged& verdict = *verdicts.at(index);
+    const bool spared = spares(verdict.reason);
+    const State taken = request.confirm ? State::kReaping : State::kWouldReap;
+    view.restate(finding, spared ? State::kSpared : taken, verdict.reason, verdict.evidence);
+    spared ? fields.spared.push_back({std::move(finding)}) : reply.add(finding);
+  });
+  if (!request.confirm) return Response(reply.finish(fields));
+  return Response(reply.finish(fields), [order](DaemonControls& daemon) {
+    daemon.reap(order);
+    return Result<>();
+  });
+}
+
+constexpr Route kRoutes[] = {
+    {.verb = Verb::kKeep, .answer = with_view<keep>, .spares = true},
+    {Verb::kRun, with_view<run>},
+    {Verb::kReap, with_view<reap>},
+};
+
+}  // namespace
+
+std::span<const Route> action_routes() {
+  return kRoutes;
+}
+
+}  // namespace orphan

@@ -1,0 +1,86 @@
+#include "orphan/control/process_source.h"
+
+#include <algorithm>
+
+#include "orphan/evidence/collector.h"
+#include "orphan/judge/judge.h"
+
+namespace orphan {
+namespace {
+
+class KernelProcesses : public ProcessSource {
+ public:
+  KernelProcesses(const ProcessTable& table, const VerdictNotes& notes, Inspector inspector,
+                  const Locator& locator, Viewpoint home)
+      : table_(table), notes_(notes), inspector_(inspector), locator_(locator), home_(home) {}
+
+  Viewpoint home() const override { return home_; }
+  Result<> for_each(const std::function<void(const Process&)>& visit) const override {
+    return table_.for_each(visit);
+  }
+  bool is_alive(ProcessId id) const override {
+    const std::optional<Process> process = table_.find(id);
+    return process && !process->ended();
+  }
+  std::optional<VerdictNotes::Entry> note(ProcessId id) const override { return notes_.find(id); }
+
+  std::optional<Glance> glance(const Process& process, Viewpoint from) override {
+    return inspector_.glance(process, from);
+  }
+  std::vector<std::optional<Glance>> read(std::span<const Process* const> processes,
+                                          Viewpoint from) override {
+    return reader().for_showing(processes, from);
+  }
+
+  PortUse port_use(const Process& process, uint16_t port) override {
+    PortUse use = PortUse::kNone;
+    inspector_.for_each_file(process, [&](const orphan_file& file) {
+      if (file.kind < ORPHAN_FILE_TCP_LISTENER || file.port != port) return;
+      use = std::max(use,
+                     file.kind == ORPHAN_FILE_TCP_LISTENER ? PortUse::kListens : PortUse::kOwnEnd);
+    });
+    return use;
+  }
+
+  std::vector<Judged> preview(const Order& order, const Config& config) override {
+    const auto session = EvidenceCollector(table_, inspector_, reader()).survey(order, config);
+    if (!session || session->members[1].process.ended()) return {};
+    std::vector<Judged> judged;
+    std::vector<bool> shielded(session->members.size());
+    for (size_t i = 1; i < session->members.size(); ++i) {
+      const Member& member = session->members[i];
+      shielded[i] = shielded[member.parent];
+      if (shielded[i] || !member.facts) continue;
+      Verdict verdict = judge(*session, i);
+      shielded[i] = spares(verdict.reason);
+      judged.push_back({member.process.id, verdict.reason, std::move(verdict.evidence)});
+    }
+    return judged;
+  }
+
+  bool keep(ProcessId id) override { return inspector_.apply(ORPHAN_OP_KEEP, id); }
+  bool declare_run(ProcessId id, uid_t uid) override {
+    return inspector_.apply(ORPHAN_OP_RUN, id, uid);
+  }
+
+ private:
+  // Made on the thread that uses it, so that its own threads inherit that one's priority.
+  FactReader& reader() { return reader_ ? *reader_ : reader_.emplace(inspector_, locator_); }
+
+  const ProcessTable& table_;
+  const VerdictNotes& notes_;
+  Inspector inspector_;
+  const Locator& locator_;
+  const Viewpoint home_;
+  std::optional<FactReader> reader_;
+};
+
+}  // namespace
+
+std::unique_ptr<ProcessSource> kernel_processes(const ProcessTable& table,
+                                                const VerdictNotes& notes, Inspector inspector,
+                                                const Locator& locator, Viewpoint home) {
+  return std::make_unique<KernelProcesses>(table, notes, inspector, locator, home);
+}
+
+}  // namespace orphan

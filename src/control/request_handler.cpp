@@ -1,0 +1,80 @@
+#include "orphan/control/request_handler.h"
+
+#include <algorithm>
+
+#include "orphan/control/table_snapshot.h"
+#include "orphan/protocol/reply_text.h"
+#include "routes.h"
+
+namespace orphan {
+namespace {
+
+const Route* find_route(Verb verb) {
+  for (const auto routes : {action_routes(), daemon_routes(), lineage_routes(), listing_routes()}) {
+    const auto found = std::ranges::find(routes, verb, &Route::verb);
+    if (found != routes.end()) return &*found;
+  }
+  return nullptr;
+}
+
+Result<> count_orphans(const ProcessSource& processes, Status& status) {
+  const auto table = TableSnapshot::take(processes);
+  if (!table) return table.error();
+  for (size_t i = 0; i < table->entries().size(); ++i) {
+    if (table->process(i).ended()) continue;
+    const TableSnapshot::Standing standing = table->standing(i);
+    const VerdictNotes::Entry& note = standing.note;
+    if (standing.by_default) ++status.orphans[{note.state, note.reason, note.activity}];
+  }
+  return {};
+}
+
+}  // namespace
+
+RequestHandler::RequestHandler(EventLoop& loop, DaemonControls daemon,
+                               const std::function<std::unique_ptr<ProcessSource>()>& new_source)
+    : loop_(loop),
+      daemon_(std::move(daemon)),
+      for_sparing_(new_source()),
+      for_root_(new_source()),
+      for_users_(new_source()) {}
+
+Result<> RequestHandler::check_administrator(const Peer& peer) const {
+  if (peer.uid != 0) return Error{"only root may pause, resume or reload orphand (use sudo)"};
+  if (peer.pid == 0 || daemon_.shares_pid_namespace(peer.pid)) return {};
+  return Error{"root in a container may not pause, resume or reload orphand (do it on the host)"};
+}
+
+void RequestHandler::handle(const Request& request, const Peer& peer, const Reply& reply) {
+  const Route* route = find_route(request.verb);
+  if (route == nullptr) return reply(error_reply("this orphand cannot answer that request"));
+  if (route->administer != nullptr) {
+    const Result<> allowed = check_administrator(peer);
+    const Result<std::string> text =
+        allowed ? route->administer(request, daemon_) : allowed.error();
+    return reply(text ? *text : error_reply(text.error().message));
+  }
+
+  const std::optional<uid_t> user = peer.uid == 0 ? std::nullopt : std::optional(peer.uid);
+  const Status status = request.verb == Verb::kStatus ? daemon_.status(user) : Status();
+  RequestWorker& worker = route->spares ? for_sparing_ : user ? for_users_ : for_root_;
+  worker.submit(peer.uid, [=, this, config = daemon_.config()](ProcessSource& processes) {
+    auto response = route->answer({request, peer, *config, status, daemon_, processes});
+    loop_.post([this, reply, response = std::move(response)]() mutable {
+      if (!response) return reply(error_reply(response.error().message));
+      const Result<> done = response->then ? response->then(daemon_) : Result<>();
+      reply(done ? std::move(response->text) : error_reply(done.error().message));
+    });
+  });
+}
+
+void RequestHandler::count(std::function<void(std::optional<Status>)> done) {
+  for_root_.submit(0, [this, done = std::move(done),
+                       status = daemon_.status(std::nullopt)](ProcessSource& processes) mutable {
+    const bool counted =
+        count_processes(processes, std::nullopt, status) && count_orphans(processes, status);
+    loop_.post([done, answer = counted ? std::optional(status) : std::nullopt] { done(answer); });
+  });
+}
+
+}  // namespace orphan
