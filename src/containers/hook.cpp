@@ -7,7 +7,9 @@
 #include <sys/mman.h>
 #include <zlib.h>
 
+#include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <cstring>
 #include <filesystem>
 #include <unordered_map>
@@ -41,6 +43,16 @@ std::vector<fs::path> own_pins(const Tracker& tracker) {
   return pins;
 }
 
+bool newer_layout_is_pinned(const Tracker& tracker) {
+  const std::vector<fs::path> pins = own_pins(tracker);
+  return std::any_of(pins.begin(), pins.end(), [](const fs::path& pin) {
+    const std::string name = pin.filename();
+    const size_t suffix = name.rfind("_v");
+    return suffix != std::string::npos &&
+           std::strtol(&name[suffix + 2], nullptr, 10) > ORPHAN_DOCKER_LAYOUT;
+  });
+}
+
 std::array<bpf_map*, 3> stored_maps(const docker_bpf& object) {
   return {object.maps.docker_state, object.maps.docker_requests, object.maps.docker_streams};
 }
@@ -71,6 +83,9 @@ Error refusal(int code) {
 
 Result<std::unique_ptr<Hook>> Hook::attach(Tracker& tracker, Inspector& inspector,
                                            const std::string& socket) {
+  if (newer_layout_is_pinned(tracker)) {
+    return Error{"a newer orphand pinned its Docker hook (run that version, or orphand --unpin)"};
+  }
   std::unique_ptr<Hook> hook(new Hook(tracker, inspector, socket));
   if (auto loaded = hook->load(); !loaded) return loaded.error();
   if (auto pinned = hook->pin(); !pinned) return pinned.error();
@@ -82,6 +97,7 @@ bool Hook::pinned(const Tracker& tracker) {
 }
 
 void Hook::remove(Tracker& tracker, Inspector& inspector) {
+  if (newer_layout_is_pinned(tracker)) return;
   // A link outlives its pin by a moment, in which it must take no further hold.
   if (const Pins* pins = tracker.pins()) {
     const uint32_t zero = 0;

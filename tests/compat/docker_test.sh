@@ -99,5 +99,17 @@ for name in reported removable-kept removable-succeeded; do
   check "$name still exists" exists $name
 done
 stop_daemon
+
+pins=$(dirname "$(find /sys/fs/bpf/orphand -name docker_state_v1)")
+bpftool map create "$pins/docker_state_v2" type array key 4 value 4 entries 1 name newer
+"$new/orphand" --config orphand.toml --state-dir "$PWD/state" &>>orphand.log &
+daemon=$!
+check "a newer layout is refused" soon sh -c "'$old/orphanctl' status --json |
+  jq -e '.features.docker | .state == \"failed\" and (.detail | contains(\"newer\"))'"
+stop_daemon
+check "and left pinned" rm "$pins/docker_state_v2"
+start_daemon "$new"
+check "as are the others" soon shows reported '.state == "would-reap"' list
+stop_daemon
 ((checks_failed == 0)) || cat orphand.log
 finish

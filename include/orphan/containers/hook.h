@@ -20,7 +20,8 @@ class Hook : public Attributions {
                                               const std::string& socket);
   // Whether an earlier daemon left anything.
   static bool pinned(const Tracker& tracker);
-  // Removes the pins and gives back every hold. No Hook may exist.
+  // Removes the pins and gives back every hold, unless they are a newer daemon's. No Hook may
+  // exist.
   static void remove(Tracker& tracker, Inspector& inspector);
 
   Hook(const Hook&) = delete;
