@@ -7,7 +7,9 @@ SOAK := $(TEST_BUILD)/soak
 C_PROGS := $(patsubst tests/%.c,$(TEST_BUILD)/%,$(wildcard tests/progs/*.c))
 TEST_PROGS := $(C_PROGS) $(TEST_BUILD)/progs/go-plugin
 TEST_PACKAGES += build unit e2e promtool shells $(if $(SANITIZE),sanitize)
-FILTER ?= *
+# ThreadSanitizer blocks all signals inside a handler, so one cannot suspend its own process. And it
+# makes the daemon too slow for the Load tests, which race it against thousands of processes.
+FILTER ?= $(if $(filter thread,$(SANITIZE)),-CliTerminal.WatchGivesTheTerminalBack*:Load.*,*)
 SEED ?= 1
 KERNELS ?= 6.1 6.12
 TEST_ENV = env ORPHAND_BUILD=$(abspath $(BUILD)) ORPHAND_TEST_JOBS=$(TEST_JOBS) $(FIXED_ADDRESSES)
@@ -55,7 +57,8 @@ test-programs: e2e-programs $$(UNIT_TESTS)
 test: ## install what the tests need, build, and run the unit and end-to-end tests
 	$(Q)tools/deps.sh $(TEST_PACKAGES)
 	$(Q)$(MAKE) $(IN_PARALLEL) test-programs
-	$(Q)$(FIXED_ADDRESSES) tests/e2e/with-unit-tests.sh $(UNIT_TESTS) $(SUDO) $(TEST_ENV) $(E2E_TESTS)
+	$(Q)$(FIXED_ADDRESSES) tests/e2e/with-unit-tests.sh $(UNIT_TESTS) \
+	  $(SUDO) $(TEST_ENV) $(E2E_TESTS) --gtest_filter='$(FILTER)'
 
 test-e2e: ## run the end-to-end tests alone; FILTER='Intent.*' picks some
 	$(Q)tools/deps.sh $(TEST_PACKAGES)

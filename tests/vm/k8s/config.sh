@@ -99,6 +99,8 @@ write_units() {
   controllers+=,serviceaccount,root-ca-cert-publisher
 
   write_unit etcd --data-dir=$cluster_dir/etcd
+  # This etcd sends no progress notices. Streamed lists would wait for one, and after a compaction
+  # every quiet watch would have to list again.
   write_unit kube-apiserver --etcd-servers=http://127.0.0.1:2379 \
     --advertise-address=$node_address --secure-port=443 --service-cluster-ip-range=$service_range \
     --tls-cert-file=$cluster_dir/tls.crt --tls-private-key-file=$key \
@@ -107,7 +109,8 @@ write_units() {
     --service-account-issuer=https://kubernetes.default.svc \
     --allow-privileged --kubelet-preferred-address-types=InternalIP \
     --disable-admission-plugins=TaintNodesByCondition \
-    --enable-priority-and-fairness=false --watch-cache=false --profiling=false
+    --enable-priority-and-fairness=false --watch-cache=false --profiling=false \
+    --etcd-compaction-interval=0 --feature-gates=WatchList=false
   write_unit kube-controller-manager "${client[@]}" "${single[@]}" --controllers=$controllers \
     --root-ca-file=$cluster_dir/tls.crt
   write_unit kube-scheduler "${client[@]}" "${single[@]}"
