@@ -7,9 +7,10 @@
 #include "orphan/sys/result.h"
 
 // Declares, in a class derived from SharedLibrary, a member that stands for the library's function.
-// NOLINTNEXTLINE(bugprone-macro-parentheses)
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define ORPHAN_IMPORT(name) \
   decltype(&::name) name = reinterpret_cast<decltype(&::name)>(find(#name))
+// NOLINTEND(bugprone-macro-parentheses)
 
 namespace orphan {
 
