@@ -41,6 +41,19 @@ class MetricsTest : public testing::Test {
   Status status_;
 };
 
+TEST(MetricsPage, CountsLiveOrphansByStateReasonAndActivity) {
+  Status status;
+  status.orphans[{State::kPending, Reason::kNone, Activity::kWorking}] = 2;
+  status.orphans[{State::kSpared, Reason::kNohup, std::nullopt}] = 3;
+  const std::string page = Metrics().render(status);
+  for (const char* sample : {R"({state="pending",reason="none",activity="working"} 2)",
+                             R"({state="pending",reason="none",activity="idle"} 0)",
+                             R"({state="spared",reason="nohup",activity="none"} 3)"}) {
+    EXPECT_NE(page.find("\norphand_orphans" + std::string(sample) + '\n'), std::string::npos)
+        << page;
+  }
+}
+
 TEST_F(MetricsTest, KeepsTotalsForEachUser) {
   const Totals user = metrics_.totals(1000);
   EXPECT_EQ(std::tuple(user.reaped, user.would_reap, user.spared), std::tuple(1, 1, 1));

@@ -1,0 +1,186 @@
+// A real RequestHandler over made-up processes, objects and history.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <filesystem>
+#include <future>
+#include <map>
+#include <thread>
+
+#include "orphan/control/request_handler.h"
+#include "orphan/protocol/reply_text.h"
+
+namespace orphan::test {
+
+constexpr uint32_t kHost = 100;  // PID namespaces.
+constexpr uint32_t kContainer = 200;
+
+// A process's id is its pid.
+struct World : ObjectSource {
+  struct Entry {
+    Process record{};
+    uid_t euid = 0;
+    Command command;
+    uint16_t port = 0;
+    std::optional<VerdictNotes::Entry> note;
+  };
+
+  Entry& add(pid_t pid, uid_t uid, pid_t parent = 0) {
+    Entry& entry = processes[pid];
+    entry.record.id = entry.record.start_ns = entry.record.pid = entry.record.inner_pid = pid;
+    entry.record.parent = parent;
+    entry.record.uid = entry.euid = uid;
+    entry.record.pid_namespace = kHost;
+    entry.command = {"job" + std::to_string(pid)};
+    return entry;
+  }
+  void add_in_container(pid_t pid, uid_t uid, pid_t inner_pid, pid_t parent = 0) {
+    Process& record = add(pid, uid, parent).record;
+    record.pid_namespace = kContainer;
+    record.inner_pid = inner_pid;
+  }
+  void fail(pid_t pid) {
+    processes.at(pid).record.end_ns = 1000;
+    processes.at(pid).record.status = 1 << 8;
+  }
+
+  std::vector<Finding> findings(bool /*all*/) const override { return objects; }
+  Result<Finding> find(std::string_view name, uid_t /*asker*/) const override {
+    for (const Finding& one : objects) {
+      if (one.object.value().name == name) return one;
+    }
+    return Error{"no such object", ENOENT};
+  }
+  Result<Finding> reap(std::string_view id, uid_t asker) override {
+    done += "remove " + std::string(id) + " for " + std::to_string(asker) + ';';
+    return Finding();
+  }
+
+  std::map<ProcessId, Entry> processes;
+  std::vector<Finding> objects;
+  std::string done;         // Every effect, in order.
+  std::vector<pid_t> read;  // Whose memory was read.
+  std::function<void()> before_port_use = [] {};
+};
+
+class FakeProcesses : public ProcessSource {
+ public:
+  explicit FakeProcesses(World& world) : world_(world) {}
+
+  Viewpoint home() const override { return {0, kHost}; }
+  Result<> for_each(const std::function<void(const Process&)>& visit) const override {
+    for (const auto& [id, entry] : world_.processes) visit(entry.record);
+    return {};
+  }
+  bool is_alive(ProcessId id) const override { return world_.processes.contains(id); }
+  std::optional<VerdictNotes::Entry> note(ProcessId id) const override {
+    return world_.processes.at(id).note;
+  }
+  std::optional<Glance> glance(const Process& process, Viewpoint from) override {
+    Glance glance;
+    glance.facts.uid = process.uid;
+    glance.facts.euid = glance.facts.suid = world_.processes.at(process.id).euid;
+    const bool inside = process.pid_namespace == kContainer;
+    glance.level = inside ? 1 : 0;
+    glance.pid = static_cast<pid_t>(from.level == 0 ? process.pid : inside ? process.inner_pid : 0);
+    return glance;
+  }
+  std::vector<std::optional<Glance>> read(std::span<const Process* const> processes,
+                                          Viewpoint from) override {
+    std::vector<std::optional<Glance>> all;
+    for (const Process* process : processes) {
+      world_.read.push_back(static_cast<pid_t>(process->pid));
+      all.push_back(glance(*process, from));
+      all.back().value().facts.command = world_.processes.at(process->id).command;
+    }
+    return all;
+  }
+  PortUse port_use(const Process& process, uint16_t port) override {
+    world_.before_port_use();
+    return world_.processes.at(process.id).port == port ? PortUse::kListens : PortUse::kNone;
+  }
+  std::vector<Judged> preview(const Order& order, const Config& /*config*/) override {
+    const bool init = world_.processes.at(order.target).record.inner_pid == 1;
+    return {{order.target, init ? Reason::kProtected : Reason::kByHand, "because"}};
+  }
+  bool keep(ProcessId id) override {
+    world_.done += "keep " + std::to_string(id) + ';';
+    return true;
+  }
+  bool declare_run(ProcessId id, uid_t uid) override {
+    world_.done += "run " + std::to_string(id) + " for " + std::to_string(uid) + ';';
+    return true;
+  }
+
+ private:
+  World& world_;
+};
+
+class ControlFixture : public testing::Test {
+ protected:
+  ControlFixture() {
+    DaemonControls controls{.config = [] { return std::make_shared<const Config>(); },
+                            .status =
+                                [](std::optional<uid_t> user) {
+                                  Status status;
+                                  status.totals.reaped = user ? 1 : 100;
+                                  return status;
+                                },
+                            .reload = [this] { return world.done += "reload;", Result<>(); },
+                            .reap =
+                                [this](const Order& order) {
+                                  world.done += "reap " + std::to_string(order.target) + " for " +
+                                                std::to_string(order.uid) + ';';
+                                },
+                            .review = [this] { world.done += "review;"; },
+                            .pause = pause,
+                            .objects = world,
+                            .state_dir = state_dir,
+                            .shares_pid_namespace =
+                                [this](pid_t pid) {
+                                  const auto found = world.processes.find(pid);
+                                  return found != world.processes.end() &&
+                                         found->second.record.pid_namespace == kHost;
+                                }};
+    handler = std::make_unique<RequestHandler>(
+        *loop, std::move(controls), [this] { return std::make_unique<FakeProcesses>(world); });
+    thread_ = std::thread([this] { EXPECT_TRUE(loop->run()); });
+  }
+  ~ControlFixture() override {
+    loop->post([this] { loop->stop(); });
+    thread_.join();
+    std::filesystem::remove_all(state_dir);
+  }
+
+  std::future<std::string> send(const Peer& peer, const Request& request) {
+    const auto reply = std::make_shared<std::promise<std::string>>();
+    loop->post([=, this] {
+      handler->handle(request, peer, [reply](const std::string& text) { reply->set_value(text); });
+    });
+    return reply->get_future();
+  }
+  // As the process with this pid.
+  Peer peer(pid_t pid) const { return {pid, world.processes.at(pid).record.uid, BootClock::now()}; }
+  Json ask(const Peer& from, const Request& request) {
+    return Json::parse(send(from, request).get());
+  }
+  Json ask(pid_t pid, const Request& request) { return ask(peer(pid), request); }
+
+  static std::string new_folder() {
+    std::string path = testing::TempDir() + "control-XXXXXX";
+    EXPECT_NE(::mkdtemp(path.data()), nullptr);
+    return path;
+  }
+
+  const std::string state_dir = new_folder();
+  World world;
+  Pause pause{state_dir};
+  std::unique_ptr<EventLoop> loop = std::move(*EventLoop::create());
+  std::unique_ptr<RequestHandler> handler;
+
+ private:
+  std::thread thread_;
+};
+
+}  // namespace orphan::test
