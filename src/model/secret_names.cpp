@@ -12,8 +12,9 @@ using Value = SecretFlag::Value;
 
 // These count at the end of a word too, as in PGPASSWORD.
 constexpr std::string_view kSecretEndings[] = {
-    "password", "passwd",    "passphrase", "secret",    "token",   "apikey",      "accesskey",
-    "authkey",  "secretkey", "privatekey", "storepass", "keypass", "requirepass", "sshpass"};
+    "password",   "passwd",    "passcode",  "passphrase",  "secret",
+    "token",      "apikey",    "accesskey", "authkey",     "secretkey",
+    "privatekey", "storepass", "keypass",   "requirepass", "sshpass"};
 constexpr std::string_view kSecretLastWords[] = {"pass",          "pw",     "pwd",
                                                  "authorization", "cookie", "masterauth"};
 constexpr std::string_view kDoubtfulLastWords[] = {"key",   "auth", "credential", "credentials",
@@ -33,16 +34,26 @@ constexpr std::string_view kTokenPrefixes[] = {
 constexpr size_t kShortestToken = 20;
 
 constexpr SecretFlag kSecretFlags[] = {
-    {"mysql", "-p", Value::kAttached},      {"mysqldump", "-p", Value::kAttached},
-    {"mysqladmin", "-p", Value::kAttached}, {"mysqlimport", "-p", Value::kAttached},
-    {"mariadb", "-p", Value::kAttached},    {"mariadb-dump", "-p", Value::kAttached},
-    {"7z", "-p", Value::kAttached},         {"sshpass", "-p", Value::kAnywhere},
-    {"mongo", "-p", Value::kAnywhere},      {"mongosh", "-p", Value::kAnywhere},
-    {"mongodump", "-p", Value::kAnywhere},  {"redis-cli", "-a", Value::kAnywhere},
-    {"ldapsearch", "-w", Value::kAnywhere}, {"sqlcmd", "-P", Value::kAnywhere},
+    {"mysql*", "-p", Value::kAttached},
+    {"mariadb*", "-p", Value::kAttached},
+    {"7z*", "-p", Value::kAttached},
+    {"sshpass", "-p", Value::kAnywhere},
+    {"mongo*", "-p", Value::kAnywhere},
+    {"redis-*", "-a", Value::kAnywhere},
+    {"ldap*", "-w", Value::kAnywhere},
+    {"sqlcmd", "-P", Value::kAnywhere},
+    {"mosquitto*", "-P", Value::kAnywhere},
+    {"ipmitool", "-P", Value::kAnywhere},
+    {"zip", "-P", Value::kAnywhere},
+    {"unzip", "-P", Value::kAnywhere},
+    {"openssl", "-k", Value::kNextWord},
+    {"smb*", "-U", Value::kAfterUser},
+    {"curl", "--user", Value::kAfterUser},
+    {"curl", "--proxy-user", Value::kAfterUser},
+    {"curl", "-u", Value::kAfterUser},
+    {"curl", "-U", Value::kAfterUser},
+    {"curl", "-b", Value::kAnywhere},
     {"login", "-p", Value::kAnywhere},  // As in `docker login` and `az login`.
-    {"curl", "--user", Value::kAfterUser},  {"curl", "--proxy-user", Value::kAfterUser},
-    {"curl", "-u", Value::kAfterUser},      {"curl", "-U", Value::kAfterUser},
 };
 
 bool is_upper(char c) {
@@ -86,7 +97,8 @@ Secrecy secrecy_of(std::string_view name) {
     previous = last;
     last = {&lower[start], end - start};
     if (first.empty()) first = last;
-    secret = secret || has_secret_ending(last);
+    // DB_PASS_PROD, but not --pass-through.
+    secret = secret || has_secret_ending(last) || name.substr(start, end - start) == "PASS";
   }
 
   Secrecy secrecy = Secrecy::kNone;
@@ -114,19 +126,25 @@ size_t token_prefix(std::string_view word) {
 }
 
 std::string_view program_with_secret_flags(std::string_view name) {
-  for (const SecretFlag& entry : kSecretFlags) {
-    if (entry.program[0] == name[0] && entry.program == name) return entry.program;
+  for (const auto& [program, flag, value] : kSecretFlags) {
+    const bool family = program.ends_with('*');
+    if (family ? name.starts_with(program.substr(0, program.size() - 1)) : name == program) {
+      return program;
+    }
   }
   return {};
 }
 
-const SecretFlag* find_secret_flag(std::string_view program, std::string_view word) {
+std::optional<SecretFlag> find_secret_flag(std::string_view program, std::string_view word) {
   for (const SecretFlag& entry : kSecretFlags) {
-    const bool matches =
-        entry.flag.starts_with("--") ? word == entry.flag : word.starts_with(entry.flag);
-    if (matches && entry.program == program) return &entry;
+    if (entry.program != program) continue;
+    const bool whole = entry.flag.starts_with("--") || entry.value == Value::kNextWord;
+    if (whole ? word == entry.flag : word.starts_with(entry.flag)) return entry;
+    // The last of several short flags, as in `curl -su`. What follows must look like USER:SECRET.
+    if (whole || entry.value != Value::kAfterUser || word.starts_with("--")) continue;
+    if (word.ends_with(entry.flag.back())) return SecretFlag{program, word, entry.value};
   }
-  return nullptr;
+  return std::nullopt;
 }
 
 }  // namespace orphan

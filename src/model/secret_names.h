@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string_view>
 
 namespace orphan {
@@ -23,16 +24,17 @@ struct SecretFlag {
   enum class Value {
     kAttached,   // -pSECRET; a bare -p prompts.
     kAnywhere,   // Attached, or the next argument.
-    kAfterUser,  // The same, as USER:SECRET.
+    kAfterUser,  // The same, as USER:SECRET or USER%SECRET.
+    kNextWord,   // Never attached.
   };
-  std::string_view program;
+  std::string_view program;  // With a final *, every name that begins so.
   std::string_view flag;
   Value value;
 };
 
 // The name that find_secret_flag() knows this program by, or nothing.
 std::string_view program_with_secret_flags(std::string_view name);
-// The flag of `program` that `word` begins with, or null.
-const SecretFlag* find_secret_flag(std::string_view program, std::string_view word);
+// The flag of `program` that `word` begins with.
+std::optional<SecretFlag> find_secret_flag(std::string_view program, std::string_view word);
 
 }  // namespace orphan

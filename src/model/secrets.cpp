@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::string_view kMask = "***";
 constexpr size_t kNowhere = std::string_view::npos;
+constexpr size_t kLongestPassword = 256;  // Where nothing else bounds the search for its end.
 
 constexpr auto kInName = [] {
   std::array<bool, 256> table{};
@@ -103,7 +104,19 @@ class Masker {
     if (!ends_word) return;
     if (flag) return read_next_word(expectation(secrecy_of(name)));
     if (name == "Bearer") return read_next_word(Expect::kSecret);
+    read_bare_word(name);
+  }
+
+  // A program's name, or a setting's: `password = X`, `config set token X`, SQL's `PASSWORD 'X'`.
+  void read_bare_word(std::string_view name) {
     if (const auto program = program_with_secret_flags(name); !program.empty()) program_ = program;
+    const bool being_set = std::exchange(after_set_, name == "set");
+    const size_t next = skip_spaces(at_);
+    const bool assigned = peek(next) == '=';
+    const bool quoted = is_quote(peek(next)) && peek(next) != quote_;
+    if (!(being_set || assigned || quoted) || secrecy_of(name) != Secrecy::kAlways) return;
+    if (assigned) at_ = next + 1;
+    read_next_word(Expect::kSecret);
   }
 
   // The end of the shell word that begins at `index`.
@@ -154,8 +167,8 @@ class Masker {
   }
 
   bool read_program_flag(size_t start, std::string_view name) {
-    const SecretFlag* known = find_secret_flag(program_, name);
-    if (known == nullptr) return false;
+    const std::optional<SecretFlag> known = find_secret_flag(program_, name);
+    if (!known) return false;
     const Expect expect =
         known->value == SecretFlag::Value::kAfterUser ? Expect::kUserAndSecret : Expect::kSecret;
     const size_t value = start + known->flag.size();
@@ -171,7 +184,13 @@ class Masker {
 
   // "Authorization: Basic X", "X-Api-Key: X", and OpenSSL's "pass:X".
   void read_header(size_t start, std::string_view name) {
-    if (before(start) == '/' || secrecy_of(name) != Secrecy::kAlways) return;
+    if (before(start) == '/') return;
+    // Go's data sources have no scheme: "me:X@tcp(db:3306)/app".
+    const std::string_view word = text_.substr(at_, kLongestPassword);
+    if (const size_t end = word.find("@tcp("); end < word.find(' '))
+      return hide(at_ + 1, at_ + end);
+    const bool custom = name.starts_with("X-") || name.starts_with("x-");
+    if (secrecy_of(name) < (custom ? Secrecy::kIfOpaque : Secrecy::kAlways)) return;
     const size_t value = skip_spaces(at_ + 1);
     if (value == text_.size()) {
       next_argument_ = Expect::kSecret;
@@ -187,9 +206,10 @@ class Masker {
   // "password": "X", with or without a backslash before each quote.
   void read_json_member(std::string_view name) {
     const std::string_view quote = text_.substr(at_, text_[at_] == '\\' ? 2 : 1);
-    if (!is_quote(quote.back()) || peek(at_ + quote.size()) != ':') return;
+    const size_t colon = skip_spaces(at_ + quote.size());
+    if (!is_quote(quote.back()) || peek(colon) != ':') return;
     const Expect expect = expectation(secrecy_of(name));
-    size_t value = skip_spaces(at_ + quote.size() + 1);
+    size_t value = skip_spaces(colon + 1);
     if (expect == Expect::kNothing || !text_.substr(value).starts_with(quote)) return;
     value += quote.size();
     size_t end = value;
@@ -208,10 +228,12 @@ class Masker {
     if (at_sign != kNowhere) {
       if (colon < at_sign) return hide(start + colon + 1, start + at_sign);
       if (scheme.ends_with("http") || scheme.ends_with("https")) hide(start, start + at_sign);
-    } else if (colon != kNowhere && end == text_.size() && authority[0] != '[') {
-      // Not a port, so the command may have been cut short before the @.
-      const char first = peek(start + colon + 1);
-      if (in_name(first) && (first < '0' || first > '9')) hide(start + colon + 1, end);
+    } else if (colon != kNowhere && authority[0] != '[') {
+      const size_t password = start + colon + 1;
+      if (!in_name(peek(password)) || (peek(password) >= '0' && peek(password) <= '9')) return;
+      // Not a port, so it is a password with a slash in it, or one that was cut short before the @.
+      const size_t stop = find_any("@ \t\n", password);
+      if (peek(stop) == '@' || end == text_.size()) hide(password, stop);
     }
   }
 
@@ -226,7 +248,8 @@ class Masker {
   void hide_value(size_t start, size_t end, Expect expect) {
     const std::string_view value = text_.substr(start, end - start);
     if (expect == Expect::kUserAndSecret) {
-      if (const size_t colon = value.find(':'); colon != kNowhere) hide(start + colon + 1, end);
+      if (const size_t colon = value.find_first_of(":%"); colon != kNowhere)
+        hide(start + colon + 1, end);
     } else if (expect == Expect::kSecret || is_opaque(value)) {
       hide(start, end);
     }
@@ -242,6 +265,7 @@ class Masker {
 
   std::string_view program_;  // The last one seen that has secret flags of its own.
   Expect next_argument_ = Expect::kNothing;
+  bool after_set_ = false;
 
   std::string_view text_;
   bool script_ = false;

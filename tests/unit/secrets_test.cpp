@@ -44,7 +44,12 @@ TEST(Secrets, FlagsAndVariables) {
            "helm^--set^auth.rootPassword=<x>",
            "docker^run^--env=GITHUB_TOKEN=<x>^image",
            "app^--key=<0123456789abcdef0123>^--auth^<me:pw>",
-           "openssl^enc^-k^x^-passin^pass:<x>",
+           "openssl^enc^-k^<x>^-passin^pass:<x>",
+           "env^DB_PASS_PROD=<x>^app^--passcode^<x>",
+           "aws^configure^set^aws_secret_access_key^<x>",
+           "npm^config^set^//example.org/:_authToken^<x>",
+           "app^--config^password = <x>",
+           "psql^-c^ALTER USER me PASSWORD <'a b'> LOGIN",
        }) {
     expect_masked(marked);
   }
@@ -54,6 +59,9 @@ TEST(Secrets, UrlsHeadersAndJson) {
   for (const char* marked : {
            "psql^postgres://me:<p@ss:w>@db:5432/app",
            "git^clone^https://<abc123>@example.org/x.git",
+           "app^postgres://me:<ab/cd>@db/app^me:<x>@tcp(db:3306)/app",
+           "curl^-H^X-Auth: <x>",
+           R"(app^{"password" : "<x>"})",
            "redis^redis://:<x>@cache",
            "curl^https://example.org/?page=2&access_token=<abc>&q=1",
            "app^amqp://me:<cut-sho>",
@@ -71,6 +79,12 @@ TEST(Secrets, FlagsOfParticularPrograms) {
            "sudo^mysqldump^-p<x>",
            "sshpass^-p^<x>^ssh^-p^22^host",
            "curl^-u^me:<x>^--user^you:<y>^example.org",
+           "curl^-su^me:<x>^-b^<session=x>^example.org",
+           "mongorestore^-u^me^-p^<x>",
+           "mysqlcheck^-p<x>^shop",
+           "ldapmodify^-D^cn=me^-w^<x>",
+           "smbclient^//files/share^-U^me%<x>",
+           "unzip^-P^<x>^backup.zip",
            "redis-cli^-a^<x>^ping",
            "docker^login^-u^me^-p^<x>",
        }) {
@@ -119,6 +133,9 @@ TEST(Secrets, LeavesTheRestAlone) {
            "docker^run^-p^80:80^example.org/token:latest",
            "kubectl^get^secret^db^token^list",
            "auth: worker process",
+           "openssl^req^-keyout^server.pem",
+           "curl^-sS^http://example.org:8080/me@home^-H^X-Request-Id: 7",
+           "git^config^set^user.name^me^--pass-through=1",
            "",
        }) {
     EXPECT_EQ(mask_secrets(arguments(plain)), arguments(plain));
