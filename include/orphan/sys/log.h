@@ -13,10 +13,21 @@ namespace orphan::log {
 
 enum class Level { kError = 3, kWarning = 4, kInfo = 6 };  // As in syslog.
 
-// Journal fields, such as {"ORPHAND_PID", "4242"}.
+// Journal fields, such as {"ORPHAND_PID", "4242"}. The names must be literals.
 using Fields = std::vector<std::pair<std::string_view, std::string>>;
 
 void write(Level level, std::string_view message, const Fields& fields = {});
+
+// While one of these lives, write() never waits for whoever reads the log. Lines wait in memory
+// instead, up to a limit past which they are dropped and counted.
+class BackgroundWriter {
+ public:
+  BackgroundWriter();
+  BackgroundWriter(const BackgroundWriter&) = delete;
+  BackgroundWriter& operator=(const BackgroundWriter&) = delete;
+  // Gives the lines that still wait a moment to be written.
+  ~BackgroundWriter();
+};
 
 // Whether fields go anywhere, so that a caller need not build them otherwise.
 bool takes_fields();
