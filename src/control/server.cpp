@@ -8,16 +8,14 @@
 #include <deque>
 #include <unordered_map>
 
+#include "listener.h"
 #include "orphan/protocol/reply_text.h"
-#include "orphan/protocol/socket_file.h"
 #include "orphan/sys/sleep_interrupter.h"
 
 namespace orphan {
 namespace {
 
-constexpr int kAcceptsPerTurn = 32;
 constexpr size_t kBytesPerTurn = size_t{256} << 10;
-constexpr Duration kAcceptPause = std::chrono::milliseconds(100);
 
 // A reply and then an end of file can always be read from one of these, even after it has closed.
 class ClientSocket {
@@ -74,20 +72,20 @@ struct Refused {
 
 class Server::Connections : public std::enable_shared_from_this<Connections> {
  public:
-  Connections(EventLoop& loop, std::unique_ptr<SocketFile> listener, Handler handler,
-              const SocketLimits& limits)
+  Connections(EventLoop& loop, Handler handler, const SocketLimits& limits)
       : loop_(loop),
-        listener_(std::move(listener)),
+        listener_(
+            loop,
+            [this](UniqueFd fd) { fd ? admit(ClientSocket(std::move(fd))) : refused_.clear(); }),
         handler_(std::move(handler)),
         limits_(limits),
         quotas_(limits) {}
 
-  Result<> start();
+  Result<> start(const std::string& path);
 
  private:
   using Id = uint64_t;
 
-  void accept_some();
   void admit(ClientSocket socket);
   void refuse(ClientSocket socket, const std::string& reply);
   void close_refused();
@@ -99,48 +97,21 @@ class Server::Connections : public std::enable_shared_from_this<Connections> {
   ClientSocket remove(Id id);
 
   EventLoop& loop_;
-  std::unique_ptr<SocketFile> listener_;
+  Listener listener_;
   Handler handler_;
   SocketLimits limits_;
   Quotas quotas_;
   Id last_id_ = 0;
   std::unordered_map<Id, Connection> open_;
   std::deque<Refused> refused_;
-  Subscription on_connect_;
-  Subscription resume_accepting_;
   Subscription on_refused_expiry_;
 };
 
-// Whatever another user can cause has the lowest urgency, so that a flood starves nothing.
-Result<> Server::Connections::start() {
-  auto on_connect = loop_.watch(listener_->fd(), EPOLLIN, Urgency::kBackground,
-                                [this](uint32_t) { accept_some(); });
-  if (!on_connect) return on_connect.error();
-  auto resume = loop_.timer(Urgency::kBackground, [this] { on_connect_->wait_for(EPOLLIN); });
-  if (!resume) return resume.error();
+Result<> Server::Connections::start(const std::string& path) {
   auto expiry = loop_.timer(Urgency::kBackground, [this] { close_refused(); });
   if (!expiry) return expiry.error();
-  on_connect_ = std::move(*on_connect);
-  resume_accepting_ = std::move(*resume);
   on_refused_expiry_ = std::move(*expiry);
-  return {};
-}
-
-void Server::Connections::accept_some() {
-  for (int i = 0; i < kAcceptsPerTurn; ++i) {
-    UniqueFd fd(::accept4(listener_->fd(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
-    if (fd) {
-      admit(ClientSocket(std::move(fd)));
-      continue;
-    }
-    if (errno != EAGAIN) {
-      // Out of descriptors or memory. The listener stays readable, so watching it would spin.
-      refused_.clear();
-      on_connect_->cancel();
-      resume_accepting_->fire_after(kAcceptPause);
-    }
-    return;
-  }
+  return listener_.start(path);
 }
 
 void Server::Connections::admit(ClientSocket socket) {
@@ -263,11 +234,8 @@ ClientSocket Server::Connections::remove(Id id) {
 
 Result<std::unique_ptr<Server>> Server::listen(EventLoop& loop, const std::string& path,
                                                Handler handler, const SocketLimits& limits) {
-  auto listener = SocketFile::listen(path);
-  if (!listener) return listener.error();
-  auto connections =
-      std::make_shared<Connections>(loop, std::move(*listener), std::move(handler), limits);
-  if (auto started = connections->start(); !started) return started.error();
+  auto connections = std::make_shared<Connections>(loop, std::move(handler), limits);
+  if (auto started = connections->start(path); !started) return started.error();
   return std::unique_ptr<Server>(new Server(std::move(connections)));
 }
 

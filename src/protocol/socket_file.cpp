@@ -80,12 +80,13 @@ SocketFile::SocketFile(UniqueFd fd, std::string path) : fd_(std::move(fd)), path
 }
 
 SocketFile::~SocketFile() {
-  // The name may have passed to another daemon.
+  if (has_name()) ::unlink(path_.c_str());
+}
+
+bool SocketFile::has_name() const {
   struct stat found {};
-  if (::lstat(path_.c_str(), &found) == 0 && found.st_dev == bound_.st_dev &&
-      found.st_ino == bound_.st_ino) {
-    ::unlink(path_.c_str());
-  }
+  return ::lstat(path_.c_str(), &found) == 0 && found.st_dev == bound_.st_dev &&
+         found.st_ino == bound_.st_ino;
 }
 
 }  // namespace orphan

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstring>
 #include <ctime>
+#include <filesystem>
 
 #include "orphan/protocol/client.h"
 #include "orphan/protocol/reply_text.h"
@@ -140,6 +141,18 @@ TEST_F(ControlSocket, TakesARequestInPiecesOrEndedByShutdown) {
   EXPECT_EQ(receive(unended), "{}\n");
   ASSERT_TRUE(write_all(pieces.get(), "\"status\"}\n" + std::string(10000, 'x')));
   EXPECT_EQ(receive(pieces), "{}\n");
+}
+
+TEST_F(ControlSocket, ComesBackEachTimeThatItIsRemoved) {
+  ASSERT_EQ(listen(), "");
+  const std::filesystem::path socket = served.path();
+  for (const auto& victim : {socket, socket.parent_path()}) {
+    ASSERT_GT(std::filesystem::remove_all(victim), 0U);
+    const BootTime deadline = BootClock::now() + 20s;
+    while (!ask_daemon(socket, {}, 5s) && BootClock::now() < deadline)
+      std::this_thread::sleep_for(20ms);
+    EXPECT_EQ(receive(send(kStatus)), "{}\n");
+  }
 }
 
 TEST_F(ControlSocket, RefusesBadLongAndLateRequests) {

@@ -26,6 +26,9 @@ class SocketFile {
   ~SocketFile();
 
   int fd() const { return fd_.get(); }
+  const std::string& path() const { return path_; }
+  // Whether the name still leads to it: it may have been removed, or passed to another daemon.
+  bool has_name() const;
 
  private:
   SocketFile(UniqueFd fd, std::string path);
