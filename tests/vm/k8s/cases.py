@@ -321,6 +321,7 @@ def removal() -> None:
         return '"tracing"' in output_of("bpftool", "prog", "show", "--json")
 
     check("the daemon's programs are in the kernel", has_programs)
+    agent.log()
     agent.release("--set=keepLineage=false")
     agent.wait_until_ready()
     pins = [path for path in Path("/sys/fs/bpf/orphand").rglob("*") if path.is_file()]
