@@ -1,5 +1,5 @@
 // Sources: src/sys/procfs.cpp src/sys/files.cpp src/sys/result.cpp
-// Sources: src/sys/text.cpp src/kernel/opt_out.cpp
+// Sources: src/sys/text.cpp src/sys/spelling.cpp src/kernel/opt_out.cpp
 
 #include <cstdint>
 #include <cstdlib>
