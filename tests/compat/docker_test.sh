@@ -72,7 +72,7 @@ start_client removable-before
 start_client removable-later
 start_client removable-succeeded
 soon shows reported '.state == "would-reap"' list || abort "the release lists nothing"
-soon shows removable-succeeded true list --all || abort "the release knows no running client"
+soon "$old/orphanctl" why removable-succeeded || abort "the release knows no running client"
 stop_daemon
 
 end_client removable-before 1
