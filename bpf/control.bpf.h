@@ -19,8 +19,8 @@ static __always_inline int condemn(struct orphan_process* process, __u64 id, __u
                                    __u8 exec_count) {
   struct task_struct* task = leader_of(process->handle);
   if (process->keep || presence(id, process->handle) != ORPHAN_RUNNING) return 0;
-  if (process->signalled_ns && process->verdict == verdict) return 1;
   if ((__u8)BPF_CORE_READ(task, self_exec_id) != exec_count) return 0;
+  if (process->signalled_ns && process->verdict == verdict) return 1;
   process->verdict = verdict;
   process->signalled_ns = bpf_ktime_get_boot_ns();
   return 1;
@@ -76,6 +76,7 @@ int control(struct orphan_call* call) {
       break;
     case ORPHAN_OP_KEEP:
       process->keep = 1;
+      done = presence(id, process->handle) == ORPHAN_RUNNING;
       break;
     case ORPHAN_OP_RUN:
       process->run_uid = value;

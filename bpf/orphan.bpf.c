@@ -5,6 +5,7 @@
 
 #include "control.bpf.h"
 #include "describe.bpf.h"
+#include "watch.bpf.h"
 
 #include <bpf/bpf_tracing.h>
 
@@ -158,7 +159,9 @@ int BPF_PROG(orphand_exec, struct task_struct* task) {
   process->flags = flags;
   process->uid = caller.uid;
   describe_current(process);
-  if (process->flags & ORPHAN_SHELL) process->stdout_at_exec = current_file_identity(1);
+  process->stdout_at_exec = current_file_identity(1);
+  const struct orphan_state* shared = get_state();
+  if (shared && shared->watching_commands) report_restart(process);
   return 0;
 }
 
@@ -176,8 +179,13 @@ static __always_inline void end_current(struct orphan_state* shared, __u64 id) {
   process->status = status;
   process->uid = BPF_CORE_READ(task, real_cred, uid.val);
   process->sid = BPF_CORE_READ(task, signal, pids[PIDTYPE_SID], numbers[0].nr);
-  process->cgroups = hash_cgroups((__u64)task);
-  if (process->flags & ORPHAN_SHELL) process->stdin_at_end = current_file_identity(0);
+  struct cgroup_key cgroup = {};
+  read_cgroups((__u64)task, &cgroup);
+  process->cgroups = cgroup.hash;
+  process->parent_pgid = cgroup.id;
+  process->parent_stdout = cgroup.id >> 32;
+  process->flags |= ORPHAN_CGROUP_ID_AT_END;
+  process->stdin_at_end = current_file_identity(0);
   const __u8 exec_count = BPF_CORE_READ(task, self_exec_id);
   if (process->exec_count != exec_count) process->flags |= ORPHAN_UNDESCRIBED;
   if (status == SIGKILL && BPF_CORE_READ(task, signal, oom_mm)) {

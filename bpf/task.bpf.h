@@ -80,8 +80,18 @@ static __always_inline __u32 current_file_identity(__u32 fd) {
   return file ? file_identity(file) : 0;
 }
 
-// Equal for two tasks if they are in the same cgroup in every hierarchy, v1 and v2.
-__noinline int hash_cgroups(__u64 task_address) {
+static __always_inline __u64 working_directory(struct task_struct* task) {
+  return (__u64)BPF_CORE_READ(task, fs, pwd.dentry);
+}
+
+struct cgroup_key {
+  __u64 id;    // In the unified hierarchy or, if it is at the top there, in the first other one.
+  __u32 hash;  // Over every hierarchy, v1 and v2.
+};
+
+__noinline int read_cgroups(__u64 task_address, struct cgroup_key* key) {
+  if (!key) return 0;
+  key->id = 1;
   struct task_struct* task = (void*)task_address;
   struct css_set* set = BPF_CORE_READ(task, cgroups);
   struct list_head* head = &set->cgrp_links;
@@ -96,7 +106,11 @@ __noinline int hash_cgroups(__u64 task_address) {
     struct cgroup* cgroup = BPF_CORE_READ(link, cgrp);
     const __u64 id = BPF_CORE_READ(cgroup, kn, id);
     // The top cgroup adds nothing, so that mounting another hierarchy changes no hash.
-    if (id != 1) hash += mix(mix(id) + BPF_CORE_READ(cgroup, root, hierarchy_id));
+    if (id == 1) continue;
+    const int hierarchy = BPF_CORE_READ(cgroup, root, hierarchy_id);
+    hash += mix(mix(id) + hierarchy);
+    if (hierarchy == 0 || key->id == 1) key->id = id;
   }
-  return hash >> 32;
+  key->hash = hash >> 32;
+  return 0;
 }

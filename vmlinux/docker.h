@@ -4,16 +4,11 @@
 
 #include "vmlinux.h"
 
-enum { BPF_MAP_TYPE_LRU_HASH = 9 };
 enum { BPF_EXIST = 2 };
 enum bpf_func_id { BPF_FUNC_skc_to_unix_sock };
 enum iter_type { ITER_IOVEC, ITER_UBUF };
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-
-struct super_block {
-  __u32 s_dev;
-};
 
 struct inode___docker {
   kuid_t i_uid;

@@ -19,10 +19,11 @@ enum { false, true };
 enum {
   BPF_MAP_TYPE_HASH = 1,
   BPF_MAP_TYPE_ARRAY = 2,
+  BPF_MAP_TYPE_LRU_HASH = 9,
   BPF_MAP_TYPE_RINGBUF = 27,
 };
 enum { BPF_ANY = 0, BPF_NOEXIST = 1 };
-enum { BPF_F_MMAPABLE = 1 << 10 };
+enum { BPF_F_NO_PREALLOC = 1, BPF_F_MMAPABLE = 1 << 10 };
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -79,6 +80,16 @@ struct sighand_struct {
   struct k_sigaction action[64];
 };
 
+struct task_io_accounting {
+  __u64 rchar;
+  __u64 wchar;
+  __u64 write_bytes;
+};
+
+struct sched_entity {
+  __u64 sum_exec_runtime;
+};
+
 struct signal_struct {
   atomic_t live;
   int nr_threads;
@@ -87,6 +98,10 @@ struct signal_struct {
   unsigned int flags;
   struct pid* pids[4];
   int leader;
+  __u64 cutime;
+  __u64 cstime;
+  __u64 sum_sched_runtime;
+  struct task_io_accounting ioac;
   struct mm_struct* oom_mm;
 };
 
@@ -102,18 +117,48 @@ struct dentry {
   struct qstr d_name;
 };
 
+struct vfsmount {
+  struct dentry* mnt_root;
+};
+
+struct mount {
+  struct dentry* mnt_mountpoint;
+  struct vfsmount mnt;
+};
+
 struct path {
+  struct vfsmount* mnt;
   struct dentry* dentry;
+};
+
+struct fs_struct {
+  struct path pwd;
+};
+
+struct super_block {
+  __u32 s_dev;
+  unsigned long s_magic;
+};
+
+struct file_operations {
+  int (*open)(void);
 };
 
 struct inode {
   unsigned short i_mode;
   unsigned long i_ino;
   __u32 i_rdev;
+  unsigned int i_nlink;
+  __s64 i_size;
+  atomic_t i_writecount;
+  struct super_block* i_sb;
 };
 
 struct file {
   unsigned int f_mode;
+  unsigned int f_flags;
+  __s64 f_pos;
+  const struct file_operations* f_op;
   struct path f_path;
   struct inode* f_inode;
   void* private_data;
@@ -134,7 +179,26 @@ struct pipe_inode_info {
   unsigned int writers;
 };
 
+struct net {
+  struct ns_common ns;
+};
+
+typedef struct {
+  struct net* net;
+} possible_net_t;
+
+struct in6_addr {
+  union {
+    __be32 u6_addr32[4];
+  } in6_u;
+};
+
 struct sock_common {
+  __be32 skc_daddr;
+  __be32 skc_rcv_saddr;
+  struct in6_addr skc_v6_daddr;
+  struct in6_addr skc_v6_rcv_saddr;
+  possible_net_t skc_net;
   __be16 skc_dport;
   __u16 skc_num;
   unsigned short skc_family;
@@ -144,6 +208,11 @@ struct sock_common {
 
 struct sock {
   struct sock_common __sk_common;
+};
+
+struct tcp_sock {
+  __u32 copied_seq;
+  __u64 bytes_acked;
 };
 
 struct socket {
@@ -216,6 +285,9 @@ struct task_struct {
   __u64 start_boottime;
   const struct cred* real_cred;
   char comm[16];
+  struct sched_entity se;
+  struct task_io_accounting ioac;
+  struct fs_struct* fs;
   struct files_struct* files;
   struct signal_struct* signal;
   struct sighand_struct* sighand;

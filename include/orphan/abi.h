@@ -56,6 +56,7 @@ enum orphan_flag {
   // Of its end.
   ORPHAN_OUT_OF_MEMORY = 1 << 20,
   ORPHAN_END_UNSEEN = 1 << 21,
+  ORPHAN_CGROUP_ID_AT_END = 1 << 22,  // The first release's programs do not note it.
 };
 
 // One process, from its fork until it has ended and nothing that it launched is left. Fields with
@@ -74,19 +75,19 @@ struct orphan_process {
   __u32 refs;   // ORPHAN_ALIVE, plus one for each child's record, plus `holds`.
   __u32 holds;  // Leftovers that are not processes.
   __u32 flags;
-  __u32 pid;            // In the daemon's PID namespace.
-  __u32 inner_pid;      // In its own,
-  __u32 pid_namespace;  // whose inode this is.
-  __u32 uid;            // Real, as last seen.
-  __u32 parent_uid;     // This and the next two are the parent's at the fork.
-  __u32 parent_pgid;
-  __u32 parent_stdout;
+  __u32 pid;             // In the daemon's PID namespace.
+  __u32 inner_pid;       // In its own,
+  __u32 pid_namespace;   // whose inode this is.
+  __u32 uid;             // Real, as last seen.
+  __u32 parent_uid;      // This and the next two are the parent's at the fork.
+  __u32 parent_pgid;     // It and the next matter only while the process lives. Under
+  __u32 parent_stdout;   // ORPHAN_CGROUP_ID_AT_END they are the low and high halves of that id.
   __u32 sid;             // At its end, if it left something.
   __u32 cgroups;         // Likewise; a hash over all hierarchies.
   __u32 sent_to_parent;  // Bit n: it or a descendant sent its parent signal n.
   __u32 told_by;         // The sender of `told_signal`; 0 for a terminal or the kernel.
   __u32 run_uid;         // Who declared `run`.
-  __u32 stdin_at_end;    // For a shell that left something, as in `stdout_at_exec`.
+  __u32 stdin_at_end;    // If it left something, as in `stdout_at_exec`.
   __u32 last_child;      // The pid of its latest fork.
   __u16 status;          // As wait() reports it.
   __u8 told_signal;      // The last SIGINT, SIGTERM or SIGKILL from anyone but itself and orphand.
@@ -96,14 +97,14 @@ struct orphan_process {
   __u8 verdict;     // An orphan::Reason.
   __u8 run;
   __u8 settled;  // As a root, it has been dealt with.
-  __u8 stopped;  // orphand sent it SIGSTOP before judging it, and may owe it a SIGCONT.
+  __u8 stopped;  // orphand sent it SIGSTOP, and may owe it a SIGCONT.
 
   // A fork inherits the rest.
   __u8 keep;
   __u8 exec_count;  // task->self_exec_id, by which a missed exec shows.
   __u16 account;    // Whose quota it counts against; 0 is root's, which has no limit.
   __u16 command_length;
-  __u32 stdout_at_exec;  // For a shell, a hash that identifies the open file; otherwise 0.
+  __u32 stdout_at_exec;  // A hash that identifies the open file; 0 if closed or unknown.
   char command[ORPHAN_COMMAND_BYTES];
 };
 ORPHAN_ASSERT_SIZE(struct orphan_process, 440);
@@ -120,12 +121,27 @@ struct orphan_state {
   __u32 quota;             // Entries for each account.
   __u8 alarm;              // A loss has rung the doorbell, and further ones need not.
   __u8 wake_on_success;
-  __u8 dry_run;  // The last daemon's mode.
-  __u8 reserved[5];
+  __u8 dry_run;            // The last daemon's mode.
+  __u8 watching_commands;  // An exec is to be looked up in `watched_commands`.
+  __u8 reserved[4];
 };
 ORPHAN_ASSERT_SIZE(struct orphan_state, 64);
 
-// A doorbell record is the __u64 id of a process to look at, or 0 after a loss.
+// What the looks at a watched process have shown, so that the next daemon can go on watching. The
+// `watches` map holds it under the process's id, and only the daemon writes there.
+struct orphan_watch {
+  __u64 idle_ns;    // For how long it has been seen idle,
+  __u64 quiet_ns;   // or at least without work.
+  __u64 worked_ns;  // From its first work to its last; 0 if it never worked.
+  __u8 was_busy;
+  __u8 had_client;
+  __u8 hold;  // The orphan::Reason for which its session's leaks are only reported, or 0.
+  __u8 reserved[5];
+};
+ORPHAN_ASSERT_SIZE(struct orphan_watch, 32);
+
+// A doorbell record is the __u64 id of a process to look at, the orphan_command_key() of a watched
+// listener that was started again, or 0 after a loss.
 
 // Not stored: the daemon's calls into the programs that it loaded itself.
 
@@ -134,8 +150,8 @@ enum orphan_operation {
   ORPHAN_OP_CONDEMN,  // value: the verdict; extra: the exec_count that was judged.
   ORPHAN_OP_SET_VERDICT,
   ORPHAN_OP_SET_STOPPED,  // Returns whether it runs.
-  ORPHAN_OP_KEEP,
-  ORPHAN_OP_RUN,  // value: the uid.
+  ORPHAN_OP_KEEP,         // Likewise.
+  ORPHAN_OP_RUN,          // value: the uid.
   ORPHAN_OP_SETTLE,
   ORPHAN_OP_SET_COMMAND,  // From the slot; value: the length.
   ORPHAN_OP_COLLECT,      // Goes on with a release that ran out of steps.
@@ -155,7 +171,7 @@ struct orphan_call {
 enum orphan_query_flag {
   ORPHAN_QUERY_FACTS = 1 << 0,
   ORPHAN_QUERY_DESCRIPTORS = 1 << 1,
-  ORPHAN_QUERY_RUNNABLE = 1 << 2,
+  ORPHAN_QUERY_THREADS = 1 << 2,  // The counters, `runnable` and `waits_for_disk`.
 };
 
 struct orphan_query {
@@ -179,10 +195,27 @@ enum orphan_file_kind {
   ORPHAN_FILE_CLOSED,
   ORPHAN_FILE_OTHER,
   ORPHAN_FILE_NULL,
+  ORPHAN_FILE_REGULAR,  // Or a block device.
+  ORPHAN_FILE_TERMINAL,
+  ORPHAN_FILE_FUSE,
   ORPHAN_FILE_PIPE,
   ORPHAN_FILE_UNIX,
   ORPHAN_FILE_TCP_LISTENER,
-  ORPHAN_FILE_INET,
+  ORPHAN_FILE_TCP,
+  ORPHAN_FILE_INET,  // Any other IP socket.
+};
+
+enum orphan_file_flag {
+  ORPHAN_FILE_DEAD = 1 << 0,  // Nobody holds its other end, or it is a terminal that was hung up.
+  ORPHAN_FILE_READABLE = 1 << 1,
+  ORPHAN_FILE_WRITABLE = 1 << 2,
+  ORPHAN_FILE_APPENDS = 1 << 3,
+  ORPHAN_FILE_OTHER_WRITERS = 1 << 4,  // It was opened for writing more than once.
+  ORPHAN_FILE_TRANSIENT = 1 << 5,      // Unlinked, or in /dev/shm.
+  ORPHAN_FILE_LISTENS = 1 << 6,
+  ORPHAN_FILE_CONNECTED = 1 << 7,
+  ORPHAN_FILE_ACCEPTED = 1 << 8,    // A Unix connection on the server's side.
+  ORPHAN_FILE_LOCAL_PEER = 1 << 9,  // A TCP connection within one network namespace.
 };
 
 enum {
@@ -193,20 +226,38 @@ enum {
 };
 
 struct orphan_file {
-  __u64 reads_from;  // Equal values name the two ends of one pipe or socket pair.
+  __u64 reads_from;  // Equal values name the two ends of one pipe or connection.
   __u64 writes_to;
+  __u64 offset;  // For a TCP connection, a number that grows with the bytes moved.
+  __u64 size;
   __u32 fd;
-  __u32 identity;  // As in `stdout_at_exec`.
+  __u32 identity;     // As in `stdout_at_exec`.
+  __u32 file_system;  // Its magic number, for a regular file.
+  __u32 network;      // The inode of an IP socket's namespace.
   __u16 port;
+  __u16 peer_port;
+  __u16 flags;
   __u8 kind;
-  __u8 dead;
-  char peer_path[ORPHAN_SOCKET_PATH_BYTES];
+  __u8 reserved;
+  char name[ORPHAN_SOCKET_PATH_BYTES];  // A regular file's own, or the path of a Unix peer.
+};
+
+// Sums over a process's threads, those that have ended, and the children that it has waited for.
+struct orphan_counters {
+  __u64 cpu_ns;
+  __u64 read;     // Bytes, through any descriptor.
+  __u64 written;  // Likewise.
+  __u64 stored;   // Bytes that it gave a disk to write.
 };
 
 // Where a call leaves its answer. Each thread of the daemon has its own.
 struct orphan_slot {
   __u64 init_start_ns;
   __u64 rss_pages;
+  __u64 cgroup_id;
+  __u64 directory;  // Equal for two processes that have the same working directory.
+  __u64 next_thread;
+  struct orphan_counters counters;
   __u32 level;
   __u32 viewer_pid;  // 0 if the viewer's namespace cannot see it.
   __u32 uid;
@@ -223,7 +274,34 @@ struct orphan_slot {
   __u8 exec_count;
   __u8 unreadable;
   __u8 runnable;  // One of its threads is on a CPU or waits for one.
-  __u8 reserved[2];
+  __u8 waits_for_disk;
+  __u8 ignores_term;
   struct orphan_file files[ORPHAN_FILES_PER_QUERY];
   char command[ORPHAN_COMMAND_BYTES];
 };
+
+// What the programs note about watched processes between two looks.
+
+struct orphan_watched_process {
+  __u64 root;
+  __u64 connections;  // Opened by it or a descendant, to a peer outside the root's session.
+};
+
+struct orphan_watched_port {
+  __u64 root;
+  __u64 accepted;
+  __u64 from_inside;  // Of those, the connections that the root's own session opened.
+};
+
+static inline __u64 orphan_port_key(__u32 network, __u16 port) {
+  return (__u64)network << 16 | port;
+}
+
+// Equal for two processes with the same command line, uid, PID namespace and working directory.
+static inline __u64 orphan_command_key(const struct orphan_process* process, __u64 directory) {
+  __u64 key = directory + ((__u64)process->pid_namespace << 32 | process->uid);
+  for (unsigned i = 0; i < ORPHAN_COMMAND_BYTES && i < process->command_length; i++) {
+    key = (key ^ (__u8)process->command[i]) * 0x100000001b3ULL;
+  }
+  return key;
+}

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "orphan/evidence/collector.h"
+#include "orphan/evidence/kernel_source.h"
 #include "orphan/judge/judge.h"
 
 namespace orphan {
@@ -10,9 +11,14 @@ namespace {
 
 class KernelProcesses : public ProcessSource {
  public:
-  KernelProcesses(const ProcessTable& table, const VerdictNotes& notes, Inspector inspector,
-                  const Locator& locator, Viewpoint home)
-      : table_(table), notes_(notes), inspector_(inspector), locator_(locator), home_(home) {}
+  KernelProcesses(const ProcessTable& table, const VerdictNotes& notes, Gate& gate,
+                  Inspector inspector, const Locator& locator, Viewpoint home)
+      : table_(table),
+        notes_(notes),
+        gate_(gate),
+        inspector_(inspector),
+        locator_(locator),
+        home_(home) {}
 
   Viewpoint home() const override { return home_; }
   Result<> for_each(const std::function<void(const Process&)>& visit) const override {
@@ -43,7 +49,10 @@ class KernelProcesses : public ProcessSource {
   }
 
   std::vector<Judged> preview(const Order& order, const Config& config) override {
-    const auto session = EvidenceCollector(table_, inspector_, reader()).survey(order, config);
+    KernelSource source(table_, inspector_, reader());
+    std::optional<Session> session;
+    if (auto found = collect(source, config, order))
+      session = make_session(std::move(*found), config);
     if (!session || session->members[1].process.ended()) return {};
     std::vector<Judged> judged;
     std::vector<bool> shielded(session->members.size());
@@ -58,7 +67,9 @@ class KernelProcesses : public ProcessSource {
     return judged;
   }
 
-  bool keep(ProcessId id) override { return inspector_.apply(ORPHAN_OP_KEEP, id); }
+  bool keep(ProcessId id) override {
+    return gate_.keep([&] { return inspector_.apply(ORPHAN_OP_KEEP, id); });
+  }
   bool declare_run(ProcessId id, uid_t uid) override {
     return inspector_.apply(ORPHAN_OP_RUN, id, uid);
   }
@@ -69,6 +80,7 @@ class KernelProcesses : public ProcessSource {
 
   const ProcessTable& table_;
   const VerdictNotes& notes_;
+  Gate& gate_;
   Inspector inspector_;
   const Locator& locator_;
   const Viewpoint home_;
@@ -78,9 +90,10 @@ class KernelProcesses : public ProcessSource {
 }  // namespace
 
 std::unique_ptr<ProcessSource> kernel_processes(const ProcessTable& table,
-                                                const VerdictNotes& notes, Inspector inspector,
-                                                const Locator& locator, Viewpoint home) {
-  return std::make_unique<KernelProcesses>(table, notes, inspector, locator, home);
+                                                const VerdictNotes& notes, Gate& gate,
+                                                Inspector inspector, const Locator& locator,
+                                                Viewpoint home) {
+  return std::make_unique<KernelProcesses>(table, notes, gate, inspector, locator, home);
 }
 
 }  // namespace orphan

@@ -18,6 +18,7 @@ VerdictNotes::Entry plain_note(State state, Reason reason) {
 
 VerdictNotes::Entry own_verdict(const Process& process) {
   const Reason reason = process.reason();
+  if (reason == Reason::kNone) return plain_note(State::kPending, reason);
   const State state = spares(reason)         ? State::kSpared
                       : only_reports(reason) ? State::kWouldReap
                                              : State::kReaping;
@@ -82,7 +83,12 @@ void TableSnapshot::inherit(size_t index) {
     entry.ended_root = ended ? entry.parent : parent.ended_root;
     entry.judged = is_root ? kNobody : parent.judged;
   }
-  if (entry.process.reason() != Reason::kNone && !entry.process.ended()) entry.judged = index;
+  if (entry.process.ended()) return;
+  // One that is being watched speaks for its subtree, as one with a verdict does.
+  const bool leads = entry.parent != kNobody && entries_[entry.parent].process.ended();
+  if (entry.process.reason() != Reason::kNone || (leads && source_->note(entry.process.id))) {
+    entry.judged = index;
+  }
 }
 
 size_t TableSnapshot::find(ProcessId id) const {
@@ -99,7 +105,9 @@ VerdictNotes::Entry TableSnapshot::implied_verdict(const Entry& entry) const {
       return {note.root, State::kPending, Reason::kNone,
               fmt::format("its turn comes after its ancestor, pid {}", above.pid)};
     }
-    note.evidence = fmt::format("it descends from pid {}, and {}", above.pid, note.evidence);
+    note.evidence = fmt::format(
+        "it descends from pid {}{} {}", above.pid,
+        note.state == State::kPending ? ", and is watched with it:" : ", and", note.evidence);
     return note;
   }
   if (entry.ended_root == kNobody) return plain_note(State::kRunning, Reason::kNone);

@@ -74,8 +74,16 @@ std::vector<std::optional<Inspector::Glance>> FactReader::for_showing(
   return all;
 }
 
+std::optional<Facts> FactReader::for_checking(const Process& process) {
+  std::optional<Inspector::Glance> glance = inspector_.glance(process);
+  if (!glance) return std::nullopt;
+  Places places;
+  add_place(process, glance->facts, places);
+  return std::move(glance->facts);
+}
+
 void FactReader::add_place(const Process& process, Facts& facts, Places& places) {
-  if (const auto known = places.find(facts.cgroups); known != places.end()) {
+  if (const auto known = places.find(facts.cgroup); known != places.end()) {
     facts.place = known->second;
     return;
   }
@@ -84,22 +92,22 @@ void FactReader::add_place(const Process& process, Facts& facts, Places& places)
     cgroups_.clear();
     cgroups_since_ = now;
   }
-  auto cached = cgroups_.find(facts.cgroups);
+  auto cached = cgroups_.find(facts.cgroup);
   if (cached == cgroups_.end()) {
     auto text = std::move(reader_.read({request(process, "cgroup", kMaxCgroupBytes)}).front());
-    // The text stands for the hash only if the process neither moved nor began to exit meanwhile.
+    // The text stands for the id only if the process neither moved nor began to exit meanwhile.
     const auto after = inspector_.glance(process);
-    if (!text || !after || after->facts.cgroups != facts.cgroups ||
+    if (!text || !after || after->facts.cgroup != facts.cgroup ||
         inspector_.presence(process) != ORPHAN_RUNNING) {
       return lack(facts, "its cgroup could not be read");
     }
     Cgroups found{*text, parse_cgroup_paths(*text), in_systemd_service(*text)};
-    cached = cgroups_.emplace(facts.cgroups, std::move(found)).first;
+    cached = cgroups_.emplace(facts.cgroup, std::move(found)).first;
   }
   const Cgroups& cgroups = cached->second;
   facts.place = std::make_shared<Place>(
       Place{cgroups.paths, cgroups.in_service, locator_.locate(cgroups.text)});
-  places.emplace(facts.cgroups, facts.place);
+  places.emplace(facts.cgroup, facts.place);
 }
 
 void FactReader::add_environment(const Process& process, Facts& facts) {

@@ -1,318 +1,256 @@
-#include "orphan/judge/judge.h"
+// The signs of intent, and what cancels them. Each mark gives its evidence, or nothing.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <csignal>
 
+#include "marks.h"
 #include "orphan/sys/signals.h"
 
 namespace orphan {
 namespace {
 
-// Wrappers that pass a signal on to their child, or take it along when they end.
-bool is_relay(const Command& command) {
-  constexpr std::array<std::string_view, 9> kRelays = {
-      "timeout", "sudo", "doas", "su", "runuser", "unshare", "bwrap", "tini", "dumb-init"};
-  if (command.empty()) return false;
-  const std::string_view name = std::string_view(command[0]).substr(command[0].rfind('/') + 1);
-  return std::find(kRelays.begin(), kRelays.end(), name) != kRelays.end();
+bool in_other_sid(const Judged& it) {
+  if (it.facts.sid_leader) return true;
+  if (it.parent.ended()) return it.facts.sid != it.parent.sid;
+  const auto& live_parent = it.session.members[it.member.parent].facts;
+  return live_parent && it.facts.sid != live_parent->sid;
 }
 
-// Each mark gives its evidence, or nothing if it does not hold.
-class Marks {
- public:
-  Marks(const Session& session, size_t index)
-      : session_(session),
-        index_(index),
-        member_(session.members[index]),
-        process_(member_.process),
-        parent_(session.parent_of(index)),
-        facts_(member_.facts.value()),
-        exceptions_(member_.ruling.treatment.policy != Policy::kCareful) {}
+// The launcher detached it, not the program itself, and nobody is left to talk to it.
+bool is_coprocess(const Judged& it) {
+  return it.member.policy() != Policy::kCareful && it.process.has(ORPHAN_EXEC_OWN_SID) &&
+         it.facts.in.dead() && it.facts.out.dead();
+}
 
-  std::string is_protected() const {
-    if (process_.inner_pid == 1) return "it is the init of a PID namespace";
-    if (facts_.is_self || (process_.has(ORPHAN_ORPHAND) && facts_.euid == 0))
-      return "it is orphand";
-    return {};
-  }
+bool in_background(const Judged& it) {
+  const Process& process = it.process;
+  if (!it.parent.ended() || it.parent.signalled() || !process.has(ORPHAN_FROM_SHELL)) return false;
+  if (!it.parent.ending().signal) return true;
+  const bool ignored =
+      process.has(ORPHAN_EXECED) ? process.has(ORPHAN_EXEC_IGNORED_INT) : it.facts.ignores_int;
+  // bash restores SIGINT in `(cmd) &`. It still gives the job a /dev/null of its own to read, and
+  // goes on to other commands.
+  const bool detached = it.facts.in.kind == ORPHAN_FILE_NULL && it.parent.has(ORPHAN_SHELL) &&
+                        it.facts.in.identity != it.parent.stdin_at_end &&
+                        process.pid != it.parent.last_child;
+  return (ignored || detached) && !process.has(ORPHAN_PARENT_IGNORED_INT);
+}
 
-  // Unlike missing facts, a gap in the history never closes.
-  std::string history_gap() const {
-    if (process_.has(ORPHAN_ADOPTED)) return "it was already running when orphand first saw it";
-    if (process_.incomplete != 0) return "one of its execs or forks was not recorded";
-    if (by_hand()) return {};
-    if (parent_.has(ORPHAN_END_UNSEEN)) return "its parent's end was not recorded";
-    if (session_.root().has(ORPHAN_UNDESCRIBED)) return "the root's program was not recorded";
-    return {};
-  }
+bool has_parents_stdout(const Judged& it) {
+  return it.process.parent_stdout != 0 && it.facts.out.identity == it.process.parent_stdout;
+}
 
-  std::string missing_facts() const {
-    if (!facts_.missing.empty()) return facts_.missing;
-    return standing(Placement::Standing::kUndecided);
-  }
+// Whoever deploys a server gives it somewhere else to write.
+bool is_forgotten_server(const Judged& it) {
+  return it.member.policy() != Policy::kCareful && it.member.summary.listener != 0 &&
+         has_parents_stdout(it) && it.facts.out.kind != ORPHAN_FILE_NULL;
+}
 
-  std::string not_permitted() const {
-    const auto check = [&](uid_t uid, const char* whose) {
-      if (permitted(uid, facts_)) return std::string();
-      return fmt::format("{} uid {}, and its own real, effective and saved uids are {}, {} and {}",
-                         whose, uid, facts_.uid, facts_.euid, facts_.suid);
-    };
-    if (by_hand()) return check(session_.order->uid, "the request came from");
-    const Process& root = session_.root();
-    std::string evidence = check(root.uid, "the root had");
-    if (evidence.empty()) {
-      evidence = check(session_.members[member_.top].process.parent_uid, "the root forked as");
-    }
-    // Otherwise `orphanctl run -- sudo ...` would lend a user the power of what sudo starts.
-    if (evidence.empty() && root.run != 0) evidence = check(root.run_uid, "`run` came from");
-    return evidence;
-  }
+std::string handed_off(const Judged& it) {
+  if (!it.parent.ended() || it.parent.signalled() || it.parent.ending().failed()) return {};
+  return "its parent exited 0 and left it running";
+}
 
-  std::string opt_out() const {
-    std::string evidence = opt_out_evidence(member_);
-    return evidence.empty() ? standing(Placement::Standing::kOptedOut) : evidence;
-  }
-
-  std::string rule() const {
-    const Rule* rule = member_.ruling.rule;
-    if (member_.ruling.action != Action::kKeep) return standing(Placement::Standing::kExcluded);
-    if (rule == nullptr) return std::string(reason_meaning(Reason::kRule));
-    return fmt::format("the {}rule \"{}\" keeps it{}{}", rule->builtin ? "built-in " : "",
-                       rule->name, rule->reason.empty() ? "" : ": ", rule->reason);
-  }
-
-  std::string handed_off() const {
-    if (!parent_.ended() || parent_.signalled() || parent_.ending().failed()) return {};
-    return fmt::format("its parent, pid {}, exited 0 and left it running", parent_.pid);
-  }
-
-  std::string nohup() const { return nohup_evidence(session_, index_); }
-
-  std::string own_session() const {
-    if (!in_other_sid() || is_coprocess()) return {};
-    return facts_.sid_leader ? "it called setsid" : "it is not in its parent's POSIX session";
-  }
-
-  std::string shell_job() const {
-    const bool own_group = process_.has(ORPHAN_EXECED) ? process_.has(ORPHAN_EXEC_OWN_GROUP)
-                                                       : facts_.pgid != process_.parent_pgid;
-    if (!process_.has(ORPHAN_FROM_SHELL) || !own_group) return {};
-    return "a shell started it as a job, in another process group";
-  }
-
-  std::string background_job() const {
-    if (!in_background() || is_forgotten_server()) return {};
-    return parent_.ending().signal ? "a shell started it with SIGINT ignored or stdin on "
-                                     "/dev/null, as shells do for `&`"
-                                   : "the root is a shell that exited without waiting for it";
-  }
-
-  std::string ended_root() const {
-    if (!parent_.failed()) return {};
-    // A root that catches the signal ends with a code of its own choosing.
-    const int signal = parent_.ending().signal.value_or(parent_.told_signal);
-    if (signal == 0 || signal >= 32 || (process_.sent_to_parent >> signal & 1) == 0) return {};
-    return fmt::format("it or a descendant sent the {} that ended the root", signal_name(signal));
-  }
-
-  std::string other_cgroup() const {
-    const auto& live_parent = session_.members[member_.parent].facts;
-    // A parent that is on its way out shows no cgroup until it has ended.
-    if (!parent_.ended() && !live_parent) return {};
-    if (facts_.cgroups == (parent_.ended() ? parent_.cgroups : live_parent->cgroups)) return {};
-    return "it is not in its parent's cgroup";
-  }
-
-  std::string supervised() const {
-    const bool in_service = facts_.place && facts_.place->in_service;
-    if (!parent_.failed() || !parent_.has(ORPHAN_FROM_SYSTEMD) || !in_service) return {};
-    return "systemd started the root as a service, so the unit's KillMode= decides";
-  }
-
-  std::string desktop() const {
-    if (process_.has(ORPHAN_VIA_OPENER) || process_.has(ORPHAN_OPENER)) {
-      return "it was opened through xdg-open or gio";
-    }
-    return facts_.display.empty() ? "" : "it is connected to the display at " + facts_.display;
-  }
-
-  std::string attached() const {
-    const Summary& summary = member_.summary;
-    if (summary.relays_to != 0) {
-      return fmt::format(
-          "it could relay a signal to its descendant, pid {}, which is meant to stay",
-          pid_of(summary.relays_to));
-    }
-    if (summary.fed_by == 0) return {};
-    return fmt::format("its stdin is written by pid {}, which is spared", pid_of(summary.fed_by));
-  }
-
-  // Under every policy, or a mark that is always respected would not be. A process that is only
-  // reported itself is never signalled, and so needs no excuse.
-  std::string relays() const {
-    const size_t below = member_.summary.shelters;
-    if (below == 0 || member_.ruling.action == Action::kReport || !is_relay(facts_.command))
-      return {};
-    return fmt::format("it would pass a signal on to pid {}, which must not get one",
-                       pid_of(below));
-  }
-
-  Verdict leak() const {
-    const Rule* rule = member_.ruling.rule;
-    if (by_hand()) {
-      return {Reason::kByHand, fmt::format("uid {} ran orphanctl reap", session_.order->uid)};
-    }
-    if (session_.order) {
-      if (member_.parent != 0) return {Reason::kMaxAge, "an ancestor is older than max_age"};
-      if (rule == nullptr || !rule->max_age) return {Reason::kMaxAge, "it is older than max_age"};
-      return {Reason::kMaxAge, fmt::format("it is older than the {} that the rule \"{}\" allows",
-                                           format_duration(*rule->max_age), rule->name)};
-    }
-    if (member_.ruling.treatment.policy == Policy::kEverything) {
-      return {Reason::kEverything,
-              session_.root().run != 0
-                  ? "the root was started by orphanctl run"
-                  : "the policy is everything, so signs of intent do not count"};
-    }
-    if (in_other_sid()) {
-      return {Reason::kCoprocess,
-              "it was started detached, but stdin and stdout are pipes to the "
-              "ended root"};
-    }
-    if (in_background()) {
-      const Member& listener = session_.members[member_.summary.listener];
-      return {Reason::kForgottenServer,
-              fmt::format("it is a background job that serves TCP port {} and still writes to the "
-                          "script's own output",
-                          listener.facts.value().listens_on.value_or(0))};
-    }
-    if (facts_.in.dead && facts_.out.dead) {
-      return {Reason::kLeak, "stdin and stdout are pipes to the ended root"};
-    }
-    if (facts_.out.dead) return {Reason::kLeak, "stdout is a pipe to the ended root"};
-    return {Reason::kLeak, std::string(reason_meaning(Reason::kLeak))};
-  }
-
- private:
-  bool by_hand() const { return session_.order && session_.order->reason == Reason::kByHand; }
-  uint32_t pid_of(size_t index) const { return session_.members[index].process.pid; }
-
-  std::string standing(Placement::Standing which) const {
-    if (!facts_.place || facts_.place->placement.standing != which) return {};
-    const std::string& evidence = facts_.place->placement.evidence;
-    return evidence.empty() ? "of where it runs" : evidence;
-  }
-
-  bool in_other_sid() const {
-    if (facts_.sid_leader) return true;
-    if (parent_.ended()) return facts_.sid != parent_.sid;
-    const auto& live_parent = session_.members[member_.parent].facts;
-    return live_parent && facts_.sid != live_parent->sid;
-  }
-
-  // The launcher detached it, not the program itself, and nobody is left to talk to it.
-  bool is_coprocess() const {
-    return exceptions_ && process_.has(ORPHAN_EXEC_OWN_SID) && facts_.in.dead && facts_.out.dead;
-  }
-
-  bool in_background() const {
-    if (!parent_.failed() || !process_.has(ORPHAN_FROM_SHELL)) return false;
-    if (!parent_.ending().signal) return true;
-    const bool ignored =
-        process_.has(ORPHAN_EXECED) ? process_.has(ORPHAN_EXEC_IGNORED_INT) : facts_.ignores_int;
-    // bash restores SIGINT in `(cmd) &`. It still gives the job a /dev/null of its own to read, and
-    // goes on to other commands.
-    const bool detached = facts_.in.kind == ORPHAN_FILE_NULL && parent_.has(ORPHAN_SHELL) &&
-                          facts_.in.identity != parent_.stdin_at_end &&
-                          process_.pid != parent_.last_child;
-    return (ignored || detached) && !process_.has(ORPHAN_PARENT_IGNORED_INT);
-  }
-
-  // Whoever deploys a server gives it somewhere else to write.
-  bool is_forgotten_server() const {
-    return exceptions_ && member_.summary.listener != 0 && process_.parent_stdout != 0 &&
-           facts_.out.identity == process_.parent_stdout && facts_.out.kind != ORPHAN_FILE_NULL;
-  }
-
-  const Session& session_;
-  const size_t index_;
-  const Member& member_;
-  const Process& process_;
-  const Process& parent_;
-  const Facts& facts_;
-  const bool exceptions_;
-};
-
-struct Mark {
-  Reason reason;
-  std::string (Marks::*evidence)() const;
-};
-
-constexpr Mark kMarks[] = {
-    {Reason::kProtected, &Marks::is_protected},
-    {Reason::kUnknown, &Marks::history_gap},
-    {Reason::kUnknown, &Marks::missing_facts},
-    {Reason::kNotPermitted, &Marks::not_permitted},
-    {Reason::kOptOut, &Marks::opt_out},
-    {Reason::kRule, &Marks::rule},
-    {Reason::kHandedOff, &Marks::handed_off},
-    {Reason::kNohup, &Marks::nohup},
-    {Reason::kOwnSession, &Marks::own_session},
-    {Reason::kShellJob, &Marks::shell_job},
-    {Reason::kBackgroundJob, &Marks::background_job},
-    {Reason::kEndedRoot, &Marks::ended_root},
-    {Reason::kOtherCgroup, &Marks::other_cgroup},
-    {Reason::kSupervised, &Marks::supervised},
-    {Reason::kDesktop, &Marks::desktop},
-    {Reason::kAttached, &Marks::attached},
-};
-
-}  // namespace
-
-std::string nohup_evidence(const Session& session, size_t index) {
-  const Member& member = session.members[index];
-  const Process& process = member.process;
+std::string nohup(const Judged& it) {
+  const Process& process = it.process;
   if (process.has(ORPHAN_RAN_NOHUP)) return "it was started through nohup";
-  const bool ignores_now = member.facts && member.facts->ignores_hup;
-  if (process.has(ORPHAN_IGNORED_HUP) || (ignores_now && !process.has(ORPHAN_PARENT_IGNORED_HUP))) {
+  if (process.has(ORPHAN_IGNORED_HUP) ||
+      (it.facts.ignores_hup && !process.has(ORPHAN_PARENT_IGNORED_HUP))) {
     return "it came to ignore SIGHUP, which its parent did not";
   }
   // 129 alone is no hang-up: git exits with it after bad usage.
-  const Process& parent = session.parent_of(index);
-  const Ending ending = parent.ending();
+  const Ending ending = it.parent.ending();
   const bool hung_up =
-      ending.signal == SIGHUP || (parent.hung_up != 0 && ending.exit_code == 128 + SIGHUP);
-  return parent.failed() && hung_up ? "it outlived the hang-up that ended the root" : "";
+      ending.signal == SIGHUP || (it.parent.hung_up != 0 && ending.exit_code == 128 + SIGHUP);
+  return it.parent.failed() && hung_up ? "it outlived the hang-up that ended the root" : "";
 }
 
-std::string opt_out_evidence(const Member& member) {
-  if (member.process.keep != 0) return "orphanctl keep asked for it to stay";
-  if (member.process.has(ORPHAN_OPT_OUT) || (member.facts && member.facts->opt_out)) {
-    return "its environment has ORPHAND_KEEP=1 or a dontKillMe cookie";
+std::string own_session(const Judged& it) {
+  if (!in_other_sid(it) || is_coprocess(it)) return {};
+  return it.facts.sid_leader ? "it called setsid" : "it is not in its parent's POSIX session";
+}
+
+std::string shell_job(const Judged& it) {
+  const Process& process = it.process;
+  const bool own_group = process.has(ORPHAN_EXECED) ? process.has(ORPHAN_EXEC_OWN_GROUP)
+                                                    : it.facts.pgid != process.parent_pgid;
+  if (!process.has(ORPHAN_FROM_SHELL) || !own_group) return {};
+  return "a shell started it as a job, in another process group";
+}
+
+std::string background_job(const Judged& it) {
+  if (!in_background(it) || is_forgotten_server(it)) return {};
+  return it.parent.ending().signal
+             ? "a shell started it with SIGINT ignored or stdin on /dev/null, as shells do for `&`"
+             : "the root is a shell that exited without waiting for it";
+}
+
+std::string ended_root(const Judged& it) {
+  if (!it.parent.ended() || it.parent.signalled()) return {};
+  // A root that catches the signal ends with a code of its own choosing.
+  const int signal = it.parent.ending().signal.value_or(it.parent.told_signal);
+  if (signal == 0 || signal >= 32 || (it.process.sent_to_parent >> signal & 1) == 0) return {};
+  return fmt::format("it or a descendant sent the {} that ended the root", signal_name(signal));
+}
+
+std::string other_cgroup(const Judged& it) {
+  const auto& live_parent = it.session.members[it.member.parent].facts;
+  // A parent that is on its way out shows no cgroup until it has ended.
+  if (!it.parent.ended() && !live_parent) return {};
+  const CgroupId parents = it.parent.ended() ? it.parent.cgroup_at_end() : live_parent->cgroup;
+  return it.facts.cgroup.differs_from(parents) ? "it is not in its parent's cgroup" : "";
+}
+
+// The service's main process has ended if the line of ended processes reaches the one that systemd
+// started. While a wrapper lives on, KillMode= has no say.
+std::string supervised(const Judged& it) {
+  const bool in_service = it.facts.place && it.facts.place->in_service;
+  if (!in_service || !it.parent.ended() || it.parent.signalled()) return {};
+  const Process& root = it.session.root();
+  bool found =
+      it.parent.has(ORPHAN_FROM_SYSTEMD) || (root.ended() && root.has(ORPHAN_FROM_SYSTEMD));
+  for (const auto& [ancestor, cgroup] : it.session.ancestors) {
+    if (!root.ended() || !ancestor.ended() || cgroup.differs_from(it.facts.cgroup)) break;
+    found = found || ancestor.has(ORPHAN_FROM_SYSTEMD);
   }
-  return {};
+  return found ? "systemd started the root as a service, so the unit's KillMode= decides" : "";
+}
+
+std::string desktop(const Judged& it) {
+  if (it.process.has(ORPHAN_VIA_OPENER) || it.process.has(ORPHAN_OPENER)) {
+    return "it was opened through xdg-open or gio";
+  }
+  const Descriptor* display = it.facts.find_descriptor(std::mem_fn(&Descriptor::leads_to_display));
+  return display == nullptr ? "" : "it is connected to the display at " + display->name;
+}
+
+std::string mount(const Judged& it) {
+  if (it.facts.find_descriptor(ORPHAN_FILE_FUSE) == nullptr) return {};
+  return "it holds /dev/fuse, so a mounted file system depends on it";
+}
+
+std::string attached(const Judged& it) {
+  const Summary& summary = it.member.summary;
+  if (summary.relays_to != 0) {
+    return fmt::format("it could relay a signal to its descendant, pid {}, which is meant to stay",
+                       it.pid_of(summary.relays_to));
+  }
+  if (summary.attached_to == 0) return {};
+  return fmt::format("it has a live pipe or connection to pid {}, which is spared",
+                     it.pid_of(summary.attached_to));
+}
+
+constexpr Mark kSignsOfIntent[] = {
+    {Reason::kHandedOff, handed_off},
+    {Reason::kNohup, nohup},
+    {Reason::kOwnSession, own_session},
+    {Reason::kShellJob, shell_job},
+    {Reason::kBackgroundJob, background_job},
+    {Reason::kEndedRoot, ended_root},
+    {Reason::kOtherCgroup, other_cgroup},
+    {Reason::kSupervised, supervised},
+    {Reason::kDesktop, desktop},
+    {Reason::kMount, mount},
+    {Reason::kAttached, attached},
+};
+
+// The marks that `thorough` can lift.
+bool is_weak(const Member& member, Reason mark) {
+  return mark == Reason::kHandedOff || mark == Reason::kOwnSession ||
+         mark == Reason::kBackgroundJob ||
+         (mark == Reason::kNohup && !member.process.has(ORPHAN_RAN_NOHUP));
+}
+
+// A real daemon points its stdout at /dev/null or a file.
+bool lifts(const Judged& it, Reason mark) {
+  if (it.member.policy() != Policy::kThorough || it.session.order || !is_weak(it.member, mark)) {
+    return false;
+  }
+  return it.facts.out.dead() ||
+         (in_background(it) && has_parents_stdout(it) && it.facts.out.is_terminal_or_pipe());
+}
+
+Verdict ordered(const Judged& it) {
+  const Order& order = it.session.order.value();
+  const Rule* rule = it.member.ruling.rule;
+  if (it.session.by_hand()) {
+    return {Reason::kByHand, fmt::format("uid {} ran orphanctl reap", order.uid)};
+  }
+  if (it.member.parent != 0) return {Reason::kMaxAge, "an ancestor is older than max_age"};
+  if (rule == nullptr || !rule->max_age) return {Reason::kMaxAge, "it is older than max_age"};
+  return {Reason::kMaxAge, fmt::format("it is older than the {} that the rule \"{}\" allows",
+                                       format_duration(*rule->max_age), rule->name)};
+}
+
+Verdict unmarked(const Judged& it) {
+  if (it.session.order) return ordered(it);
+  if (it.member.policy() == Policy::kEverything) {
+    return {Reason::kEverything, it.session.root().run != 0
+                                     ? "the root was started by orphanctl run"
+                                     : "the policy is everything, so signs of intent do not count"};
+  }
+  if (in_other_sid(it) && is_coprocess(it)) {
+    return {Reason::kCoprocess,
+            "it was started detached, but stdin and stdout are pipes to the ended root"};
+  }
+  if (in_background(it) && is_forgotten_server(it)) {
+    const Facts& server = it.session.members[it.member.summary.listener].facts.value();
+    return {Reason::kForgottenServer,
+            fmt::format("it is a background job that serves TCP port {} and still writes to the "
+                        "script's own output",
+                        server.find_descriptor(ORPHAN_FILE_TCP_LISTENER)->port)};
+  }
+  if (!it.facts.out.dead()) return {Reason::kLeak, std::string(reason_meaning(Reason::kLeak))};
+  if (it.facts.out.kind == ORPHAN_FILE_TERMINAL) return {Reason::kLeak, "its terminal was hung up"};
+  return {Reason::kLeak, it.facts.in.dead() ? "stdin and stdout are pipes to the ended root"
+                                            : "stdout is a pipe to the ended root"};
+}
+
+}  // namespace
+
+bool ignores(const Member& member, Reason mark) {
+  const std::vector<Reason>& ignored = member.ruling.ignored_marks;
+  return member.policy() != Policy::kCareful &&
+         std::find(ignored.begin(), ignored.end(), mark) != ignored.end();
+}
+
+bool verdict_stands(const Member& member) {
+  const Reason earlier = member.process.reason();
+  // A pipe that was live at the inner root's end may have died with the outer one.
+  const bool lifted = member.policy() == Policy::kThorough && is_weak(member, earlier) &&
+                      member.facts && member.facts->out.dead();
+  return earlier != Reason::kNone && member.policy() != Policy::kEverything && !lifted;
+}
+
+bool meant_to_stay(const Session& session, size_t index) {
+  if (!session.members[index].facts) return false;
+  const Judged it(session, index);
+  const auto holds = [&](Reason mark, const std::string& evidence) {
+    return !evidence.empty() && !ignores(it.member, mark) && !lifts(it, mark);
+  };
+  return it.facts.is_self || it.process.has(ORPHAN_ORPHAND) ||
+         !opt_out_evidence(it.member).empty() || holds(Reason::kNohup, nohup(it)) ||
+         holds(Reason::kMount, mount(it));
 }
 
 Verdict judge(const Session& session, size_t index) {
-  const Member& member = session.members[index];
-  const Marks marks(session, index);
-  const bool everything = member.ruling.treatment.policy == Policy::kEverything;
-  for (const Mark& mark : kMarks) {
-    if (everything && !always_respected(mark.reason)) break;
-    std::string evidence = (marks.*mark.evidence)();
-    if (evidence.empty()) continue;
-    const Facts& facts = member.facts.value();
-    const bool provisional =
-        mark.evidence == &Marks::missing_facts && (facts.missing.empty() || facts.may_clear);
-    return {mark.reason, std::move(evidence), provisional};
+  const Judged it(session, index);
+  if (std::optional<Verdict> verdict = respected_mark(it)) return std::move(*verdict);
+  bool lifted = false;
+  for (const Mark& mark : kSignsOfIntent) {
+    if (it.member.policy() == Policy::kEverything) break;
+    std::string evidence = mark.evidence(it);
+    if (evidence.empty() || ignores(it.member, mark.reason)) continue;
+    if (!lifts(it, mark.reason)) return {mark.reason, std::move(evidence)};
+    lifted = true;
   }
-  if (std::string evidence = marks.relays(); !evidence.empty()) {
-    return {Reason::kAttached, std::move(evidence)};
-  }
-  return marks.leak();
+  if (std::optional<Verdict> verdict = relays_to_respected(it)) return std::move(*verdict);
+  if (!lifted) return unmarked(it);
+  return {Reason::kAbandoned, it.facts.out.dead()
+                                  ? "nobody is left to read its stdout"
+                                  : "it is a background job that holds its ended script's output"};
 }
 
 }  // namespace orphan

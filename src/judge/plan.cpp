@@ -1,9 +1,12 @@
 #include "orphan/judge/plan.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
+#include "links.h"
+#include "orphan/judge/use.h"
 #include "orphan/sys/signals.h"
 
 namespace orphan {
@@ -13,6 +16,10 @@ using namespace std::chrono_literals;
 
 // How long a parent that has ended may take to close its descriptors before we judge without that.
 constexpr Duration kReleaseLimit = 10s;
+// For a helper that cleans up after the others, once they have gone.
+constexpr Duration kTimeToCleanUp = 2s;
+// The intervals between looks grow from this. It is also the last one before a reap.
+constexpr Duration kCloseLook = 1s;
 
 class Planner {
  public:
@@ -27,7 +34,10 @@ class Planner {
       pending_.push_back(from);
     }
     // A queue, not recursion: a chain can be as deep as the map is large.
-    for (size_t next = 0; next < pending_.size(); ++next) visit(pending_[next]);
+    for (size_t next = 0; next < pending_.size();) {
+      while (next < pending_.size()) visit(pending_[next++]);
+      reap_unused();
+    }
     if (!session_.complete) retry(began());
     return std::move(plan_);
   }
@@ -36,105 +46,120 @@ class Planner {
   void visit(size_t index) {
     const Member& member = session_.members[index];
     const Process& process = member.process;
+    const Memory memory = progress_.recall(process.id);
     Branch branch = member.branch;
     if (process.ended()) {
       if (process.failed()) branch.below_failure = true;
-      if (process.being_reaped()) branch.countdown = countdown_of(member);
+      if (process.being_reaped()) branch.countdown = countdown_of(member, memory);
       descend(index, branch);
     } else if (process.being_reaped()) {
-      visit_victim(index);
-    } else if (member.facts) {
-      visit_unjudged(index);
-    } else {
+      visit_victim(index, memory);
+    } else if (!member.facts) {
       retry(began());  // It is exiting, and its status decides for its children.
+    } else if (!memory.left_alone && is_ours_to_judge(member)) {
+      visit_unjudged(index, memory);
     }
   }
 
-  void visit_victim(size_t index) {
+  void visit_victim(size_t index, const Memory& memory) {
     const Member& member = session_.members[index];
-    const ProcessId id = member.process.id;
-    const bool known = progress_.countdowns.contains(id);
-    if (!known && member.branch.below_failure && !everything(member)) return;
-    // What the other session spares below it is ours to judge once that one has finished.
-    if (progress_.foreign.contains(id)) return retry(member.process.signalled_at() - 1s);
-
-    // `keep`, a new keep rule, a pause or a switch to dry run stops a reap that has not reached
-    // SIGKILL.
-    const bool killed = progress_.killed.contains(id);
-    if (!killed && member.process.keep != 0) {
-      return settle(index, {Reason::kOptOut, opt_out_evidence(member)});
-    }
-    if (!killed && member.facts && is_asked_for(member))
-      return settle(index, judge(session_, index));
-    const Reason hold = hold_for(member);
-    if (!killed && hold != Reason::kNone && member.process.reason() != Reason::kByHand) {
-      return settle(index, {hold, "it was signalled, and then reaping was turned off"});
-    }
-
-    const Countdown countdown = countdown_of(member);
-    const bool overdue = now_ >= countdown.start + countdown.grace;
     const Reason reason = member.process.reason();
-    if (!known) {
-      add(Step::Kind::kResume, index, {reason, std::string(reason_meaning(reason))}, countdown);
+    const bool inner_roots = member.branch.below_failure && member.policy() != Policy::kEverything;
+    if (!memory.countdown && inner_roots && reason != Reason::kAbandoned) return;
+    // What the other session spares below it is ours to judge once that one has finished.
+    if (memory.foreign) return retry(member.process.signalled_at() - 1s);
+
+    Countdown countdown = countdown_of(member, memory);
+    if (!memory.killed && member.facts) {
+      if (std::optional<Verdict> verdict = objection(session_, index)) {
+        if (verdict->provisional && !gave_up(countdown.end())) return retry(countdown.start);
+        return leave(index, std::move(*verdict));
+      }
+      if (const Reason hold = hold_for(index); hold != Reason::kNone && reason != Reason::kByHand) {
+        return leave(index, {hold, "it was signalled, and then reaping was turned off"});
+      }
+      if (member.summary.cleans_up && !gave_up(countdown.start)) {
+        countdown.grace = std::max(countdown.grace, now_ - countdown.start + kTimeToCleanUp);
+      }
     }
-    if (overdue && !killed) add(Step::Kind::kKill, index, {}, countdown);
-    continue_below(index, countdown);
+    reap(index, {reason, memory.countdown ? "" : std::string(reason_meaning(reason))}, countdown);
   }
 
-  void visit_unjudged(size_t index) {
-    const Member& member = session_.members[index];
-    const Branch& branch = member.branch;
-    if (progress_.judged.contains(member.process.id)) return;
-    // Below another failure it is that root's orphan, and an earlier verdict stands.
-    const bool spoken_for = branch.below_failure || member.process.reason() != Reason::kNone;
-    if (spoken_for && !everything(member)) return;
+  bool is_ours_to_judge(const Member& member) const {
     // A keep rule that matched for an inner root may not match for this one.
-    if (member.process.reason() == Reason::kRule && !session_.order) return;
+    if (member.process.reason() == Reason::kRule && !session_.order) return false;
+    if (member.process.reason() != Reason::kNone) return !verdict_stands(member);
+    // Below another failure it is that root's orphan.
+    return !member.branch.below_failure || member.policy() == Policy::kEverything;
+  }
 
-    const bool leads = !branch.countdown && branch.reported == Reason::kNone;
-    if (leads && !member.ruling.triggered) return;
-    if (leads && !session_.order && must_wait(index)) return;
-    if (!leads && member.facts.value().sid_leader && awaits_release(index)) return;
+  void visit_unjudged(size_t index, const Memory& memory) {
+    const Member& member = session_.members[index];
+    // It leads if no ancestor's fate has carried it along.
+    const bool leads = !member.branch.countdown && member.branch.reported == Reason::kNone;
+    // After a success `thorough` takes what is abandoned, and gives no verdict on the rest.
+    const bool after_success = leads && !member.ruling.triggered;
+    if (after_success && member.policy() != Policy::kThorough) return;
+    const bool heeds_use = !session_.order && member.policy() != Policy::kEverything;
+
+    Step wait{Step::Kind::kWait, index};
+    if (memory.usage != nullptr) wait.usage = *memory.usage;
+    if (wait.usage || (leads && heeds_use && !after_success)) take_look(wait);
+    const bool waits = leads ? !session_.order && must_wait(wait)
+                             : member.facts->sid_leader && awaits_release(index);
+    if (waits) return add(std::move(wait));
 
     Verdict verdict = judge(session_, index);
-    if (verdict.provisional && now_ < progress_.give_up_at) {
+    BootTime last_known = wait.usage ? wait.usage->looked_at : progress_.since;
+    if (member.branch.countdown) last_known = member.branch.countdown->end();
+    if (verdict.provisional && !gave_up(last_known)) {
       retry(std::max(began(), member.process.started_at()));
-      return add(Step::Kind::kWait, index, std::move(verdict));
+      in_use_.push_back(index);
+      wait.verdict = std::move(verdict);
+      return add(std::move(wait));
     }
-    if (spares(verdict.reason)) return settle(index, std::move(verdict));
-    if (const Reason hold = hold_for(member); hold != Reason::kNone) {
-      return settle(index, {hold, std::move(verdict.evidence)});
+    const bool abandoned = verdict.reason == Reason::kAbandoned;
+    if (!abandoned && (after_success || (member.process.reason() != Reason::kNone && heeds_use))) {
+      return;
     }
+    if (spares(verdict.reason)) return leave(index, std::move(verdict));
+    if (heeds_use && (leads || abandoned)) return weigh(std::move(wait), std::move(verdict));
+    condemn(index, std::move(verdict));
+  }
 
-    // What was forked after the session's first signal gets no time of its own.
-    Countdown countdown = branch.countdown.value_or(Countdown{now_, {}});
-    if (leads && progress_.first_signal && member.process.started_at() > *progress_.first_signal) {
-      countdown.start = *progress_.first_signal;
-    }
-    countdown.grace = std::max(countdown.grace, member.summary.grace);
-    add(Step::Kind::kSignal, index, std::move(verdict), countdown);
-    continue_below(index, countdown);
+  void take_look(Step& wait) {
+    if (!sockets_) sockets_.emplace(session_);
+    // While a fact is missing, the last look stands, and says since when.
+    const bool looked = wait.usage && wait.usage->began;
+    if (looked && objection(session_, wait.member).value_or(Verdict{}).provisional) return;
+    wait.usage =
+        look(session_, *sockets_, wait.member, std::move(wait.usage).value_or(Usage{}), now_);
   }
 
   // The waits that come before a child of the root is judged.
-  bool must_wait(size_t index) {
-    const Member& member = session_.members[index];
+  bool must_wait(Step& wait) {
+    const Member& member = session_.members[wait.member];
     const Treatment& treatment = member.ruling.treatment;
     const BootTime end = session_.root().ended_at();
     const auto splay =
         std::chrono::duration_cast<Duration>(treatment.splay * progress_.splay_share);
-    if (const BootTime due = end + treatment.linger + splay; now_ < due) {
+    BootTime due = end + treatment.linger + splay;
+    // A daemon that comes late still needs two looks.
+    if (wait.usage && member.ruling.triggered) {
+      due = std::max(due, *wait.usage->began + std::min(treatment.linger, kCloseLook));
+    }
+    if (now_ < due) {
       look_again(due);
       return true;
     }
-    if (awaits_release(index)) return true;
+    if (awaits_release(wait.member)) return true;
 
-    const BootTime due = end + member.summary.wind_down;
-    if (now_ >= due) return false;
-    std::string why = winding_down(member, end - member.summary.wind_down);
-    if (why.empty()) return false;
+    due = end + member.summary.wind_down;
+    if (now_ < due) wait.verdict.evidence = winding_down(member, end - member.summary.wind_down);
+    if (wait.verdict.evidence.empty()) return false;
     look_again(due);
-    add(Step::Kind::kWait, index, {Reason::kNone, std::move(why)});
+    if (!member.ruling.triggered) wait.verdict.evidence.clear();
+    if (wait.usage) look_later(*wait.usage, due);
     return true;
   }
 
@@ -142,69 +167,133 @@ class Planner {
     const Summary& summary = member.summary;
     const Process& told = session_.members[summary.told].process;
     if (summary.told != 0 && told.told_at() >= recently) {
-      const std::string sender = told.told_by == 0 ? "" : fmt::format(" by pid {}", told.told_by);
-      return fmt::format("pid {} was sent {}{}, and has time to finish", told.pid,
-                         signal_name(told.told_signal), sender);
+      return fmt::format("pid {} was sent {}, and has time to finish", told.pid,
+                         signal_name(told.told_signal));
     }
     return summary.drains == 0 ? "" : "its input has ended, and it has time to write the rest";
   }
 
   // The exit event comes before the parent closes its files, so its pipes do not look dead yet.
   bool awaits_release(size_t index) {
-    const Member& parent = session_.members[session_.members[index].parent];
-    const Facts& facts = session_.members[index].facts.value();
+    const Member& member = session_.members[index];
+    const Member& parent = session_.members[member.parent];
     if (!parent.process.ended() || parent.released) return false;
-    if (!facts.in.can_die() || (facts.in.dead && facts.out.dead)) return false;
+    if (member.facts->find_descriptor(std::mem_fn(&Descriptor::has_peer)) == nullptr) return false;
     if (now_ > parent.process.ended_at() + kReleaseLimit) return false;
     retry(parent.process.ended_at());
     return true;
   }
 
+  void weigh(Step wait, Verdict by_marks) {
+    if (!wait.usage) take_look(wait);
+    Usage& usage = *wait.usage;
+    Prospect prospect = weigh_use(session_, *sockets_, wait.member, usage, std::move(by_marks));
+    if (usage.activity && usage.looked_at == now_) usage.restarted = false;
+    if (spares(prospect.verdict.reason)) {
+      serving_.push_back(wait.member);
+      return leave(wait.member, std::move(prospect.verdict));
+    }
+    if (prospect.due && *prospect.due <= usage.looked_at) {
+      wait.verdict = std::move(prospect.verdict);
+      unused_.emplace(wait.member, std::move(wait));
+      return;
+    }
+    look_later(usage, prospect.due);
+    in_use_.push_back(wait.member);
+    wait.verdict.evidence = std::move(prospect.outlook);
+    add(std::move(wait));
+  }
+
+  void look_later(const Usage& usage, std::optional<BootTime> due) {
+    BootTime next = usage.looked_at + std::clamp<Duration>((usage.looked_at - *usage.began) / 2,
+                                                           kCloseLook, progress_.longest_look);
+    // A long interval would average away a burst at its end, so the last one is short.
+    if (due)
+      next = std::min(next, *due - kCloseLook > now_ + kShortestLook ? *due - kCloseLook : *due);
+    if (!usage.activity || usage.restarted) next = now_;
+    look_again(std::max(next, usage.looked_at + kShortestLook));
+  }
+
+  // Those whose time has come stay while a pipe or connection ties them to one whose time has not.
+  void reap_unused() {
+    if (session_.linked && !unused_.empty()) {
+      keep_attached(serving_, Step::Kind::kLeave);
+      keep_attached(in_use_, Step::Kind::kWait);
+    }
+    for (auto& [index, step] : std::exchange(unused_, {})) condemn(index, std::move(step.verdict));
+  }
+
+  void keep_attached(const std::vector<size_t>& keepers, Step::Kind kind) {
+    if (keepers.empty()) return;
+    Links(session_).follow(keepers, [&](size_t member, size_t from) {
+      size_t leader = member;
+      while (leader != 0 && !unused_.contains(leader)) leader = session_.members[leader].parent;
+      if (leader == 0 || ignores(session_.members[leader], Reason::kAttached)) return member;
+      Step step = std::move(unused_.extract(leader).mapped());
+      std::string tie = fmt::format("it has a live pipe or connection to pid {}, which is in use",
+                                    session_.members[from].process.pid);
+      if (kind == Step::Kind::kLeave) {
+        leave(leader, {Reason::kAttached, std::move(tie)});
+      } else {
+        step.verdict = {Reason::kNone, tie + "; will be judged again when that ends"};
+        add(std::move(step));
+      }
+      return leader;
+    });
+  }
+
+  void condemn(size_t index, Verdict verdict) {
+    const Member& member = session_.members[index];
+    if (const Reason hold = hold_for(index); hold != Reason::kNone) {
+      return leave(index, {hold, std::move(verdict.evidence)});
+    }
+    // What was forked after the session's first signal gets no time of its own, unless it has been
+    // watched since.
+    Countdown countdown = member.branch.countdown.value_or(Countdown{now_, {}});
+    if (verdict.reason == Reason::kAbandoned) {
+      countdown = {now_, {}};
+    } else if (!member.branch.countdown && progress_.first_signal &&
+               member.process.started_at() > *progress_.first_signal &&
+               progress_.recall(member.process.id).usage == nullptr) {
+      countdown.start = *progress_.first_signal;
+    }
+    countdown.grace = std::max(countdown.grace, member.summary.grace);
+    reap(index, std::move(verdict), countdown);
+  }
+
   // Its children's turn comes when it has gone, or at half of the grace period.
-  void continue_below(size_t index, const Countdown& countdown) {
+  void reap(size_t index, Verdict verdict, const Countdown& countdown) {
+    add({Step::Kind::kReap, index, std::move(verdict), countdown});
     const BootTime half = countdown.start + countdown.grace / 2;
-    const BootTime full = countdown.start + countdown.grace;
     if (now_ < half) return look_again(half);
-    if (now_ < full) look_again(full);
+    if (now_ < countdown.end()) look_again(countdown.end());
     Branch branch = session_.members[index].branch;
     branch.countdown = countdown;
     descend(index, branch);
   }
 
-  void settle(size_t index, Verdict verdict) {
+  void leave(size_t index, Verdict verdict) {
     if (only_reports(verdict.reason)) {
       Branch branch = session_.members[index].branch;
       branch.reported = verdict.reason;
       descend(index, branch);
     }
-    add(Step::Kind::kSettle, index, std::move(verdict));
+    add({Step::Kind::kLeave, index, std::move(verdict)});
   }
 
-  Reason hold_for(const Member& member) const {
-    if (session_.order && session_.order->reason == Reason::kByHand) return Reason::kNone;
-    if (member.ruling.action == Action::kReport) return Reason::kReport;
-    if (member.ruling.treatment.dry_run) return Reason::kDryRun;
-    return member.branch.reported != Reason::kNone ? member.branch.reported : progress_.hold;
+  Reason hold_for(size_t index) const {
+    const Reason own = held_by_rules(session_, index);
+    if (own != Reason::kNone || session_.by_hand()) return own;
+    const Reason above = session_.members[index].branch.reported;
+    return above != Reason::kNone ? above : progress_.hold;
   }
 
-  Countdown countdown_of(const Member& member) const {
-    const auto known = progress_.countdowns.find(member.process.id);
-    if (known != progress_.countdowns.end()) return known->second;
+  static Countdown countdown_of(const Member& member, const Memory& memory) {
+    if (memory.countdown) return *memory.countdown;
     Countdown countdown =
         member.branch.countdown.value_or(Countdown{member.process.signalled_at(), {}});
     countdown.grace = std::max(countdown.grace, member.summary.grace);
     return countdown;
-  }
-
-  static bool is_asked_for(const Member& member) {
-    const auto& place = member.facts.value().place;
-    const auto standing = place ? place->placement.standing : Placement::Standing::kInScope;
-    return member.ruling.action == Action::kKeep || standing == Placement::Standing::kOptedOut ||
-           standing == Placement::Standing::kExcluded;
-  }
-
-  static bool everything(const Member& member) {
-    return member.ruling.treatment.policy == Policy::kEverything;
   }
 
   void descend(size_t index, const Branch& branch) {
@@ -214,14 +303,14 @@ class Planner {
     }
   }
 
-  void add(Step::Kind kind, size_t index, Verdict verdict, Countdown countdown = {}) {
-    const bool overdue = now_ >= countdown.start + countdown.grace;
-    plan_.steps.push_back({kind, index, std::move(verdict), countdown, overdue});
-  }
+  void add(Step step) { plan_.steps.push_back(std::move(step)); }
 
   BootTime began() const {
     return session_.root().ended() ? session_.root().ended_at() : now_ - 1s;
   }
+
+  // Whether a fact that has been missing since then is missing for good.
+  bool gave_up(BootTime since) const { return now_ >= since + session_.config->stale_after; }
 
   // For what usually clears in microseconds but may never: soon at first, then once a second.
   void retry(BootTime since) {
@@ -235,7 +324,11 @@ class Planner {
   Session& session_;
   const Progress& progress_;
   const BootTime now_;
+  std::optional<SessionSockets> sockets_;
   std::vector<size_t> pending_;
+  std::vector<size_t> in_use_;
+  std::vector<size_t> serving_;
+  std::map<size_t, Step> unused_;  // With the verdict that reaps them.
   Plan plan_;
 };
 

@@ -1,9 +1,13 @@
 #include "orphan/kernel/inspector.h"
 
 #include <bpf/bpf.h>
+#include <linux/magic.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cstring>
+#include <unordered_set>
 
 namespace orphan {
 namespace {
@@ -19,24 +23,30 @@ std::optional<uint32_t> run_program(int fd, const Arguments& arguments) {
   return options.retval;
 }
 
-// The socket's path if it is an X11 or Wayland server's. An abstract name begins with a NUL.
-std::string display_at(const orphan_file& file) {
-  const char* start = file.peer_path + (file.peer_path[0] == '\0' ? 1 : 0);
-  const std::string_view path(start, ::strnlen(start, std::end(file.peer_path) - start));
-  const std::string_view name = path.substr(path.rfind('/') + 1);
-  const bool display =
-      path.find("/.X11-unix/X") != std::string_view::npos || name.starts_with("wayland-");
-  return display ? std::string(path) : std::string();
+// Their files are views of the kernel, and reading one is no work.
+bool is_virtual(uint32_t file_system) {
+  constexpr std::array<uint32_t, 11> kMagics = {
+      PROC_SUPER_MAGIC, SYSFS_MAGIC,   CGROUP_SUPER_MAGIC,  CGROUP2_SUPER_MAGIC,
+      DEBUGFS_MAGIC,    TRACEFS_MAGIC, ANON_INODE_FS_MAGIC, NSFS_MAGIC,
+      BPF_FS_MAGIC,     DMA_BUF_MAGIC, 0x50494446 /* pidfs */};
+  return std::find(kMagics.begin(), kMagics.end(), file_system) != kMagics.end();
 }
 
-void note_file(const orphan_file& file, Facts& facts) {
+Descriptor descriptor_of(const orphan_file& file) {
+  // The name of an abstract socket begins with a NUL.
+  const char* name = file.name + (file.name[0] == '\0' ? 1 : 0);
   const auto kind = static_cast<orphan_file_kind>(file.kind);
-  if (file.fd == STDIN_FILENO) facts.in = {kind, file.dead != 0, file.identity, file.reads_from};
-  if (file.fd == STDOUT_FILENO) facts.out = {kind, file.dead != 0, file.identity, 0};
-  if (file.dead != 0) return;
-  if (file.writes_to != 0) facts.writes_to.push_back(file.writes_to);
-  if (kind == ORPHAN_FILE_TCP_LISTENER) facts.listens_on = file.port;
-  if (kind == ORPHAN_FILE_UNIX && facts.display.empty()) facts.display = display_at(file);
+  return {is_virtual(file.file_system) ? ORPHAN_FILE_OTHER : kind,
+          file.flags,
+          file.identity,
+          file.reads_from,
+          file.writes_to,
+          file.offset,
+          file.size,
+          file.network,
+          file.port,
+          file.peer_port,
+          {name, ::strnlen(name, std::end(file.name) - name)}};
 }
 
 orphan_query query_for(ProcessId id, uint64_t handle, uint64_t flags) {
@@ -64,7 +74,7 @@ orphan_presence Inspector::presence(ProcessId id, uint64_t handle) {
 }
 
 bool Inspector::runnable(ProcessId id, uint64_t handle) {
-  return inspect(query_for(id, handle, ORPHAN_QUERY_RUNNABLE)) > ORPHAN_ZOMBIE &&
+  return inspect(query_for(id, handle, ORPHAN_QUERY_THREADS)) > ORPHAN_ZOMBIE &&
          slot_->runnable != 0;
 }
 
@@ -78,10 +88,16 @@ Facts Inspector::read_facts(const Process& process) const {
   facts.suid = slot_->suid;
   facts.sid = slot_->sid;
   facts.pgid = slot_->pgid;
-  facts.cgroups = slot_->cgroups;
+  facts.cgroup = {slot_->cgroup_id, slot_->cgroups};
+  facts.directory = slot_->directory;
   facts.sid_leader = slot_->sid_leader != 0;
   facts.ignores_hup = slot_->ignores_hup != 0;
   facts.ignores_int = slot_->ignores_int != 0;
+  facts.ignores_term = slot_->ignores_term != 0;
+  const orphan_counters& counters = slot_->counters;
+  facts.counters = {Duration(counters.cpu_ns), counters.read, counters.written, counters.stored};
+  facts.runnable = slot_->runnable != 0;
+  facts.waits_for_disk = slot_->waits_for_disk != 0;
   facts.rss_bytes = slot_->rss_pages * page_size;
   // An exec that is still waiting for its file has changed nothing yet, and may wait for ever.
   if (slot_->exec_count != process.exec_count) {
@@ -112,12 +128,23 @@ bool Inspector::for_each_file(const Process& process,
 }
 
 std::optional<Facts> Inspector::facts(const Process& process) {
-  if (inspect(query_for(process, ORPHAN_QUERY_FACTS | ORPHAN_QUERY_DESCRIPTORS)) !=
-      ORPHAN_RUNNING) {
-    return std::nullopt;
-  }
+  constexpr uint64_t kAll = ORPHAN_QUERY_FACTS | ORPHAN_QUERY_THREADS | ORPHAN_QUERY_DESCRIPTORS;
+  if (inspect(query_for(process, kAll)) != ORPHAN_RUNNING) return std::nullopt;
   Facts facts = read_facts(process);
-  if (!visit_files(process, [&](const orphan_file& file) { note_file(file, facts); })) {
+  const std::array standard = {&facts.in, &facts.out, &facts.err};
+  std::unordered_set<uint32_t> seen;
+  const auto note = [&](const orphan_file& file) {
+    if (file.fd < standard.size()) {
+      *standard.at(file.fd) = descriptor_of(file);
+      return;
+    }
+    const auto same = [&](const Descriptor* one) { return one->identity == file.identity; };
+    if (file.kind <= ORPHAN_FILE_NULL || is_virtual(file.file_system)) return;
+    if (std::none_of(standard.begin(), standard.end(), same) && seen.insert(file.identity).second) {
+      facts.others.push_back(descriptor_of(file));
+    }
+  };
+  if (!visit_files(process, note)) {
     facts.missing = "its descriptors could not all be read";
     facts.may_clear = slot_->unreadable != 0;
   }
@@ -135,14 +162,6 @@ std::optional<Inspector::Glance> Inspector::glance(const Process& process, Viewp
 
 bool Inspector::apply(orphan_operation operation, ProcessId id, uint64_t value, uint64_t extra) {
   return run_program(control_fd_, orphan_call{operation, id, value, extra, index_}) == 1U;
-}
-
-bool Inspector::condemn(const Process& process, Reason reason) {
-  return apply(ORPHAN_OP_CONDEMN, process.id, static_cast<uint64_t>(reason), process.exec_count);
-}
-
-bool Inspector::set_verdict(ProcessId id, Reason reason) {
-  return apply(ORPHAN_OP_SET_VERDICT, id, static_cast<uint64_t>(reason));
 }
 
 bool Inspector::set_command(ProcessId id, std::string_view raw) {

@@ -111,6 +111,8 @@ bool Tracker::reuse_pinned_maps() {
     return false;
   }
   for (const auto& [map, fd] : found) bpf_map__reuse_fd(map, fd.get());
+  // The first release pinned no such map.
+  if (const UniqueFd fd = pins_->get("watches")) bpf_map__reuse_fd(object_->maps.watches, fd.get());
   return true;
 }
 
@@ -177,6 +179,7 @@ Result<> Tracker::pin() {
     if (resumed_) break;
     if (auto put = pins_->put(bpf_map__name(map), bpf_map__fd(map)); !put) return put;
   }
+  if (auto put = pins_->put("watches", bpf_map__fd(object_->maps.watches)); !put) return put;
   for (const auto& [program, link] : hooks(*object_)) {
     if (auto put = pins_->put(bpf_program__name(program), bpf_link__fd(*link)); !put) return put;
   }
@@ -244,6 +247,14 @@ void Tracker::count_missed_events(uint64_t count) {
 Losses Tracker::losses() const {
   const volatile orphan_state& shared = state();
   return {shared.map_full, shared.over_quota, shared.missed_events, shared.ring_full};
+}
+
+Result<> Tracker::count_connections(bool on) {
+  bpf_link*& link = object_->links.orphand_tcp;
+  if (!on) bpf_link__destroy(std::exchange(link, nullptr));
+  if (on && link == nullptr) link = bpf_program__attach(object_->progs.orphand_tcp);
+  if (on && link == nullptr) return errno_error("cannot attach to inet_sock_set_state");
+  return {};
 }
 
 bpf_map* Tracker::map(const char* name) const {

@@ -64,7 +64,7 @@ void AgeScanner::scan() {
         find_age_rule(*config_, subject_of(*parent, command, old[i], glances[i]->facts));
     if (rule == nullptr || now - old[i].started_at() < rule->max_age.value()) continue;
     reported_.insert(old[i].id);
-    too_old_({Reason::kMaxAge, old[i].id, 0, std::shared_ptr<const Rule>(config_, rule)});
+    too_old_({Reason::kMaxAge, old[i].id, 0, rule->name});
   }
   timer_->fire_after(std::max(std::clamp(shortest_ / 10, kLeastInterval, kLongestInterval),
                               (BootClock::now() - now) * kRestInCosts));

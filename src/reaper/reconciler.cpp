@@ -1,10 +1,10 @@
 #include "orphan/reaper/reconciler.h"
 
+#include <malloc.h>
+
 #include <unordered_set>
 
-#include "orphan/reaper/fork_stopper.h"
 #include "orphan/sys/log.h"
-#include "orphan/sys/memory.h"
 
 namespace orphan {
 namespace {
@@ -32,7 +32,7 @@ Result<std::unique_ptr<Reconciler>> Reconciler::start(EventLoop& loop, Tracker& 
   auto timer = loop.timer(Urgency::kNormal, [reconciler = self.get()] {
     reconciler->timer_->fire_after(kCheckEvery);
     reconciler->check();
-    trim_heap();  // A large session or reply leaves much of it free.
+    ::malloc_trim(0);  // A large session or reply leaves much of it free.
   });
   if (!timer) return timer.error();
   self->timer_ = std::move(*timer);
@@ -65,7 +65,7 @@ Result<> Reconciler::run() {
   Result<> result = tracker_.table().for_each([&](const Process& process) {
     parents.insert(process.parent);
     if (!process.ended()) {
-      if (process.stopped != 0 && !process.being_reaped()) continue_process(inspector_, process);
+      if (process.stopped != 0 && !process.being_reaped()) callbacks_.stopped(process);
       // Only if it has gone. The kernel's count of skipped runs went with the last daemon's
       // programs.
       if (inspector_.apply(ORPHAN_OP_BURY, process.id) && first) {

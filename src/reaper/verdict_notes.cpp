@@ -5,7 +5,7 @@ namespace orphan {
 void VerdictNotes::note(const Finding& finding) {
   std::unique_lock lock(mutex_);
   entries_[finding.who.id] = {finding.root.who.id, finding.state, finding.reason, finding.evidence,
-                              finding.rule,        finding.time,  finding.signal};
+                              finding.rule,        finding.time,  finding.signal, finding.activity};
   if (entries_.size() < prune_at_) return;
   lock.unlock();
   prune();
@@ -14,6 +14,13 @@ void VerdictNotes::note(const Finding& finding) {
 void VerdictNotes::erase(ProcessId id) {
   const std::lock_guard lock(mutex_);
   entries_.erase(id);
+}
+
+void VerdictNotes::erase_pending(ProcessId id, ProcessId root) {
+  const std::lock_guard lock(mutex_);
+  const auto found = entries_.find(id);
+  if (found == entries_.end() || found->second.root != root) return;
+  if (found->second.state == State::kPending) entries_.erase(found);
 }
 
 std::optional<VerdictNotes::Entry> VerdictNotes::find(ProcessId id) const {

@@ -133,6 +133,7 @@ Ruling apply_rules(const Config& config, const Subject& subject) {
   const bool failed = subject.ending.failed();
   Ruling ruling{.triggered = failed, .treatment = config.defaults};
   Treatment& treatment = ruling.treatment;
+  Policy after_success = treatment.policy;
   Matcher matcher(subject);
   // From last to first, so that an earlier rule overwrites what a later one has set.
   for (auto next = config.rules.rbegin(); next != config.rules.rend(); ++next) {
@@ -156,6 +157,7 @@ Ruling apply_rules(const Config& config, const Subject& subject) {
           ignore(ruling.ignored_marks, Reason::kHandedOff);
       }
     }
+    if (rule.policy != Policy::kEverything) take(after_success, rule.policy);
     take(ruling.allows_thorough, rule.thorough);
     take(treatment.dry_run, rule.dry_run);
     take(treatment.linger, rule.linger);
@@ -165,8 +167,19 @@ Ruling apply_rules(const Config& config, const Subject& subject) {
     take(treatment.splay, rule.splay);
     take(treatment.signal, rule.signal);
   }
-  ruling.impose(treatment.policy);
+  // `thorough` watches successes too, so a rule can choose it for them, or choose less.
+  const bool thorough = after_success == Policy::kThorough || treatment.policy == Policy::kThorough;
+  ruling.impose(!ruling.triggered && thorough ? after_success : treatment.policy);
   return ruling;
+}
+
+bool heeds_successes(const Config& config) {
+  const auto heeds = [](const Rule& rule) {
+    return rule.on == Trigger::kAnyExit || (!rule.on && rule.policy == Policy::kThorough);
+  };
+  // Any pod may choose `thorough` for itself.
+  return config.defaults.policy == Policy::kThorough || !config.kubernetes_node.empty() ||
+         std::any_of(config.rules.begin(), config.rules.end(), heeds);
 }
 
 const Rule* find_age_rule(const Config& config, const Subject& subject) {

@@ -33,6 +33,15 @@ BootTime BootClock::now() {
   return BootTime(seconds(time.tv_sec) + Duration(time.tv_nsec) - namespace_offset());
 }
 
+// Two clocks cannot be read at one instant, so a difference of less than a second is noise.
+Duration BootClock::suspended() {
+  thread_local Duration known{0};
+  const Duration boot = now().time_since_epoch();
+  const Duration behind = boot - std::chrono::steady_clock::now().time_since_epoch();
+  if (behind > known + seconds(1)) known = behind;
+  return known;
+}
+
 WallTime to_wall_time(BootTime time) {
   return std::chrono::system_clock::now() - (BootClock::now() - time);
 }

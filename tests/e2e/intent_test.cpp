@@ -162,6 +162,26 @@ TEST_F(Intent, Supervised) {
   expect_reaped("plugin", "leak");
 }
 
+TEST_F(Intent, SupervisedThroughAWrapperThatEndsWithTheService) {
+  const std::string unit = own_cgroup("") + "/web.service";
+  must_run("mkdir " + unit + " && cp /run/bin/act systemd");
+  daemon.stall();
+  act("run ./systemd child [ write " + unit +
+      "/cgroup.procs 0 run act name wrapper ready "
+      "until go child [ child [ as worker idle ] await worker exit 1 ] wait exit 1 ] collect");
+  const Process wrapper = find("wrapper");
+  write_text("go");
+  wrapper.await_end();
+  daemon.resume();
+  expect_spared("worker", "supervised");
+  expect_reaped(leak("plugin"), "leak");
+}
+
+TEST_F(Intent, Mount) {
+  expect_spared(leak("file-system", "open /dev/fuse"), "mount");
+  expect_reaped(leak("other-device", "open /dev/zero"), "leak");
+}
+
 TEST_F(Intent, Desktop) {
   must_run("mkdir /tmp/.X11-unix /run/user /run/user/0");
   act("name display serve /tmp/.X11-unix/X0 serve @/tmp/.X11-unix/X1 serve /run/user/0/wayland-0 "

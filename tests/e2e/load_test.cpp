@@ -85,6 +85,7 @@ TEST_F(Load, ADeepChain) {
 }
 
 TEST_F(Load, ASessionThatForksAsFastAsItIsKilledIsEmptied) {
+  // It is busy, so it goes only because its root was cancelled.
   daemon.start();
   const int64_t entries = map_entries();
   // One replaces each child that dies; in the other it is always the newest process that forks.
@@ -95,7 +96,7 @@ TEST_F(Load, ASessionThatForksAsFastAsItIsKilledIsEmptied) {
       " [ child [ default TERM sleep 5 ] wait ] note finished ] "
       "child [ name grower ready chain " +
       size(10'000, kUnbounded) +
-      " note finished idle ] await job await respawner await grower exit 1");
+      " note finished idle ] await job await respawner await grower exit 143");
   tree.await_empty();
   EXPECT_EQ(count_events("respawner finished"), 0);
   EXPECT_EQ(count_events("grower finished"), 0);

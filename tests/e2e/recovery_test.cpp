@@ -97,27 +97,33 @@ TEST_F(Recovery, AnInterruptedReapIsFinishedWithoutASecondSignal) {
 TEST_F(Recovery, WhatADeadDaemonHadStoppedIsContinuedAndNothingElse) {
   daemon.start();
   daemon.crash();
-  const Process snared = leak("snared", "setsid");
+  const Process caught = leak("caught", "setsid");
   const Process suspended = leak("suspended", "setsid");
-  stop(snared);
+  stop(caught);
   stop(suspended);
-  note_stop(snared);
+  note_stop(caught);
   daemon.start_again();
-  expect_spared(snared, "own-session");
+  expect_spared(caught, "own-session");
   expect_spared(suspended, "own-session");
-  EXPECT_FALSE(is_stopped(snared));
+  EXPECT_FALSE(is_stopped(caught));
   EXPECT_TRUE(is_stopped(suspended));
 }
 
 TEST_F(Recovery, AStoppedVictimIsContinuedIfTheNextDaemonCallsItsReapOff) {
   daemon.start({.flags = "--grace 1h"});
   const Process victim = leak("victim", "trap TERM");
+  const Process suspended = leak("suspended", "trap TERM");
   await_event("victim SIGTERM");
+  await_event("suspended SIGTERM");
   daemon.crash();
   stop(victim);
+  stop(suspended);
+  note_stop(victim);
   daemon.start({.flags = "--grace 1h --dry-run"});
   await_state(victim, "would-reap");
+  await_state(suspended, "would-reap");
   EXPECT_FALSE(is_stopped(victim));
+  EXPECT_TRUE(is_stopped(suspended));  // That stop was not orphand's.
 }
 
 TEST_F(Recovery, AVerdictOutlastsTheDaemon) {

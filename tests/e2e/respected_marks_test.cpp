@@ -101,6 +101,24 @@ TEST_F(RespectedMarks, AnOptOutIsFoundInAHugeEnvironment) {
   expect_reaped(leak("silent", "", huge), "everything");
 }
 
+TEST_F(RespectedMarks, WhatAVictimBecomesDuringGraceCountsBeforeSigkill) {
+  start("grace = \"" + setting(2s) + "\"\n[[rule]]\nprogram = 'precious'\naction = 'keep'");
+  must_run("install -o 2002 -m 4755 /run/bin/act setuid");
+  const auto becomes = [](const std::string& name, const std::string& steps) {
+    play("uid 2001 child [ as " + name + " trap TERM ready signalled " + steps + " idle ] await " +
+         name + " exit 1");
+    return find(name);
+  };
+  const Process opted_out = becomes("a", "env ORPHAND_KEEP=1 as a2");
+  const Process other_user = becomes("b", "run ./setuid");
+  const Process ruled = becomes("c", "as precious");
+  EXPECT_EQ(becomes("d", "as d2").ending(), "SIGKILL");
+  EXPECT_EQ(await_state(opted_out, "spared").reason, "opt-out");
+  EXPECT_EQ(await_state(other_user, "spared").reason, "not-permitted");
+  EXPECT_EQ(await_state(ruled, "spared").reason, "rule");
+  for (const Process& spared : {opted_out, other_user, ruled}) expect_survives(spared);
+}
+
 TEST_F(RespectedMarks, ABuiltInRuleKeepsUnlessItIsDisabled) {
   start("disable_rules = [\"editors\"]");
   must_run("ln -s /run/bin/act dpkg && ln -s /run/bin/act vim");

@@ -202,7 +202,7 @@ TEST_F(Rules, AGoodReloadAppliesAndABadOneChangesNothing) {
   daemon.configure("polcy = \"everything\"");
   daemon.process().signal(SIGHUP);
   EXPECT_TRUE(contains(daemon.await_log("polcy"), "policy"));
-  EXPECT_TRUE(contains(daemon.status()["reload_error"].text(), "orphand.toml:4"));
+  EXPECT_TRUE(contains(daemon.status()["reload_error"].text(), "orphand.toml:5"));
   expect_spared(leak("cache3"), "rule");
   expect_reaped(leak("plugin"), "leak");
 

@@ -28,6 +28,10 @@
 //   drain FILE          copy stdin to a file
 //   null                put stdin, stdout and stderr on /dev/null
 //   listen PORT, serve PATH, connect PATH   a TCP listener; a Unix listener; a Unix client
+//   dial PORT           connect over TCP; `hang-up` closes that connection, and `send` writes to it
+//   accept              accept on the last listener, and copy what comes to stdout
+//   create FILE         make a new file the connection, for `send`
+//   while FILE [ STEPS ]  do them every 20 ms for as long as the file exists
 //   ask LINE            send a line on that connection and print the reply
 #define _GNU_SOURCE
 #include <errno.h>
@@ -57,7 +61,7 @@ struct steps {
 
 static const char* name;
 static volatile sig_atomic_t trapped;
-static int child_in = -1, child_out = -1, feeder = -1, connection = -1;
+static int child_in = -1, child_out = -1, feeder = -1, connection = -1, server = -1;
 
 static void perform(struct steps steps);
 
@@ -230,7 +234,7 @@ static void copy(int from, int to) {
 }
 
 static void listen_on(int family, const void* address, socklen_t size) {
-  const int server = check(socket(family, SOCK_STREAM, 0), "socket");
+  server = check(socket(family, SOCK_STREAM, 0), "socket");
   check(bind(server, address, size), "bind");
   check(listen(server, 64), "listen");
 }
@@ -268,6 +272,12 @@ static bool tree_step(const char* step, struct steps* steps) {
     const int times = number(steps);
     const struct steps body = block(steps);
     for (int i = 0; i < times; ++i) perform(body);
+    return true;
+  }
+  STEP("while") {
+    const char* path = word(steps);
+    for (const struct steps body = block(steps); access(path, F_OK) == 0; usleep(20000))
+      perform(body);
     return true;
   }
   STEP("hop") {
@@ -356,6 +366,15 @@ static bool channel_step(const char* step, struct steps* steps) {
     const socklen_t size = unix_address(&path, word(steps));
     return check(connect(connection, (struct sockaddr*)&path, size), step), true;
   }
+  STEP("dial") {
+    const struct sockaddr_in port = {AF_INET, htons(number(steps)), {htonl(INADDR_LOOPBACK)}, {0}};
+    connection = check(socket(AF_INET, SOCK_STREAM, 0), step);
+    return check(connect(connection, (const struct sockaddr*)&port, sizeof port), step), true;
+  }
+  STEP("accept") return copy(check(accept(server, NULL, NULL), step), STDOUT_FILENO), true;
+  STEP("create") return connection = check(creat(word(steps), 0666), step), true;
+  STEP("send") return check(write(connection, ".", 1), step), true;
+  STEP("hang-up") return close(connection), true;
   STEP("ask") {
     check(dprintf(connection, "%s\n", word(steps)), step);
     return copy(connection, STDOUT_FILENO), true;

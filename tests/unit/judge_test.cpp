@@ -7,8 +7,6 @@ namespace {
 
 using test::Tree;
 
-constexpr Stream kDeadPipe{ORPHAN_FILE_PIPE, true, 0, 0};
-
 // Each test starts from one child with no mark, and changes one thing at a time.
 class Judge : public testing::Test {
  protected:
@@ -24,9 +22,11 @@ class Judge : public testing::Test {
 
 TEST_F(Judge, TheFirstMarkInOrderIsTheReason) {
   EXPECT_EQ(reason(), "leak");
-  facts().display = "/tmp/.X11-unix/X0";
+  facts().others = {{ORPHAN_FILE_FUSE}};
+  EXPECT_EQ(reason(), "mount");
+  facts().others.push_back({.kind = ORPHAN_FILE_UNIX, .name = "/tmp/.X11-unix/X0"});
   EXPECT_EQ(reason(), "desktop");
-  facts().cgroups = 7;
+  facts().cgroup.hash = 7;
   EXPECT_EQ(reason(), "other-cgroup");
   process().flags |= ORPHAN_FROM_SHELL;
   EXPECT_EQ(reason(), "background-job");
@@ -114,14 +114,14 @@ TEST_F(Judge, AHangUpCountsOnlyIfItEndedTheRoot) {
 
 TEST_F(Judge, ACoprocessWasDetachedByItsLauncherAndHasTwoDeadPipes) {
   facts().sid_leader = true;
-  facts().in = facts().out = kDeadPipe;
+  facts().in = facts().out = test::dead_pipe();
   EXPECT_EQ(reason(), "own-session");
   process().flags |= ORPHAN_EXEC_OWN_SID;
   EXPECT_EQ(reason(), "coprocess");
   tree.set_policy(Policy::kCareful);
   EXPECT_EQ(reason(), "own-session");
   tree.set_policy(Policy::kStandard);
-  facts().in = {ORPHAN_FILE_NULL, false, 0, 0};
+  facts().in = {ORPHAN_FILE_NULL};
   EXPECT_EQ(reason(), "own-session");
 }
 
@@ -138,12 +138,12 @@ TEST_F(Judge, AKilledShellsBackgroundJobIgnoresSigint) {
 TEST_F(Judge, AForgottenServerStillHasTheScriptsOutput) {
   process().flags |= ORPHAN_FROM_SHELL;
   process().parent_stdout = 5;
-  facts().out = {ORPHAN_FILE_OTHER, false, 5, 0};
+  facts().out = {ORPHAN_FILE_OTHER, 0, 5};
   EXPECT_EQ(reason(), "background-job");
 
   const size_t server = tree.add(child);
   tree.process(server).flags |= ORPHAN_FROM_SHELL;
-  tree.facts(server).listens_on = 8000;
+  tree.facts(server).others = {test::listener(8000)};
   tree.facts(server).out = facts().out;
   EXPECT_EQ(reason(), "forgotten-server");
   tree.facts(server).out.identity = 9;  // cd app && ./server > log &
@@ -178,13 +178,92 @@ TEST_F(Judge, SupervisedNeedsBothSystemdAndAService) {
 TEST_F(Judge, BeingFedByASparedMemberIsTransitive) {
   const size_t middle = tree.add(0);
   const size_t source = tree.add(0);
-  facts().in = {ORPHAN_FILE_PIPE, false, 0, 11};
-  tree.facts(middle).writes_to = {11};
-  tree.facts(middle).in = {ORPHAN_FILE_PIPE, false, 0, 12};
-  tree.facts(source).writes_to = {12};
+  facts().in = test::reading(11);
+  tree.facts(middle).out = test::writing(11);
+  tree.facts(middle).in = test::reading(12);
+  tree.facts(source).out = test::writing(12);
   EXPECT_EQ(reason(), "leak");
   tree.process(source).flags |= ORPHAN_RAN_NOHUP;
   EXPECT_EQ(reason(), "attached");
+}
+
+TEST_F(Judge, ASparedMemberKeepsWhatFeedsItAndTheServerThatItUses) {
+  const size_t job = tree.add(0);
+  const size_t server = tree.add(0);
+  const size_t sharer = tree.add(0);
+  facts().out = test::writing(1);
+  tree.facts(job).in = test::reading(1);
+  tree.facts(job).others = {test::connection(40000, 6379), test::reading(9), test::writing(9)};
+  tree.facts(server).others = {test::listener(6379), test::connection(6379, 40000)};
+  tree.facts(sharer).others = {test::reading(9), test::writing(9)};  // make's job slots.
+  EXPECT_EQ(tree.reason(server), "leak");
+  tree.process(job).flags |= ORPHAN_RAN_NOHUP;
+  EXPECT_EQ(reason(), "attached");
+  EXPECT_EQ(tree.reason(server), "attached");
+  EXPECT_EQ(tree.reason(sharer), "leak");
+}
+
+TEST_F(Judge, ADetachedBrowserDoesNotKeepTheDriverAboveIt) {
+  const size_t browser = tree.add(child);
+  tree.facts(browser).sid_leader = true;
+  tree.facts(browser).out = test::writing(1);
+  facts().others = {test::reading(1)};
+  EXPECT_EQ(reason(), "leak");
+}
+
+TEST_F(Judge, CgroupsWithTheSameHashDifferByTheirId) {
+  root().flags |= ORPHAN_CGROUP_ID_AT_END;
+  root().parent_pgid = 7;
+  root().parent_stdout = 1;
+  facts().cgroup.id = (uint64_t{1} << 32) + 7;
+  EXPECT_EQ(reason(), "leak");
+  facts().cgroup.id = 7;
+  EXPECT_EQ(reason(), "other-cgroup");
+  root().flags &= ~ORPHAN_CGROUP_ID_AT_END;  // The first release noted only the hash.
+  EXPECT_EQ(reason(), "leak");
+}
+
+TEST_F(Judge, AServiceIsSupervisedThroughAWrapperThatEndedWithIt) {
+  place({{}, true, {}});
+  Process& wrapper = tree.session.ancestors.emplace_back().process;
+  wrapper.flags = ORPHAN_FROM_SYSTEMD;
+  EXPECT_EQ(reason(), "leak");
+  wrapper.end_ns = 1;
+  EXPECT_EQ(reason(), "supervised");
+}
+
+TEST_F(Judge, IgnoredMarksDoNotCountExceptUnderCareful) {
+  facts().sid_leader = true;
+  tree.at(child).ruling.ignored_marks = {Reason::kOwnSession};
+  EXPECT_EQ(reason(), "leak");
+  tree.set_policy(Policy::kCareful);
+  EXPECT_EQ(reason(), "own-session");
+  tree.set_policy(Policy::kStandard);
+  process().flags |= ORPHAN_RAN_NOHUP;
+  EXPECT_EQ(reason(), "nohup");
+}
+
+TEST_F(Judge, ThoroughLiftsOnlyWeakMarksAndOnlyWithADeadStdout) {
+  tree.set_policy(Policy::kThorough);
+  facts().sid_leader = facts().ignores_hup = true;
+  EXPECT_EQ(reason(), "nohup");
+  facts().out = test::dead_pipe();
+  EXPECT_EQ(reason(), "abandoned");
+  facts().cgroup.hash = 7;
+  EXPECT_EQ(reason(), "other-cgroup");
+  process().flags |= ORPHAN_RAN_NOHUP;
+  EXPECT_EQ(reason(), "nohup");
+}
+
+TEST_F(Judge, ThoroughTakesAJobThatHoldsItsScriptsPipeButNotItsLog) {
+  tree.set_policy(Policy::kThorough);
+  process().flags |= ORPHAN_FROM_SHELL;
+  facts().out = test::writing(1);
+  EXPECT_EQ(reason(), "background-job");
+  process().parent_stdout = facts().out.identity;
+  EXPECT_EQ(reason(), "abandoned");
+  facts().out.kind = ORPHAN_FILE_REGULAR;
+  EXPECT_EQ(reason(), "background-job");
 }
 
 TEST_F(Judge, AWrapperIsAttachedOnlyToADescendantThatIsMeantToStay) {

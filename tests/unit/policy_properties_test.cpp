@@ -1,4 +1,4 @@
-// Properties of judging and planning over random process trees. The seed is fixed, so a failure
+// Properties of judging and reaping over random process trees. The seed is fixed, so a failure
 // repeats; RC_PARAMS="seed=N max_success=M" tries others.
 
 #include <gtest/gtest.h>
@@ -10,22 +10,25 @@
 #include <set>
 
 #include "orphan/config/load.h"
-#include "sessions.h"
+#include "orphan/evidence/collector.h"
+#include "orphan/model/json.h"
+#include "simulation.h"
 
 namespace orphan {
 namespace {
 
 using namespace std::chrono_literals;
-using test::Tree;
-using Signalled = std::set<size_t>;
+using test::Simulation;
+using Signalled = std::set<ProcessId>;
+constexpr ProcessId kRoot = Simulation::kRoot;
 
 // One number makes one process, so RapidCheck shrinks a tree by dropping processes.
 using Genes = std::vector<uint32_t>;
 
-void give_traits(Tree& tree, size_t index, std::minstd_rand& random) {
+void give_traits(Simulation::Simulated& one, std::minstd_rand& random) {
   const auto one_in = [&](unsigned n) { return random() % n == 0; };
-  Process& process = tree.process(index);
-  Facts& facts = tree.facts(index);
+  Process& process = one.process;
+  Facts& facts = one.facts;
   for (const uint32_t flag : {ORPHAN_FROM_SHELL, ORPHAN_EXEC_OWN_SID, ORPHAN_PARENT_IGNORED_HUP}) {
     if (one_in(3)) process.flags |= flag;
   }
@@ -35,51 +38,39 @@ void give_traits(Tree& tree, size_t index, std::minstd_rand& random) {
   }
   if (one_in(8)) process.told_ns = test::ns(test::kRootEnd);
   if (one_in(16)) process.sent_to_parent = 1 << SIGKILL;
-  process.parent_stdout = 1;
-  facts.command = {"worker"};
+  if (one_in(2)) one.fatal = SIGTERM;
   facts.sid_leader = one_in(5);
   facts.ignores_hup = one_in(16);
-  facts.cgroups = one_in(24) ? 1 : 0;
-  facts.in = {ORPHAN_FILE_PIPE, one_in(2), 0, 1 + random() % 16};
-  facts.out = {ORPHAN_FILE_PIPE, one_in(2), one_in(2) ? 1U : 2U, 0};
-  if (one_in(3)) facts.writes_to = {1 + random() % 16};
-  if (one_in(3)) facts.listens_on = 8000;
+  facts.cgroup.hash = one_in(24) ? 1 : 0;
+  facts.in = one_in(2) ? test::dead_pipe() : test::reading(1 + random() % 16);
+  facts.out = one_in(2) ? test::dead_pipe() : test::writing(1 + random() % 48);
+  process.parent_stdout = one_in(2) ? facts.out.identity : 1;
+  if (one_in(3)) facts.others = {test::listener(8000)};
+  facts.command = {process.id % 2 == 0 ? "worker" : "helper\xff"};
 }
 
 // `statuses` are the ends that a process may have had, the root among them.
-Tree grow(const Genes& genes, const std::vector<int>& statuses, Policy policy) {
-  static const Config defaults = *parse_config("");
-  Tree tree(statuses[genes.size() % statuses.size()]);
-  std::vector<std::pair<size_t, int>> ends;
+std::unique_ptr<Simulation> grow(const Genes& genes, const std::vector<int>& statuses,
+                                 const std::string& policy) {
+  auto machine = std::make_unique<Simulation>("policy = '" + policy + "'");
+  std::vector<std::pair<ProcessId, int>> ends = {{kRoot, statuses[genes.size() % statuses.size()]}};
+  ProcessId last = kRoot;
   for (const uint32_t gene : genes) {
     std::minstd_rand random(gene * 2654435761U + 1);
-    const size_t index = tree.add(random() % 3 == 0 ? 0 : random() % tree.session.members.size());
-    give_traits(tree, index, random);
-    const Command root_command = {"launcher"};
-    Subject subject;
-    subject.root_command = root_command;
-    subject.ending = tree.session.root().ending();
-    subject.command = tree.facts(index).command;
-    tree.at(index).ruling = apply_rules(defaults, subject);
-    if (random() % 5 == 0) ends.emplace_back(index, statuses[random() % statuses.size()]);
+    last = machine->add(random() % 3 == 0 ? kRoot : 1 + random() % last);
+    give_traits((*machine)[last], random);
+    if (random() % 5 == 0) ends.emplace_back(last, statuses[random() % statuses.size()]);
   }
-  for (const auto& [index, status] : ends) tree.end(index, status);
-  tree.set_policy(policy);
-  return tree;
+  for (const auto& [id, status] : ends) machine->end(id, status);
+  return machine;
 }
 
-// Plays the session to its end. Every second victim dies of its first signal.
-Signalled play(Tree& tree) {
+// Plays the sessions to their end.
+Signalled play(Simulation& machine) {
+  machine.run_until(3min);
+  RC_ASSERT(machine.idle());
   Signalled signalled;
-  for (Duration time = 0s; time < 40s; time += 1s) {
-    const Plan plan = tree.step(time);
-    for (const Step& step : plan.steps) {
-      if (step.kind != Step::Kind::kSignal && step.kind != Step::Kind::kKill) continue;
-      signalled.insert(step.member);
-      if (step.kind == Step::Kind::kKill || step.member % 2 == 0) tree.end(step.member, SIGTERM);
-    }
-  }
-  RC_ASSERT(!tree.step(40s).look_again.has_value());
+  for (const Simulation::Signal& signal : machine.signals) signalled.insert(signal.id);
   return signalled;
 }
 
@@ -93,26 +84,24 @@ const std::vector<int> kAnyEnd = {test::kExit1, SIGKILL, 0};
 
 TEST(PolicyProperties, ByDefaultNothingIsSignalledWhoseAncestorsAllEndedWell) {
   holds([](const Genes& genes) {
-    Tree well = grow(genes, {0}, Policy::kStandard);
-    RC_ASSERT(play(well).empty());
+    RC_ASSERT(play(*grow(genes, {0}, "standard")).empty());
     // More strongly, each victim hangs from a failure by a line of victims.
-    Tree mixed = grow(genes, kAnyEnd, Policy::kStandard);
-    const Signalled signalled = play(mixed);
-    for (const size_t index : signalled) {
-      const size_t parent = mixed.at(index).parent;
-      RC_ASSERT(mixed.process(parent).failed() || signalled.contains(parent));
+    const auto mixed = grow(genes, kAnyEnd, "standard");
+    const Signalled signalled = play(*mixed);
+    for (const ProcessId id : signalled) {
+      const ProcessId parent = (*mixed)[id].process.parent;
+      RC_ASSERT((*mixed)[parent].process.failed() || signalled.contains(parent));
     }
   });
 }
 
 TEST(PolicyProperties, NothingUnderASparedProcessIsSignalledForTheSameFailure) {
   holds([](const Genes& genes) {
-    for (const Policy policy : {Policy::kCareful, Policy::kStandard, Policy::kEverything}) {
-      Tree tree = grow(genes, kAnyEnd, policy);
-      for (size_t index : play(tree)) {
-        for (; index != 0; index = tree.at(index).parent) {
-          RC_ASSERT(!spares(tree.process(index).reason()));
-        }
+    const auto machine = grow(genes, kAnyEnd, std::string(kPolicyNames.at(genes.size() % 4)));
+    for (ProcessId id : play(*machine)) {
+      for (; !(*machine)[id].process.ended() || (*machine)[id].process.signalled();
+           id = (*machine)[id].process.parent) {
+        RC_ASSERT(!spares((*machine)[id].process.reason()));
       }
     }
   });
@@ -122,13 +111,12 @@ TEST(PolicyProperties, CarefulReapsASubsetOfStandardAndStandardOfEverything) {
   size_t careful_differs = 0;
   size_t everything_differs = 0;
   holds([&](const Genes& genes) {
-    const auto under = [&](Policy policy) {
-      Tree tree = grow(genes, kAnyEnd, policy);
-      return play(tree);
+    const auto under = [&](const std::string& policy) {
+      return play(*grow(genes, kAnyEnd, policy));
     };
-    const Signalled careful = under(Policy::kCareful);
-    const Signalled standard = under(Policy::kStandard);
-    const Signalled everything = under(Policy::kEverything);
+    const Signalled careful = under("careful");
+    const Signalled standard = under("standard");
+    const Signalled everything = under("everything");
     RC_ASSERT(std::includes(standard.begin(), standard.end(), careful.begin(), careful.end()));
     RC_ASSERT(
         std::includes(everything.begin(), everything.end(), standard.begin(), standard.end()));
@@ -138,6 +126,30 @@ TEST(PolicyProperties, CarefulReapsASubsetOfStandardAndStandardOfEverything) {
   // The trees tell the policies apart, so the property is not true by default.
   EXPECT_GT(careful_differs, 10U);
   EXPECT_GT(everything_differs, 10U);
+}
+
+TEST(EvidenceProperties, ItComesBackFromJsonWholeAndIsJudgedAlike) {
+  const Config config = *parse_config("policy = 'thorough'");
+  holds([&](const Genes& genes) {
+    const auto machine = grow(genes, kAnyEnd, "standard");
+    const std::optional<Evidence> evidence = collect(*machine, config, kRoot);
+    if (!evidence) return;
+    const std::string text = json_text(*evidence);
+    const Result<Evidence> again = parse_json<Evidence>(text);
+    RC_ASSERT(json_text(*again) == text);
+    const Session before = make_session(*evidence, config);
+    const Session after = make_session(*again, config);
+    for (const size_t i : before.live_subtree(0)) {
+      RC_ASSERT(after.members[i].facts->command == before.members[i].facts->command);
+      RC_ASSERT(judge(after, i).evidence == judge(before, i).evidence);
+    }
+  });
+}
+
+TEST(Evidence, AMemberThatComesBeforeItsParentIsRefused) {
+  EXPECT_TRUE(parse_json<Evidence>(R"({"members": [{}, {"parent": 0}]})"));
+  EXPECT_FALSE(parse_json<Evidence>(R"({"members": [{}, {"parent": 1}]})"));
+  EXPECT_FALSE(parse_json<Evidence>(R"({"members": []})"));
 }
 
 }  // namespace

@@ -1,9 +1,9 @@
-// Builds sessions by hand for the tests of judging and planning.
+// Builds sessions and descriptors by hand for the tests of judging.
 #pragma once
 
 #include <csignal>
 
-#include "orphan/judge/plan.h"
+#include "orphan/judge/judge.h"
 
 namespace orphan::test {
 
@@ -12,6 +12,34 @@ constexpr int kExit1 = 1 << 8;
 
 inline uint64_t ns(BootTime time) {
   return time.time_since_epoch().count();
+}
+
+inline Descriptor dead_pipe() {
+  return {ORPHAN_FILE_PIPE, ORPHAN_FILE_DEAD, 3};
+}
+
+inline Descriptor reading(uint64_t pipe) {
+  return {.kind = ORPHAN_FILE_PIPE, .identity = uint32_t(100 + pipe), .reads_from = pipe};
+}
+
+inline Descriptor writing(uint64_t pipe) {
+  return {.kind = ORPHAN_FILE_PIPE, .identity = uint32_t(200 + pipe), .writes_to = pipe};
+}
+
+inline Descriptor listener(uint16_t port) {
+  return {ORPHAN_FILE_TCP_LISTENER, ORPHAN_FILE_LISTENS, port, 0, 0, 0, 0, 1, port};
+}
+
+// One end of a TCP connection on this machine.
+inline Descriptor connection(uint16_t port, uint16_t peer_port) {
+  const uint32_t ours = uint32_t{port} << 16 | peer_port;
+  const uint32_t theirs = uint32_t{peer_port} << 16 | port;
+  constexpr uint16_t kFlags = ORPHAN_FILE_CONNECTED | ORPHAN_FILE_LOCAL_PEER;
+  return {ORPHAN_FILE_TCP, kFlags, ours, ours, theirs, 0, 0, 1, port, peer_port};
+}
+
+inline Descriptor file(uint16_t flags, uint32_t identity = 50) {
+  return {.kind = ORPHAN_FILE_REGULAR, .flags = flags, .identity = identity, .name = "out.mp4"};
 }
 
 class Tree {
@@ -28,8 +56,7 @@ class Tree {
     process.id = session.members.size() + 1;
     process.pid = process.inner_pid = 100 + session.members.size();
     process.flags = ORPHAN_EXECED;
-    const size_t index = session.add(process, parent);
-    at(index).facts.emplace();
+    const size_t index = session.add({process, parent, Facts{}});
     at(index).ruling.triggered = true;
     return index;
   }
@@ -53,35 +80,7 @@ class Tree {
     return reason_name(judge(session, index).reason);
   }
 
-  // Plans for `after` the root's end, and records the steps as the daemon would.
-  Plan step(Duration after) {
-    summarise(session);
-    Plan result = plan(session, progress, kRootEnd + after);
-    for (const Step& step : result.steps) {
-      Process& one = process(step.member);
-      if (step.kind == Step::Kind::kSettle) progress.judged.insert(one.id);
-      if (step.kind == Step::Kind::kKill) progress.killed.insert(one.id);
-      if (step.kind == Step::Kind::kSettle || step.kind == Step::Kind::kSignal) {
-        one.verdict = static_cast<uint8_t>(step.verdict.reason);
-      }
-      if (step.kind == Step::Kind::kSignal) one.signalled_ns = ns(kRootEnd + after);
-      if (step.kind == Step::Kind::kSignal || step.kind == Step::Kind::kResume) {
-        progress.countdowns[one.id] = step.countdown;
-      }
-    }
-    return result;
-  }
-
   Session session;
-  Progress progress;
 };
-
-inline std::vector<size_t> members_with(const Plan& plan, Step::Kind kind) {
-  std::vector<size_t> members;
-  for (const Step& step : plan.steps) {
-    if (step.kind == kind) members.push_back(step.member);
-  }
-  return members;
-}
 
 }  // namespace orphan::test

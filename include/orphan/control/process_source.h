@@ -10,6 +10,7 @@
 
 #include "orphan/judge/session.h"
 #include "orphan/kernel/inspector.h"
+#include "orphan/reaper/gate.h"
 #include "orphan/reaper/verdict_notes.h"
 
 namespace orphan {
@@ -50,7 +51,8 @@ class ProcessSource {
 
 // The real one. What it refers to must outlive it.
 std::unique_ptr<ProcessSource> kernel_processes(const ProcessTable& table,
-                                                const VerdictNotes& notes, Inspector inspector,
-                                                const Locator& locator, Viewpoint home);
+                                                const VerdictNotes& notes, Gate& gate,
+                                                Inspector inspector, const Locator& locator,
+                                                Viewpoint home);
 
 }  // namespace orphan

@@ -1,9 +1,9 @@
 // Gathers the facts of live processes, from the kernel side and from /proc.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
-#include <unordered_map>
 #include <vector>
 
 #include "orphan/kernel/inspector.h"
@@ -29,6 +29,9 @@ class FactReader {
   std::vector<std::optional<Inspector::Glance>> for_showing(
       std::span<const Process* const> processes, Viewpoint from = {});
 
+  // Its uids, its cgroup and its place, and whether its last exec is in `process`.
+  std::optional<Facts> for_checking(const Process& process);
+
   ProcReader& reader() { return reader_; }
 
  private:
@@ -37,7 +40,7 @@ class FactReader {
     std::vector<std::string> paths;
     bool in_service = false;
   };
-  using Places = std::unordered_map<uint32_t, std::shared_ptr<const Place>>;
+  using Places = std::map<CgroupId, std::shared_ptr<const Place>>;
 
   void add_place(const Process& process, Facts& facts, Places& places);
   void add_environment(const Process& process, Facts& facts);
@@ -45,7 +48,7 @@ class FactReader {
   Inspector& inspector_;
   const Locator& locator_;
   ProcReader reader_;
-  std::unordered_map<uint32_t, Cgroups> cgroups_;  // By the kernel side's hash.
+  std::map<CgroupId, Cgroups> cgroups_;
   BootTime cgroups_since_;
 };
 

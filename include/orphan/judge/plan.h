@@ -1,42 +1,45 @@
-// Decides what is to be done for a session now, and when to look again.
+// Decides what is to become of each member of a session now, and when to look again.
 #pragma once
 
+#include <functional>
 #include <optional>
-#include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
 #include "orphan/judge/judge.h"
-#include "orphan/judge/session.h"
+#include "orphan/model/usage.h"
 
 namespace orphan {
 
-// What is remembered of a session between one look and the next.
+// What is remembered of one member between one plan and the next.
+struct Memory {
+  bool left_alone = false;             // Spared or reported, for this session.
+  bool foreign = false;                // Being reaped for another session.
+  bool killed = false;                 // Past the point at which anything could spare it.
+  std::optional<Countdown> countdown;  // It has been signalled for this session.
+  const Usage* usage = nullptr;
+};
+
+// And of the session.
 struct Progress {
-  Reason hold = Reason::kNone;            // Why leaks are only reported, whatever the rules say.
-  double splay_share = 0;                 // From 0 to 1.
-  BootTime give_up_at = BootTime::max();  // After this, a provisional verdict is final.
+  BootTime since;               // When it arose.
+  Reason hold = Reason::kNone;  // Why leaks are only reported, whatever the rules say.
+  double splay_share = 0;       // From 0 to 1.
+  Duration longest_look = std::chrono::seconds(10);  // The intervals grow up to this.
   std::optional<BootTime> first_signal;
-  std::unordered_set<ProcessId> judged;                 // Spared or reported for this session.
-  std::unordered_map<ProcessId, Countdown> countdowns;  // Signalled.
-  std::unordered_set<ProcessId> killed;
-  std::unordered_set<ProcessId> foreign;  // Being reaped for another session.
+  std::function<Memory(ProcessId)> recall;
 };
 
 struct Step {
   enum class Kind {
-    kWait,    // Not judged yet; the evidence says what for.
-    kSettle,  // Spared or only reported.
-    kSignal,  // Send the first signal, or SIGKILL if `overdue`.
-    kResume,  // An earlier daemon signalled it.
-    kKill,
+    kWait,   // Not judged yet. The evidence, if there is any, says what for.
+    kLeave,  // Spared or only reported.
+    kReap,   // It is, or stays, a victim.
   };
-
   Kind kind = Kind::kWait;
   size_t member = 0;
-  Verdict verdict;
-  Countdown countdown;
-  bool overdue = false;
+  Verdict verdict{};
+  Countdown countdown{};
+  std::optional<Usage> usage{};  // For one that is watched while it waits.
 };
 
 struct Plan {

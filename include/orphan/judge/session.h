@@ -1,40 +1,33 @@
-// A root with all that it launched, as plain data. Judging and planning read nothing else.
+// Evidence together with what a configuration makes of it. Judging and planning read nothing else.
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <unordered_map>
 #include <vector>
 
-#include "orphan/model/facts.h"
-#include "orphan/model/process.h"
+#include "orphan/model/evidence.h"
 #include "orphan/rules/rules.h"
 
 namespace orphan {
-
-// A reap that is not the answer to a root's end. It covers one child of the root and its subtree.
-struct Order {
-  Reason reason = Reason::kByHand;  // Or kMaxAge.
-  ProcessId target = 0;
-  uid_t uid = 0;                       // Who asked, for kByHand.
-  std::shared_ptr<const Rule> rule{};  // For kMaxAge, unless an earlier daemon began it.
-};
 
 // The time that a subtree has left, from its first signal.
 struct Countdown {
   BootTime start;
   Duration grace{0};
+
+  BootTime end() const { return start + grace; }
 };
 
 // What a member's descendants and neighbours mean for it. See summarise(). Members are named by
 // their index in the session; 0, the root's, means none.
 struct Summary {
-  size_t relays_to = 0;  // A live descendant that is marked nohup or opt-out.
-  size_t shelters = 0;   // A live descendant that no policy may signal.
-  size_t listener = 0;   // Itself or a descendant, listening on TCP.
-  size_t told = 0;       // Of itself and its descendants, the one last told to stop.
-  size_t fed_by = 0;     // A spared member that writes to its stdin.
-  size_t drains = 0;     // A member, itself perhaps, that is finishing and whose output reaches it.
+  size_t relays_to = 0;    // A live descendant that is marked nohup, mount or opt-out.
+  size_t shelters = 0;     // A live descendant that no policy may signal.
+  size_t listener = 0;     // Itself or a descendant, listening on TCP.
+  size_t told = 0;         // Of itself and its descendants, the one last told to stop.
+  size_t attached_to = 0;  // A spared member at the other end of one of its pipes or connections.
+  size_t drains = 0;  // A member, itself perhaps, that is finishing and whose output reaches it.
+  bool cleans_up = false;  // It ignores SIGTERM, and waits on a pipe that other members hold.
   Duration wind_down{0};
   Duration grace{0};
 };
@@ -46,41 +39,45 @@ struct Branch {
   std::optional<Countdown> countdown;
 };
 
-struct Member {
-  Process process{};
-  std::optional<Facts> facts;  // Only while it runs.
-  bool released = true;        // If it has ended: its descriptors are closed.
-  Ruling ruling;               // For the pair of the root and this member.
-
-  size_t parent = 0;
+struct Member : MemberEvidence {
+  Ruling ruling;   // For the pair of the root and this member.
   size_t top = 0;  // The root's child that it descends from.
   std::vector<size_t> children;
-
   Summary summary;
   Branch branch;
+
+  Policy policy() const { return ruling.treatment.policy; }
 };
 
 struct Session {
-  std::vector<Member> members;  // The root first, and each parent before its children.
+  const Config* config = nullptr;  // The rulings point into it.
+  std::vector<Member> members;     // In the order of the evidence.
   std::unordered_map<ProcessId, size_t> index;
+  std::vector<Ancestor> ancestors;
   std::optional<Order> order;
-  bool complete = true;  // False if members came or went too fast to be listed.
+  bool complete = true;
+  bool linked = false;  // A pipe or connection runs between two members.
 
   const Process& root() const { return members.front().process; }
   const Process& parent_of(size_t member) const { return members[members[member].parent].process; }
+  bool by_hand() const { return order && order->reason == Reason::kByHand; }
 
   // The first call adds the root. Returns the new member's index.
-  size_t add(const Process& process, size_t parent) {
-    const size_t at = members.size();
-    Member& member = members.emplace_back();
-    member.process = process;
-    member.parent = parent;
-    member.top = parent == 0 ? at : members[parent].top;
-    if (at != 0) members[parent].children.push_back(at);
-    index[process.id] = at;
-    return at;
-  }
+  size_t add(MemberEvidence evidence);
+  // The live members from this one down, parents first.
+  std::vector<size_t> live_subtree(size_t member) const;
 };
+
+// Applies the rules to each member and summarises. `config` must outlive the session.
+Session make_session(Evidence evidence, const Config& config);
+
+// The ruling on a member, if it had these facts.
+Ruling rule_on(const Session& session, const Member& member, const Facts& facts);
+// The same as far as its record shows, for one that cannot be looked at.
+Ruling rule_on_record(const Session& session, const Member& member);
+
+// Puts in dry run each member that the `earlier` configuration would only have reported.
+void carry_over_dry_runs(Session& session, const Config& earlier);
 
 // Fills in each member's summary, in time linear in the size of the session.
 void summarise(Session& session);

@@ -47,10 +47,6 @@ class Inspector {
   bool for_each_file(const Process& process, const std::function<void(const orphan_file&)>& visit);
 
   // Each returns false if the record has gone, or if the operation was refused.
-  // Notes that it is about to be signalled, provided that it still runs the program that was
-  // judged.
-  bool condemn(const Process& process, Reason reason);
-  bool set_verdict(ProcessId id, Reason reason);
   bool set_command(ProcessId id, std::string_view raw);
   bool apply(orphan_operation operation, ProcessId id, uint64_t value = 0, uint64_t extra = 0);
 

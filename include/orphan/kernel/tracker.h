@@ -45,6 +45,9 @@ class Tracker {
   void count_missed_events(uint64_t count);
   Losses losses() const;
 
+  // Attaches or detaches the program that counts the TCP connections of watched processes.
+  Result<> count_connections(bool on);
+
   // Shared with the BPF programs, and kept across restarts.
   volatile orphan_state& state() const { return *state_; }
   // For other BPF objects that work on the same table. Null if there is no such map.

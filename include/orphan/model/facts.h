@@ -9,26 +9,38 @@
 #include <string>
 #include <vector>
 
-#include "orphan/abi.h"
+#include "orphan/model/descriptor.h"
 #include "orphan/model/placement.h"
+#include "orphan/model/process.h"
 #include "orphan/sys/text.h"
 
 namespace orphan {
-
-struct Stream {
-  orphan_file_kind kind = ORPHAN_FILE_CLOSED;
-  bool dead = false;      // A pipe or socket whose other end nobody holds.
-  uint32_t identity = 0;  // Of the open file.
-  uint64_t channel = 0;   // What it reads from, as in Facts::writes_to; stdin only.
-
-  bool can_die() const { return kind >= ORPHAN_FILE_PIPE; }
-};
 
 // Shared by the processes of one cgroup.
 struct Place {
   std::vector<std::string> cgroups;
   bool in_service = false;  // Its innermost systemd unit is a .service.
   Placement placement;
+
+  bool operator==(const Place&) const = default;
+};
+
+// Totals for a process, its threads and the children that it has waited for.
+struct Counters {
+  Duration cpu{0};
+  uint64_t read = 0;         // Bytes, through any descriptor.
+  uint64_t written = 0;      // Likewise.
+  uint64_t stored = 0;       // Bytes that it gave a disk to write.
+  uint64_t connections = 0;  // Over TCP to outside peers, with its subtree, while it was watched.
+
+  Counters& operator+=(const Counters& other) {
+    cpu += other.cpu;
+    read += other.read;
+    written += other.written;
+    stored += other.stored;
+    connections += other.connections;
+    return *this;
+  }
 };
 
 struct Facts {
@@ -37,18 +49,24 @@ struct Facts {
   uid_t suid = 0;
   uint32_t sid = 0;
   uint32_t pgid = 0;
-  uint32_t cgroups = 0;  // As in the process record.
-  bool is_self = false;  // This very daemon, whatever its program is called.
+  CgroupId cgroup;
+  uint64_t directory = 0;  // Equal for two processes that have the same working directory.
+  bool is_self = false;    // This very daemon, whatever its program is called.
   bool sid_leader = false;
   bool ignores_hup = false;
   bool ignores_int = false;
+  bool ignores_term = false;
   uint64_t rss_bytes = 0;
 
-  Stream in;
-  Stream out;
-  std::vector<uint64_t> writes_to;  // Pipes and sockets.
-  std::optional<uint16_t> listens_on;
-  std::string display;  // The X11 or Wayland socket that it is connected to.
+  Counters counters;
+  bool runnable = false;  // One of its threads is on a CPU or waits for one.
+  bool waits_for_disk = false;
+
+  Descriptor in;
+  Descriptor out;
+  Descriptor err;
+  // The others that can tell something, without those that are the same open file as one above.
+  std::vector<Descriptor> others;
 
   Command command;
   bool opt_out = false;  // Found in the part of the environment that the kernel side did not read.
@@ -56,6 +74,25 @@ struct Facts {
 
   std::string missing;     // If not empty, what could not be learnt.
   bool may_clear = false;  // Whether looking again could help.
+
+  template <typename Visit>
+  void for_each_descriptor(const Visit& visit) const {
+    for (const Descriptor* standard : {&in, &out, &err}) visit(*standard);
+    for (const Descriptor& other : others) visit(other);
+  }
+
+  // Null if there is none.
+  template <typename Test>
+  const Descriptor* find_descriptor(const Test& test) const {
+    const Descriptor* found = nullptr;
+    for_each_descriptor([&](const Descriptor& one) {
+      if (found == nullptr && test(one)) found = &one;
+    });
+    return found;
+  }
+  const Descriptor* find_descriptor(orphan_file_kind kind) const {
+    return find_descriptor([kind](const Descriptor& one) { return one.kind == kind; });
+  }
 };
 
 // Whether `uid` could signal the process without anyone's help.

@@ -22,6 +22,8 @@ struct Placement {
   std::string evidence;          // Why, when it is not in scope.
   std::optional<Policy> policy;  // Wins over the configuration's and the rules'.
   std::optional<Workload> workload;
+
+  bool operator==(const Placement&) const = default;
 };
 
 class Locator {

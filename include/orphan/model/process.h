@@ -2,7 +2,9 @@
 #pragma once
 
 #include <algorithm>
+#include <compare>
 #include <cstdint>
+#include <string_view>
 
 #include "orphan/abi.h"
 #include "orphan/model/ending.h"
@@ -14,6 +16,18 @@ namespace orphan {
 
 // Made of the pid and the start time, so it is not reused.
 using ProcessId = uint64_t;
+
+struct CgroupId {
+  // The kernel's id, in the unified hierarchy unless only cgroup v1 places the process. It is 0 for
+  // an end that the first release's programs noted.
+  uint64_t id = 0;
+  uint32_t hash = 0;  // Over every hierarchy.
+
+  auto operator<=>(const CgroupId&) const = default;
+  bool differs_from(const CgroupId& other) const {
+    return hash != other.hash || (id != other.id && id != 0 && other.id != 0);
+  }
+};
 
 struct Process : orphan_process {
   bool has(orphan_flag flag) const { return (flags & flag) != 0; }
@@ -53,10 +67,16 @@ struct Process : orphan_process {
     return result;
   }
 
-  // As captured at its last exec, or inherited.
-  Command recorded_command() const {
-    return split_command({command, std::min<size_t>(command_length, sizeof(command))});
+  CgroupId cgroup_at_end() const {
+    const uint64_t full = uint64_t{parent_stdout} << 32 | parent_pgid;
+    return {has(ORPHAN_CGROUP_ID_AT_END) ? full : 0, cgroups};
   }
+
+  // As captured at its last exec, or inherited.
+  std::string_view raw_command() const {
+    return {command, std::min<size_t>(command_length, sizeof(command))};
+  }
+  Command recorded_command() const { return split_command(raw_command()); }
 };
 static_assert(sizeof(Process) == sizeof(orphan_process));
 

@@ -12,6 +12,8 @@ struct Workload {
   std::string container;
   std::string pod_uid;
   std::string container_id;
+
+  bool operator==(const Workload&) const = default;
 };
 
 }  // namespace orphan

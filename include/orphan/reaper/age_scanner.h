@@ -6,8 +6,9 @@
 #include <unordered_set>
 
 #include "orphan/evidence/fact_reader.h"
-#include "orphan/judge/session.h"
 #include "orphan/kernel/table.h"
+#include "orphan/model/evidence.h"
+#include "orphan/rules/config.h"
 #include "orphan/sys/event_loop.h"
 
 namespace orphan {

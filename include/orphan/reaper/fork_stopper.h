@@ -1,18 +1,29 @@
-// Catches a process that forks its successor faster than it can be judged.
+// Catches a process that forks its successor faster than a session can be swept.
 //
-// It is stopped first, on its record alone, and then judged like any other. Whatever is not
-// signalled after that is continued. The stop is noted in the table, so that the next daemon does
-// so if this one dies.
+// It is stopped first, through the gate, and then judged like any other. Whatever is not signalled
+// after that is continued. The stop is noted in the table, so that the next daemon does so if this
+// one dies.
 #pragma once
 
 #include <vector>
 
-#include "orphan/judge/session.h"
-#include "orphan/kernel/inspector.h"
-#include "orphan/kernel/table.h"
-#include "orphan/model/event_sink.h"
+#include "orphan/reaper/context.h"
 
 namespace orphan {
+
+// Counts the sweeps in a row that could not keep up with their session.
+class OutrunCounter {
+ public:
+  // `closing` says that this sweep found nothing left to do.
+  void note(const Session& session, bool missed, bool closing);
+  bool any() const { return count_ > 0; }
+  // Sweeping alone will not catch it.
+  bool hopeless() const { return count_ >= 8; }
+
+ private:
+  uint64_t membership_ = 0;  // A digest, to tell a session that moves from one that is stuck.
+  unsigned count_ = 0;
+};
 
 class ForkStopper {
  public:
@@ -21,24 +32,22 @@ class ForkStopper {
     kVictims,  // Once they are being killed: for a chain that grows at its tip.
   };
 
-  // Stops each new process that appears below such members and shows no mark in its record. It
-  // watches until all is quiet, for at most a few milliseconds plus `extra`.
-  ForkStopper(const ProcessTable& table, Inspector& inspector, EventSink& observer,
-              const Session& session, Below below, Duration extra);
+  // Stops each new process that appears below such members, until all is quiet or its time is up.
+  ForkStopper(ReaperContext& context, const Session& session, Below below, BootTime since);
   ForkStopper(const ForkStopper&) = delete;
   ForkStopper& operator=(const ForkStopper&) = delete;
   ~ForkStopper();
 
  private:
-  void stop(const Process& process, const Root& root);
+  bool gather_evidence(const Process& process);
+  bool stop(const Process& process, const Process& top);
 
-  const ProcessTable& table_;
-  Inspector& inspector_;
-  EventSink& observer_;
-  std::vector<Process> stopped_;
+  ReaperContext& context_;
+  const Below below_;
+  const BootTime since_;
+  // The root, the root's child above the newcomer, and the newcomer: what the gate asks about.
+  Session line_;
+  std::vector<ProcessId> stopped_;
 };
-
-// Undoes a stop that orphand may have sent.
-void continue_process(Inspector& inspector, const Process& process);
 
 }  // namespace orphan

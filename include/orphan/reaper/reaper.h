@@ -1,71 +1,53 @@
-// Keeps the open cases and gives each its turn.
+// Keeps the open sessions and gives each its turn.
 #pragma once
 
 #include <map>
+#include <memory>
 #include <random>
 #include <set>
 
 #include "orphan/reaper/session_reaper.h"
-#include "orphan/sys/event_loop.h"
 
 namespace orphan {
 
 class Reaper {
  public:
-  struct Parts {
-    const ProcessTable& table;
-    Inspector& inspector;
-    FactReader& finder;
-    VerdictNotes& notes;
-    EventSink& observer;
-    const Pause& pause;
-    RateLimit& rate_limit;
-  };
-
-  // Failures before `dry_run_until` are only reported.
-  static Result<std::unique_ptr<Reaper>> start(EventLoop& loop, const Parts& parts,
-                                               std::shared_ptr<const Config> config,
-                                               BootTime dry_run_until);
-
-  void reconfigure(std::shared_ptr<const Config> config, BootTime dry_run_until);
+  // Its owner calls run() at the time that `wake_at` was last given.
+  Reaper(ReaperContext context, std::function<void(BootTime)> wake_at);
 
   // This process has ended and left something. Being told twice does no harm.
   void notice(const Process& ended);
+  // The command line with this orphan_command_key() was started again.
+  void notice_restart(uint64_t command);
   void open(const Order& order);
-  // Looks at every open case again, after a loss or a change of mode.
-  void review();
 
-  // Advances the cases that are due, for one time slice.
+  // `earlier` is the configuration that has just been replaced.
+  void reconfigured(const std::shared_ptr<const Config>& earlier);
+  // Looks at every open session again, after a loss.
+  void review();
+  // The same for those with victims, which a `keep` or a pause may have saved.
+  void review_victims();
+  // Advances the sessions that are due, for one time slice.
   void run();
 
  private:
   struct Entry {
-    SessionReaper work;
+    std::unique_ptr<SessionReaper> session;
     std::optional<BootTime> due{};
   };
 
-  Reaper(const Parts& parts, const std::shared_ptr<const Config>& config);
-  Reason hold_for(const Process& root);
-  void add(CaseKey key, const std::optional<Order>& order, BootTime since, Reason hold);
-  void schedule(CaseKey key, BootTime time);
-  void advance(CaseKey key);
-  void poll_victims();
-  void drop_vanished_cases();
+  void add(SessionKey key, const std::optional<Order>& order, BootTime since, Reason hold);
+  void review_if(const std::function<bool(SessionKey, const SessionReaper&)>& wanted);
+  void schedule(SessionKey key, BootTime time);
+  void advance(SessionKey key);
 
-  const Parts parts_;
-  EvidenceCollector surveyor_;
-  Victims victims_;
-  CaseContext context_;
-  Duration shortest_linger_{0};
-  BootTime dry_run_until_;
-
-  std::map<CaseKey, Entry> cases_;
-  std::set<std::pair<BootTime, CaseKey>> agenda_;
-  size_t drop_at_ = 0;
-  Subscription timer_;
-  Subscription poll_timer_;
-  std::optional<BootTime> poll_by_;  // At the latest; empty while no poll is due.
-  Duration poll_interval_{0};
+  ReaperContext context_;
+  const std::function<void(BootTime)> wake_at_;
+  const BootTime started_at_;
+  std::map<SessionKey, Entry> sessions_;
+  std::set<std::pair<BootTime, SessionKey>> agenda_;
+  size_t review_at_size_;
+  std::optional<BootTime> rest_at_;  // When the hooks for watching may come off.
   std::minstd_rand random_{std::random_device{}()};
 };
 

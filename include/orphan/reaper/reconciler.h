@@ -16,6 +16,8 @@ class Reconciler {
   struct Callbacks {
     // An ended root that has not been dealt with, or a process that is being reaped by order.
     std::function<void(const Process&)> unfinished;
+    // One that an earlier daemon stopped and did not reap.
+    std::function<void(const Process&)> stopped;
     std::function<void()> done;
   };
 

@@ -1,4 +1,4 @@
-// One session that is being dealt with: surveys it, plans, and carries the plan out, again and
+// Deals with one session: collects the evidence, plans, and has the plan carried out, again and
 // again until nothing is left to do.
 #pragma once
 
@@ -6,86 +6,72 @@
 #include <optional>
 #include <vector>
 
-#include "orphan/evidence/collector.h"
-#include "orphan/judge/plan.h"
-#include "orphan/reaper/pause.h"
-#include "orphan/reaper/rate_limit.h"
-#include "orphan/reaper/verdict_notes.h"
-#include "orphan/reaper/victims.h"
+#include "orphan/reaper/fork_stopper.h"
+#include "orphan/reaper/orphans.h"
 
 namespace orphan {
 
-// What all cases share.
-struct CaseContext {
-  const ProcessTable& table;
-  Inspector& inspector;
-  EvidenceCollector& surveyor;
-  Victims& victims;
-  VerdictNotes& notes;
-  EventSink& observer;
-  const Pause& pause;
-  RateLimit& rate_limit;
-  std::shared_ptr<const Config> config;
-};
-
 class SessionReaper {
  public:
-  // `hold` is why its leaks are only to be reported, if they are. `since` is when it arose.
-  SessionReaper(CaseKey key, std::optional<Order> order, BootTime since, Reason hold,
-                double splay_share);
+  // `progress` gives when it arose, its share of `splay`, and why its leaks are only to be
+  // reported, if they are. `inherited` says that an earlier daemon may have begun on it.
+  SessionReaper(ReaperContext& context, SessionKey key, std::optional<Order> order,
+                Progress progress, bool inherited = false);
 
-  // Returns when it wants to be advanced again, if it does not just wait for its victims.
-  std::optional<BootTime> advance(CaseContext& context);
+  // Returns when it wants to be advanced again. Empty once it is finished.
+  std::optional<BootTime> advance();
 
-  // These return when to advance it.
-  BootTime on_victim_ended(ProcessId id);
-  BootTime on_victim_changed(const Victims::Victim& victim, State before);
+  // Each of these makes it due.
+  void victim_ended(ProcessId id) { departed_.push_back(id); }
+  void command_restarted(ProcessId watched);
   // What it has seen may be out of date, or was ruled on under another configuration.
-  void invalidate() { session_.reset(); }
+  void invalidate();
 
   // Leaving dry run never reaps the backlog, so what `config` would only report stays so.
   void keep_dry_runs_of(const std::shared_ptr<const Config>& config);
-
-  bool has_victims() const { return active_ + stuck_ > 0; }
-  bool untouched() const { return !has_victims() && outcomes_.empty(); }
-  BootTime since() const { return since_; }
+  bool has_victims() const { return orphans_.followed() > 0; }
 
  private:
-  bool follow_departures(CaseContext& context, BootTime now);
-  void sweep(CaseContext& context);
-  bool time_is_up(const CaseContext& context, BootTime now) const;
-  bool worth_snaring(CaseContext& context) const;
-  void recall_victims(const CaseContext& context);
-  Plan make_plan(CaseContext& context, BootTime now, size_t from);
-  void carry_out(CaseContext& context, const Plan& plan);
-  void strike(CaseContext& context, const std::vector<const Step*>& steps, const Root& root);
-  void resume(CaseContext& context, const Step& step, const Root& root);
-  void settle(CaseContext& context, const Step& step, const Root& root);
-  Finding describe(const Step& step, const Root& root, State state) const;
-  void remember(const Finding& finding);
-  void look_again(BootTime time);
+  // Boot time less the time spent suspended since the session was opened, in which no wait runs.
+  BootTime now() const { return context_.processes.now() - slept(); }
+  Duration slept() const { return context_.processes.suspended() - suspended_before_; }
 
-  const CaseKey key_;
+  void poll();
+  bool follow_departures();
+  void sweep();
+  std::optional<ForkStopper::Below> what_to_stop() const;
+  bool may_stop_hoppers() const;
+  void take_over();
+  Plan make_plan(size_t from);
+  bool carry_out(Plan plan);
+  void sweep_by(BootTime time);
+
+  ReaperContext& context_;
+  const SessionKey key_;
   const std::optional<Order> order_;
-  const BootTime since_;
+  const Duration suspended_before_;
   Progress progress_;
+  Orphans orphans_;
+  bool inherited_;
   bool admitted_ = false;  // By the rate limit.
-
-  std::shared_ptr<const Config> config_;  // The one that `session_` points into.
   std::shared_ptr<const Config> earlier_config_;
-  std::optional<Session> session_;
-  BootTime surveyed_at_;
-  Duration survey_cost_{0};
-  uint64_t membership_ = 0;  // A digest, to tell a session that moves from one that is stuck.
-  unsigned outrun_ = 0;      // Sweeps in a row that could not keep up with it.
-  bool missed_ = false;
-  std::optional<BootTime> sweep_at_;
+
+  // The last evidence, kept only while victims are awaited or the session outruns the sweeps.
+  struct Sweep {
+    std::shared_ptr<const Config> config;
+    Session session;
+    BootTime at;
+  };
+  std::unique_ptr<Sweep> last_;
+  Duration sweep_cost_{0};
+  OutrunCounter outrun_;
+  unsigned kill_rounds_ = 0;  // Those that found new members past their deadline.
   std::vector<ProcessId> departed_;
 
-  size_t active_ = 0;  // Victims, except those that are
-  size_t stuck_ = 0;
-  unsigned kill_rounds_ = 0;  // Those that found new members past their deadline.
-  std::vector<Finding> outcomes_;
+  std::optional<BootTime> sweep_at_;
+  std::optional<BootTime> poll_at_;
+  std::optional<BootTime> poll_by_;  // However many signals put the poll off.
+  Duration poll_interval_{0};
 };
 
 }  // namespace orphan

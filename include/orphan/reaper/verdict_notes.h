@@ -28,9 +28,11 @@ class VerdictNotes {
 
   void note(const Finding& finding);
   void erase(ProcessId id);
+  // Only if it is still waiting for a verdict on the end of `root`.
+  void erase_pending(ProcessId id, ProcessId root);
   std::optional<Entry> find(ProcessId id) const;
 
-  // Drops the entries of processes that have ended. note() does so too, as the notes grows.
+  // Drops the entries of processes that have ended. note() does so too, as they grow in number.
   void prune();
 
  private:

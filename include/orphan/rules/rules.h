@@ -66,6 +66,9 @@ struct Ruling {
 // rule with none of those keys, it matches by having the root's command line.
 Ruling apply_rules(const Config& config, const Subject& subject);
 
+// Whether anything could be reaped after a root that exited 0, other than under `orphanctl run`.
+bool heeds_successes(const Config& config);
+
 // The first rule with a `max_age` that matches, whatever `on` and the ending are. Here the root
 // is the process's parent.
 const Rule* find_age_rule(const Config& config, const Subject& subject);

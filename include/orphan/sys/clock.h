@@ -14,6 +14,8 @@ struct BootClock {
   using duration = Duration;
   using time_point = std::chrono::time_point<BootClock>;
   static time_point now();
+  // For how long the machine has been suspended since it booted.
+  static Duration suspended();
   // How far this process's time namespace is ahead of the initial one.
   static Duration namespace_offset();
 };

@@ -1,5 +1,6 @@
 #include "daemon.h"
 
+#include <malloc.h>
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
@@ -8,7 +9,6 @@
 
 #include "orphan/kernel/host.h"
 #include "orphan/sys/log.h"
-#include "orphan/sys/memory.h"
 #include "orphan/sys/procfs.h"
 
 namespace orphan {
@@ -78,17 +78,23 @@ Result<> Daemon::start_reaping() {
   FactReader& finder = finder_.emplace(inspector, adapters_->locator());
   VerdictNotes& notes = notes_.emplace(table);
 
-  const BootTime dry_run_until = note_mode();
-  const Reaper::Parts parts{
-      table, inspector, finder, notes, events_, restraints_->pause, restraints_->rate_limit};
-  if (auto step = assign(reaper_, Reaper::start(*loop_, parts, config_, dry_run_until)); !step)
-    return step;
-  const Reconciler::Callbacks callbacks{[this](const Process& process) { take_up(process); },
-                                        [this] {
-                                          reaper_->review();
-                                          adapters_->rescan();
-                                          notes_->prune();
-                                        }};
+  note_mode();
+  WatchTable& watches = watches_.emplace(*tracker_);
+  KernelSource& processes = processes_.emplace(table, inspector, finder, &watches);
+  Gate& gate = gate_.emplace(processes, *restraints_, config_);
+  auto timer = loop_->timer(Urgency::kReaping, [this] { reaper_->run(); });
+  if (auto step = assign(reaper_timer_, std::move(timer)); !step) return step;
+  reaper_.emplace(ReaperContext{processes, gate, *restraints_, notes, events_, config_, &watches},
+                  [this](BootTime time) { reaper_timer_->fire_at(time); });
+
+  const Reconciler::Callbacks callbacks{
+      [this](const Process& process) { take_up(process); },
+      [&gate](const Process& process) { gate.undo_stop(process.id); },
+      [this] {
+        reaper_->review();
+        adapters_->rescan();
+        notes_->prune();
+      }};
   auto reconciler = Reconciler::start(*loop_, *tracker_, inspector, finder.reader(), callbacks);
   if (auto step = assign(reconciler_, std::move(reconciler)); !step) return step;
   auto age_scanner = AgeScanner::start(*loop_, table, finder,
@@ -107,40 +113,37 @@ Result<> Daemon::start_serving() {
                           .status = [this](std::optional<uid_t> user) { return status(user); },
                           .reload = [this] { return reload(); },
                           .reap = [this](const Order& order) { reaper_->open(order); },
-                          .review = [this] { reaper_->review(); },
+                          .review = [this] { reaper_->review_victims(); },
                           .pause = restraints_->pause,
                           .objects = adapters_->objects(),
                           .state_dir = options_.state_dir,
                           .shares_pid_namespace = shares_pid_namespace};
   requests_ = std::make_unique<RequestHandler>(*loop_, std::move(controls), [this] {
-    return kernel_processes(tracker_->table(), notes_.value(), tracker_->new_inspector(),
-                            adapters_->locator(), tracker_->viewpoint());
+    return kernel_processes(tracker_->table(), notes_.value(), gate_.value(),
+                            tracker_->new_inspector(), adapters_->locator(), tracker_->viewpoint());
   });
   return {};
 }
 
 Result<> Daemon::run() {
-  trim_heap();  // Loading parsed all of the kernel's BTF.
-  release_startup_code();
+  ::malloc_trim(0);  // Loading parsed all of the kernel's BTF.
   sd_notify(0, "READY=1");
   Result<> result = loop_->run();
   sd_notify(0, "STOPPING=1");
   return result;
 }
 
-// Returns the time before which failures are the backlog of a dry run. It is kept in the kernel, so
-// that not even a later daemon reaps that.
-BootTime Daemon::note_mode() {
+// The time before which failures are the backlog of a dry run is kept in the kernel, so that not
+// even a later daemon reaps that.
+void Daemon::note_mode() {
   volatile orphan_state& state = tracker_->state();
   if (state.dry_run != 0) state.dry_run_until_ns = BootClock::now().time_since_epoch().count();
   state.dry_run = config_->defaults.dry_run ? 1 : 0;
-  return restraints_->dry_run_until = BootTime(Duration(uint64_t{state.dry_run_until_ns}));
+  restraints_->dry_run_until = BootTime(Duration(uint64_t{state.dry_run_until_ns}));
 }
 
 void Daemon::apply_config() {
-  const auto on_any_exit = [](const Rule& rule) { return rule.on == Trigger::kAnyExit; };
-  tracker_->state().wake_on_success =
-      std::any_of(config_->rules.begin(), config_->rules.end(), on_any_exit) ? 1 : 0;
+  tracker_->state().wake_on_success = heeds_successes(*config_) ? 1 : 0;
   history_->set_max_bytes(config_->history_max_bytes);
   age_scanner_->configure(config_);
 }
@@ -154,9 +157,8 @@ Result<> Daemon::reload() {
     if (next->max_processes != config_->max_processes) {
       log::warning("max_processes changes only when the daemon starts after orphand --unpin");
     }
-    config_ = next;
-    const BootTime dry_run_until = note_mode();
-    reaper_->reconfigure(config_, dry_run_until);
+    reaper_->reconfigured(std::exchange(config_, next));
+    note_mode();
     apply_config();
     reload_error_.reset();
     log::info("reloaded the configuration: mode {}, policy {}", mode(),
@@ -178,6 +180,8 @@ void Daemon::answer_doorbell(std::span<const ProcessId> ids) {
       inspector_->apply(ORPHAN_OP_COLLECT, id);
     } else if (process) {
       reaper_->notice(*process);
+    } else {
+      reaper_->notice_restart(id);
     }
   }
   reaper_->run();

@@ -10,6 +10,7 @@
 #include "options.h"
 #include "orphan/control/request_handler.h"
 #include "orphan/control/server.h"
+#include "orphan/evidence/kernel_source.h"
 #include "orphan/history/history.h"
 #include "orphan/kernel/wakeup_reader.h"
 #include "orphan/reaper/age_scanner.h"
@@ -35,7 +36,7 @@ class Daemon {
   Result<> start_surroundings();
   Result<> start_reaping();
   Result<> start_serving();
-  BootTime note_mode();
+  void note_mode();
   void apply_config();
   Result<> reload();
   void answer_doorbell(std::span<const ProcessId> ids);
@@ -61,7 +62,11 @@ class Daemon {
   std::unique_ptr<Adapters> adapters_;
   std::optional<FactReader> finder_;
   std::optional<VerdictNotes> notes_;
-  std::unique_ptr<Reaper> reaper_;
+  std::optional<WatchTable> watches_;
+  std::optional<KernelSource> processes_;
+  std::optional<Gate> gate_;
+  Subscription reaper_timer_;
+  std::optional<Reaper> reaper_;
   std::unique_ptr<Reconciler> reconciler_;
   std::unique_ptr<AgeScanner> age_scanner_;
   std::unique_ptr<WakeupReader> doorbell_;

@@ -1,0 +1,50 @@
+// Tells whether anything is using an orphan, from one look to the next. Pure. The tables are in
+// docs/decision.md.
+#pragma once
+
+#include <optional>
+#include <unordered_set>
+
+#include "orphan/judge/judge.h"
+#include "orphan/model/usage.h"
+
+namespace orphan {
+
+// Looks that are closer together than this show nothing, so the later one is left out.
+constexpr Duration kShortestLook = std::chrono::milliseconds(40);
+
+// Tells a connection within a session from one to an outside peer.
+class SessionSockets {
+ public:
+  explicit SessionSockets(const Session& session);
+
+  // Whether it is a live connection to something outside, other than the system log.
+  bool leads_outside(const Descriptor& file) const;
+  // Whether one of the session's listeners accepted it.
+  bool was_accepted(const Descriptor& file) const;
+
+ private:
+  std::unordered_set<uint64_t> ends_;
+  std::unordered_set<uint64_t> ports_;
+};
+
+// Whether it is stdio that the root itself was given, and so says nothing about the member.
+bool is_inherited(const Session& session, const Facts& facts, const Descriptor& file);
+// A regular file that is being written as a result, not as a log or a scratch space.
+bool is_output_file(const Facts& facts, const Descriptor& file);
+
+// Adds what the member and its subtree show now to what the earlier looks have shown.
+Usage look(const Session& session, const SessionSockets& sockets, size_t member, Usage usage,
+           BootTime now);
+
+// What its use means for a member that its marks would have reaped.
+struct Prospect {
+  // To be reaped at `due`, or spared as `serving`. Its evidence says what was seen.
+  Verdict verdict;
+  std::optional<BootTime> due;  // Empty for as long as it goes on as it does.
+  std::string outlook{};        // In words: "will be reaped 5m after it stops".
+};
+Prospect weigh_use(const Session& session, const SessionSockets& sockets, size_t member,
+                   const Usage& usage, Verdict by_marks);
+
+}  // namespace orphan

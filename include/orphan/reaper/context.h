@@ -1,0 +1,36 @@
+// What the reapers of all sessions share.
+#pragma once
+
+#include <compare>
+#include <memory>
+#include <unordered_map>
+
+#include "orphan/kernel/watch_table.h"
+#include "orphan/model/event_sink.h"
+#include "orphan/reaper/gate.h"
+#include "orphan/reaper/verdict_notes.h"
+
+namespace orphan {
+
+// Names what a process is reaped for: a root's end, or an order for the process with this id.
+struct SessionKey {
+  ProcessId id = 0;
+  bool order = false;
+
+  auto operator<=>(const SessionKey&) const = default;
+};
+
+struct ReaperContext {
+  EvidenceSource& processes;
+  Gate& gate;
+  Restraints& restraints;
+  VerdictNotes& notes;
+  EventSink& events;
+  const std::shared_ptr<const Config>& config;  // Whichever is in force.
+  WatchTable* watches = nullptr;                // Without one, only the looks count.
+  // The session that follows each victim. Sessions nest, and a victim belongs to just one.
+  std::unordered_map<ProcessId, SessionKey> owners{};
+  size_t watched = 0;
+};
+
+}  // namespace orphan

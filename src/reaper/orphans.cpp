@@ -1,0 +1,279 @@
+#include "orphan/reaper/orphans.h"
+
+#include <algorithm>
+#include <csignal>
+#include <unordered_set>
+
+#include "orphan/model/describe.h"
+#include "watches.h"
+
+namespace orphan {
+namespace {
+
+// Victims for each write to the history: the first need not wait until the last is recorded.
+constexpr size_t kBatch = 64;
+constexpr size_t kMaxOutcomes = 32768;
+
+template <typename One>
+bool is(const life::State& state) {
+  return std::holds_alternative<One>(state);
+}
+
+Finding describe(const Session& session, const Step& step, State state) {
+  const Member& member = session.members[step.member];
+  Finding finding = make_finding(member.process, member.facts ? &*member.facts : nullptr,
+                                 root_of(session.root()));
+  // A wait for a missing fact reads as what it would become.
+  finding.state = step.verdict.provisional ? State::kSpared : state;
+  finding.reason = step.verdict.reason;
+  finding.evidence = step.verdict.evidence;
+  const bool by_rule = !spares(finding.reason) || finding.reason == Reason::kRule;
+  if (member.ruling.rule != nullptr && by_rule) finding.rule = member.ruling.rule->name;
+  return finding;
+}
+
+}  // namespace
+
+Memory Orphans::recall(ProcessId id) const {
+  Memory memory;
+  const auto owner = context_.owners.find(id);
+  memory.foreign = owner != context_.owners.end() && owner->second != key_;
+  const auto found = orphans_.find(id);
+  if (found == orphans_.end()) return memory;
+  const life::State& state = found->second.state;
+  memory.left_alone = is<life::LeftAlone>(state);
+  if (const auto* watched = std::get_if<life::Watched>(&state)) memory.usage = &watched->usage;
+  if (const life::Victim* victim = life::as_victim(state)) {
+    memory.countdown = victim->countdown;
+    memory.killed = !is<life::Signalled>(state);
+  }
+  return memory;
+}
+
+// Every change of state comes through here.
+void Orphans::enter(ProcessId id, Orphan& orphan, life::State next) {
+  const life::State before = std::exchange(orphan.state, std::move(next));
+  const life::State& after = orphan.state;
+  followed_ += life::is_followed(after) - life::is_followed(before);
+  stuck_ += is<life::Stuck>(after) - is<life::Stuck>(before);
+  context_.watched += is<life::Watched>(after) - is<life::Watched>(before);
+  if (is<life::Watched>(before) && !is<life::Watched>(after) && context_.watches != nullptr) {
+    context_.watches->unwatch(id);
+  }
+  if (life::is_followed(after)) {
+    context_.owners[id] = key_;
+  } else if (life::is_followed(before)) {
+    context_.owners.erase(id);
+    orphan.finding.reset();
+  }
+}
+
+std::optional<Reason> Orphans::resume_watches(const Session& session, BootTime now) {
+  std::optional<Reason> hold;
+  for (const Member& member : session.members) {
+    const ProcessId id = member.process.id;
+    const bool leads = member.facts && session.members[member.parent].process.ended();
+    const auto saved = leads && context_.watches ? context_.watches->saved(id) : std::nullopt;
+    if (!saved) continue;
+    enter(id, orphans_[id], life::Watched{resumed_usage(*saved, now)});
+    hold = static_cast<Reason>(saved->hold);
+  }
+  return hold;
+}
+
+void Orphans::note_restart(ProcessId id) {
+  const auto found = orphans_.find(id);
+  if (found == orphans_.end()) return;
+  if (auto* watched = std::get_if<life::Watched>(&found->second.state)) {
+    watched->usage.restarted = true;
+  }
+}
+
+Orphans::Result Orphans::carry_out(Session& session, Plan& plan, const Progress& progress,
+                                   Freeze freeze, BootTime now) {
+  std::vector<Strike> strikes;
+  for (const Step& step : plan.steps) {
+    if (step.kind != Step::Kind::kReap) continue;
+    const Member& member = session.members[step.member];
+    const Process& process = member.process;
+    Orphan& orphan = orphans_[process.id];
+    const bool first = life::as_victim(orphan.state) == nullptr;
+    life::Transition transition = life::advance(
+        orphan.state,
+        life::Reap{step.countdown, member.ruling.treatment.signal, process.delivered != 0,
+                   !member.facts, freeze == Freeze::kAll || (first && freeze != Freeze::kNobody)},
+        now);
+    if (first && life::is_followed(transition.next)) {
+      orphan.handle = process.handle;
+      orphan.finding = std::make_unique<Finding>(describe(session, step, State::kReaping));
+      orphan.finding->signal = member.ruling.treatment.signal;
+      if (process.signalled()) orphan.finding->time = to_wall_time(process.signalled_at());
+      if (!transition.send) context_.notes.note(*orphan.finding);
+    }
+    if (transition.send) {
+      strikes.push_back({&step, std::move(transition)});
+    } else {
+      enter(process.id, orphan, std::move(transition.next));
+    }
+  }
+  const Result result = strike(session, strikes, progress.since, now);
+  for (Step& step : plan.steps) {
+    if (step.kind == Step::Kind::kLeave) leave(session, step, now);
+    if (step.kind == Step::Kind::kWait) wait(session, step, progress, now);
+  }
+  return result;
+}
+
+// Records, then signals. All else waits until the last signal is out.
+Orphans::Result Orphans::strike(Session& session, std::vector<Strike>& strikes, BootTime since,
+                                BootTime now) {
+  const auto process_of = [&](const Strike& one) -> Process& {
+    return session.members[one.step->member].process;
+  };
+  const auto announced = [&](const Strike& one) {
+    Finding finding = *orphans_.at(process_of(one).id).finding;
+    finding.signal = one.transition.send == SIGSTOP ? SIGKILL : one.transition.send;
+    return finding;
+  };
+  std::vector<BootTime> times;
+  std::vector<Finding> batch;
+  for (size_t first = 0; first < strikes.size(); first += kBatch) {
+    const std::span some(&strikes[first], std::min(kBatch, strikes.size() - first));
+    batch.clear();
+    std::transform(some.begin(), some.end(), std::back_inserter(batch), announced);
+    context_.events.signalling(batch);
+    for (Strike& one : some) {
+      one.outcome = context_.gate.signal(
+          {session, one.step->member, *one.transition.send, one.step->verdict.reason, since});
+      times.push_back(context_.processes.now());
+    }
+  }
+
+  Result result;
+  for (size_t i = 0; i < strikes.size(); ++i) {
+    Strike& one = strikes[i];
+    Process& process = process_of(one);
+    Orphan& orphan = orphans_.at(process.id);
+    if (one.outcome.kind != Gate::Outcome::Kind::kSent) {
+      context_.events.withdrawn(announced(one));
+      const bool refused = one.outcome.kind == Gate::Outcome::Kind::kRefused;
+      if (refused) leave(session, {Step::Kind::kLeave, one.step->member, one.outcome.why_not}, now);
+      result.missed = result.missed || !refused;
+      continue;
+    }
+    ++result.signals;
+    orphan.finding->signal = one.transition.send == SIGSTOP ? SIGKILL : one.transition.send;
+    if (!life::is_followed(orphan.state)) {
+      context_.events.signalled(*orphan.finding, times[i] - since);
+      process.verdict = static_cast<uint8_t>(one.step->verdict.reason);
+      process.signalled_ns = one.step->countdown.start.time_since_epoch().count();
+    }
+    context_.notes.note(*orphan.finding);
+    enter(process.id, orphan, std::move(one.transition.next));
+  }
+  return result;
+}
+
+void Orphans::wait(const Session& session, Step& step, const Progress& progress, BootTime now) {
+  const ProcessId id = session.members[step.member].process.id;
+  if (!step.verdict.evidence.empty()) {
+    Finding finding = describe(session, step, State::kPending);
+    if (step.usage) finding.activity = step.usage->activity;
+    context_.notes.note(finding);
+  }
+  if (step.usage && context_.watches != nullptr) {
+    context_.watches->watch(id, watch_for(session, step.member));
+    if (step.usage->activity) context_.watches->save(id, saved_form(*step.usage, progress.hold));
+  }
+  Orphan& orphan = orphans_[id];
+  enter(id, orphan, life::advance(orphan.state, life::Wait{std::move(step.usage)}, now).next);
+}
+
+void Orphans::leave(Session& session, const Step& step, BootTime now) {
+  Process& process = session.members[step.member].process;
+  const Reason reason = step.verdict.reason;
+  if (recall(process.id).foreign) return;
+  Orphan& orphan = orphans_[process.id];
+  enter(process.id, orphan, life::advance(orphan.state, life::Leave{}, now).next);
+
+  const bool was_signalled = std::exchange(process.signalled_ns, 0) != 0;
+  // The target of an order is no orphan, so it keeps its turn to be judged.
+  if (!was_signalled && key_ == SessionKey{process.id, true} && spares(reason)) return;
+  process.verdict = static_cast<uint8_t>(reason);
+  if (was_signalled) context_.gate.undo_stop(process.id);
+  if (!context_.processes.apply(ORPHAN_OP_SET_VERDICT, process.id, process.verdict)) return;
+
+  Finding finding = describe(session, step, spares(reason) ? State::kSpared : State::kWouldReap);
+  if (was_signalled) context_.events.reprieved(finding);
+  conclude(finding, finding.state);
+}
+
+void Orphans::conclude(Finding& finding, State state) {
+  finding.state = state;
+  state == State::kReaped ? context_.notes.erase(finding.who.id) : context_.notes.note(finding);
+  context_.events.settled(finding);
+  const bool outcome = state == State::kReaped || state == State::kWouldReap;
+  if (outcome && outcomes_.size() < kMaxOutcomes) outcomes_.push_back(std::move(finding));
+}
+
+void Orphans::drop_others(const Session& session, const Plan& plan) {
+  std::unordered_set<ProcessId> planned;
+  for (const Step& step : plan.steps) planned.insert(session.members[step.member].process.id);
+  for (auto entry = orphans_.begin(); entry != orphans_.end();) {
+    auto& [id, orphan] = *entry;
+    const bool waits = is<life::Waiting>(orphan.state) || is<life::Watched>(orphan.state);
+    if (life::is_followed(orphan.state) ||
+        (waits ? planned.contains(id) : session.index.contains(id))) {
+      ++entry;
+      continue;
+    }
+    if (waits) context_.notes.erase_pending(id, key_.id);
+    enter(id, orphan, life::Waiting{});
+    entry = orphans_.erase(entry);
+  }
+}
+
+std::vector<ProcessId> Orphans::poll(BootTime now) {
+  std::vector<std::pair<decltype(orphans_)::iterator, life::Seen>> sightings;
+  for (auto entry = orphans_.begin(); entry != orphans_.end(); ++entry) {
+    const auto& [id, orphan] = *entry;
+    if (!life::is_followed(orphan.state)) continue;
+    life::Seen seen{context_.processes.presence(id, orphan.handle)};
+    if (seen.presence > ORPHAN_ZOMBIE) {
+      seen.runnable =
+          is<life::Killed>(orphan.state) && context_.processes.runnable(id, orphan.handle);
+    } else if (!is<life::Exited>(orphan.state)) {
+      last_end_ = now;
+    }
+    sightings.emplace_back(entry, seen);
+  }
+
+  std::vector<ProcessId> gone;
+  for (auto& [entry, seen] : sightings) {
+    auto& [id, orphan] = *entry;
+    seen.last_end = last_end_;
+    life::State next = life::advance(orphan.state, seen, now).next;
+    if (const auto* end = std::get_if<life::Gone>(&next)) {
+      orphan.finding->zombie = end->zombie;
+      conclude(*orphan.finding, State::kReaped);
+      gone.push_back(id);
+    } else if (is<life::Stuck>(next) && !is<life::Stuck>(orphan.state)) {
+      conclude(*orphan.finding, State::kStuck);
+    }
+    enter(id, orphan, std::move(next));
+  }
+  return gone;
+}
+
+bool Orphans::all_overdue(BootTime now) const {
+  return std::all_of(orphans_.begin(), orphans_.end(), [&](const auto& entry) {
+    const life::Victim* victim = life::as_victim(entry.second.state);
+    return victim == nullptr || now >= victim->countdown.end();
+  });
+}
+
+void Orphans::report_outcomes() {
+  if (!outcomes_.empty()) context_.events.session_closed(std::exchange(outcomes_, {}));
+}
+
+}  // namespace orphan

@@ -1,0 +1,205 @@
+// Work is not interrupted, and what has stopped working goes.
+
+#include "fixture/fixture.h"
+
+namespace e2e {
+namespace {
+
+class Use : public E2e {
+ protected:
+  // Long enough for a job that is short of a CPU to do something between two looks.
+  void start(const std::string& config = "") {
+    write_text("working");
+    daemon.start({.config = "linger = \"" + setting(1s) + "\"\nwind_down = \"" + setting(2s) +
+                            "\"\n" + config});
+  }
+  void start_patient() { start("patience = \"1h\""); }
+
+  Orphan await_activity(const Subject& subject, const std::string& activity) {
+    Orphan seen;
+    await(subject.name() + " to be " + activity, [&] {
+      seen = await_state(subject, "pending");
+      return seen.json["activity"].text() == activity;
+    });
+    return seen;
+  }
+
+  // Leaks `name`, which does `steps` until the file `working` goes, and then idles.
+  static Process job(const std::string& name, const std::string& setup, const std::string& steps,
+                     const std::string& stdio = "", const std::string& end = "exit 1") {
+    play(stdio + " child [ as " + name + " " + setup + " ready while working [ " + steps +
+         " ] idle ] await " + name + " " + end);
+    return find(name);
+  }
+};
+
+TEST_F(Use, AWriterOfAnyUserStaysWhileItWritesAndGoesAfterwards) {
+  start();
+  const Process writer = job("writer", "uid 1000 create out.mp4", "send", "pipe-out", "raise KILL");
+  const Process holder = job("holder", "uid 1000 create other", "", "pipe-out");
+  EXPECT_TRUE(contains(await_activity(writer, "working").evidence, " to out.mp4 in the last "));
+  EXPECT_TRUE(
+      contains(must_run("orphanctl why " + std::to_string(writer.pid())), "after it stops"));
+  EXPECT_TRUE(contains(expect_reaped(holder, "leak").evidence, "has other open for writing"));
+  EXPECT_TRUE(writer.alive());
+  must_run("rm working");
+  EXPECT_TRUE(contains(expect_reaped(writer, "leak").evidence, "after working for"));
+}
+
+TEST_F(Use, AWrapperAndWhatFeedsTheWorkStayWithIt) {
+  start();
+  play(
+      "pipe-in child [ as wrapper child [ as writer create out ready while working [ send ] ] "
+      "ready wait ] pipe-on child [ as feeder idle ] child [ as bystander idle ] "
+      "await writer await feeder await bystander exit 1");
+  expect_reaped("bystander", "leak");
+  await_activity("wrapper", "working");
+  await_activity("writer", "working");
+  EXPECT_TRUE(contains(await_state("feeder", "pending").evidence, "which is in use"));
+  must_run("rm working");
+  expect_reaped("feeder", "leak");
+}
+
+TEST_F(Use, TrafficCountsOnlyWithAnOutsidePeer) {
+  start();
+  act("name receiver null listen 8001 ready accept");
+  act("name short null listen 8002 ready while working [ accept ]");
+  find("receiver");
+  find("short");
+  const Process upload = job("upload", "dial 8001", "send");
+  const Process poller = job("poller", "", "dial 8002 hang-up");
+  play(
+      "child [ as server null listen 8003 ready while working [ accept ] ] await server "
+      "child [ as client ready while working [ dial 8003 send hang-up ] ] await client exit 143");
+  expect_reaped("server", "");
+  await_activity(upload, "working");
+  await_activity(poller, "working");
+}
+
+TEST_F(Use, ASpinnerGoesOnlyIfNobodyCanReadItsResult) {
+  start_patient();
+  play("child [ run nice act as computes spin ] await computes exit 1");
+  play("pipe-out child [ run nice act as unread spin ] await unread exit 1");
+  expect_reaped("unread", "spinning");
+  await_activity("computes", "busy");
+}
+
+TEST_F(Use, AQuietServerWaitsUnlessItsRootWasCancelled) {
+  start_patient();
+  const Process quiet = leak("quiet", "listen 8001");
+  play("child [ as cancelled listen 8002 idle ] await cancelled exit 130");
+  expect_reaped("cancelled", "leak");
+  EXPECT_TRUE(contains(await_activity(quiet, "idle").evidence, "listens on port 8001"));
+  expect_survives(quiet);
+}
+
+TEST_F(Use, OneShortConnectionSparesAServerForGood) {
+  start("patience = \"" + setting(4s) + "\"");
+  const Process used = leak("used", "listen 8001 ready accept");
+  const Process unused = leak("unused", "listen 8002");
+  await_activity(used, "idle");
+  play("dial 8001 hang-up");
+  expect_spared(used, "serving");
+  expect_reaped(unused, "leak");
+}
+
+TEST_F(Use, TheSameCommandSupersedesAnIdleServerOnlyInTheSameDirectory) {
+  start_patient();
+  must_run("mkdir elsewhere");
+  const Process old = leak("server", "listen 8001");
+  const Process other = leak("other", "listen 8002");
+  await_activity(old, "idle");
+  await_activity(other, "idle");
+  play("chdir elsewhere as other listen 8002 idle");
+  play("uid 1000 as other listen 8002 idle");
+  act("as server listen 8001 idle");
+  expect_reaped(old, "superseded");
+  outlast_canary();
+  expect_survives(other);
+}
+
+TEST_F(Use, WatchingOutlastsTheDaemonAndStaleAfter) {
+  const std::string stale = "stale_after = \"" + setting(1s) + "\"\n";
+  start(stale + "patience = \"1h\"");
+  const Process paused = job("paused", "create out", "send");
+  const Process server = leak("server", "listen 8001");
+  await_activity(paused, "working");
+  await_activity(server, "idle");
+  daemon.crash();
+  must_run("rm working");
+  start(stale + "patience = \"1h\"\n[[rule]]\nprogram = 'server'\npatience = '1s'");
+  must_run("rm working");
+  expect_reaped(server, "leak");
+  EXPECT_TRUE(contains(await_activity(paused, "idle").evidence, "after working for"));
+}
+
+TEST_F(Use, PythonsResourceTrackerCleansUpAfterItsStubbornSiblings) {
+  daemon.start();
+  write_text("crash.py", R"(import multiprocessing, os, signal, time
+from multiprocessing.shared_memory import SharedMemory
+def work():
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    open("worker.pid", "w").write(f"{os.getpid()}\n")
+    time.sleep(900)
+if __name__ == "__main__":
+    memory = SharedMemory(create=True, size=4096)
+    multiprocessing.get_context("spawn").Process(target=work).start()
+    while not os.path.exists("go"):
+        time.sleep(0.05)
+    os._exit(1)
+)");
+  spawn({"/usr/bin/python3", "crash.py"});
+  const Process worker = find("worker");
+  EXPECT_NE(must_run("ls /dev/shm"), "");
+  write_text("go");
+  EXPECT_EQ(worker.ending(), "SIGKILL");
+  await("the shared memory to go", [] { return must_run("ls /dev/shm").empty(); });
+}
+
+class Thorough : public Use {
+ protected:
+  void SetUp() override {
+    Use::SetUp();
+    start("policy = \"thorough\"");
+  }
+};
+
+TEST_F(Thorough, TakesWhatIsLeftOnADeadStdoutButNoRealDaemon) {
+  play("pipe-out child [ setsid null as daemon idle ] await daemon exit 0");
+  play("pipe-out child [ run nohup act as asked idle ] await asked exit 0");
+  const Process writer = job("writer", "create out", "send", "pipe-out", "exit 0");
+  play("pipe-in pipe-out child [ as helper idle ] await helper exit 0");
+  play("pipe-out child [ setsid as detached idle ] await detached exit 1");
+  expect_reaped("helper", "abandoned");
+  expect_reaped("detached", "abandoned");
+  expect_spared("daemon", "root-succeeded");
+  expect_spared("asked", "root-succeeded");
+  await_activity(writer, "working");
+}
+
+TEST_F(Thorough, TakesAJobThatHoldsAPipelineOpenButNotOneWithALog) {
+  must_run("sh -c 'act as logged idle > log 2>&1 & act as held idle & act await held' | cat");
+  expect_reaped("held", "abandoned");
+  expect_spared("logged", "root-succeeded");
+}
+
+TEST_F(Thorough, TakesWhatOutlivesItsTerminal) {
+  const Process terminal = spawn({"script", "-qc",
+                                  "exec act child [ as server ignore HUP idle ] "
+                                  "child [ as logged ignore HUP null idle ] idle",
+                                  "/dev/null"});
+  const Process server = find("server");
+  const Process logged = find("logged");
+  terminal.signal(SIGKILL);
+  expect_reaped(server, "abandoned");
+  expect_spared(logged, "nohup");
+}
+
+TEST_F(Thorough, CancelledMeansStopButACrashDoesNot) {
+  const Process crashed = job("crashed", "create one", "send");
+  expect_reaped(job("cancelled", "create two", "send", "", "exit 143"), "leak");
+  await_activity(crashed, "working");
+}
+
+}  // namespace
+}  // namespace e2e
