@@ -1,4 +1,4 @@
-// One log line for each victim. docs/history.md lists the journal's fields.
+// One log line for each victim. docs/orphand.md lists the journal's fields.
 #pragma once
 
 #include <functional>
