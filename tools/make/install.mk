@@ -21,9 +21,9 @@ $(BUILD)/completion/%: $(BUILD)/orphanctl
 define each_installed_file
 $(call $(1),755,$(BUILD)/orphand,$(BINDIR)/orphand)
 $(call $(1),755,$(BUILD)/orphanctl,$(BINDIR)/orphanctl)
-$(call $(1),644,docs/man/orphanctl.1,$(DATADIR)/man/man1/orphanctl.1)
-$(call $(1),644,docs/man/orphand.toml.5,$(DATADIR)/man/man5/orphand.toml.5)
-$(call $(1),644,docs/man/orphand.8,$(DATADIR)/man/man8/orphand.8)
+$(call $(1),644,$(BUILD)/man/orphanctl.1,$(DATADIR)/man/man1/orphanctl.1)
+$(call $(1),644,$(BUILD)/man/orphand.toml.5,$(DATADIR)/man/man5/orphand.toml.5)
+$(call $(1),644,$(BUILD)/man/orphand.8,$(DATADIR)/man/man8/orphand.8)
 $(call $(1),644,$(BUILD)/completion/bash,$(COMPLETION_bash))
 $(call $(1),644,$(BUILD)/completion/zsh,$(COMPLETION_zsh))
 $(call $(1),644,$(BUILD)/completion/fish,$(COMPLETION_fish))
