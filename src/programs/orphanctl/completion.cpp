@@ -26,21 +26,32 @@ std::vector<std::string> spellings(const Argument& argument) {
   return {argument.name, fmt::format("-{}", argument.letter)};
 }
 
-std::string bash_offer(const Argument& argument) {
+// How each shell is told what to offer for a value.
+struct Offers {
+  std::string bash;
+  std::string zsh;
+  std::string fish;
+};
+
+Offers offers_for(const Argument& argument) {
   switch (argument.offer) {
     case Offer::kFile:
-      return "offer=(-f)";
+      return {"offer=(-f)", "_files", "-F"};
     case Offer::kFolder:
-      return "offer=(-d)";
+      return {"offer=(-d)", "_files -/", "-f -a '(__fish_complete_directories)'"};
     case Offer::kUser:
-      return "offer=(-u)";
+      return {"offer=(-u)", "_users", "-f -a '(__fish_complete_users)'"};
     case Offer::kCommand:
-      return "offer=(-c)";
+      return {"offer=(-c)", "_normal", "-f -a '(__orphanctl_foreign)'"};
     case Offer::kPid:
-      return R"-(offer=(-W "$(cd /proc && echo [0-9]*)"))-";
-    default:
-      return fmt::format("offer=(-W '{}')", fmt::join(argument.choices, " "));
+      return {R"-(offer=(-W "$(cd /proc && echo [0-9]*)"))-", "_pids",
+              "-f -a '(__fish_complete_pids)'"};
+    case Offer::kNothing:
+      break;
   }
+  if (argument.choices.empty()) return {"offer=(-W '')", " ", "-f"};
+  const std::string words = fmt::format("{}", fmt::join(argument.choices, " "));
+  return {"offer=(-W '" + words + "')", '(' + words + ')', "-f -a '" + words + "'"};
 }
 
 std::string bash_case(const Subcommand* command) {
@@ -54,13 +65,13 @@ std::string bash_case(const Subcommand* command) {
   }
   for (const Argument& argument : arguments_of(command)) {
     if (argument.positional()) {
-      positional = bash_offer(argument);
+      positional = offers_for(argument).bash;
       continue;
     }
     options.push_back(argument.name);
     if (argument.value.empty()) continue;
     values += fmt::format("        {}) {} ;;\n", fmt::join(spellings(argument), " | "),
-                          bash_offer(argument));
+                          offers_for(argument).bash);
   }
   return fmt::format(
       "    '{}')\n      case $previous in\n{}"
@@ -121,28 +132,12 @@ complete -F _orphanctl orphanctl
                      fmt::join(valued, " | "), foreign, cases);
 }
 
-std::string zsh_offer(const Argument& argument) {
-  switch (argument.offer) {
-    case Offer::kFile:
-      return "_files";
-    case Offer::kFolder:
-      return "_files -/";
-    case Offer::kUser:
-      return "_users";
-    case Offer::kPid:
-      return "_pids";
-    case Offer::kCommand:
-      return "_normal";
-    default:
-      return argument.choices.empty() ? " " : fmt::format("({})", fmt::join(argument.choices, " "));
-  }
-}
-
 std::string zsh_specs(const Subcommand* command) {
   std::string out;
   for (const Argument& argument : arguments_of(command)) {
-    const std::string value =
-        argument.value.empty() ? "" : fmt::format(":{}:{}", argument.value, zsh_offer(argument));
+    const std::string value = argument.value.empty()
+                                  ? ""
+                                  : fmt::format(":{}:{}", argument.value, offers_for(argument).zsh);
     if (argument.positional()) {
       out += fmt::format(" \\\n        '{}{}'", argument.offer == Offer::kCommand ? "*::" : "1",
                          value);
@@ -190,25 +185,6 @@ fi
                      names, zsh_specs(nullptr), cases);
 }
 
-std::string fish_offer(const Argument& argument) {
-  switch (argument.offer) {
-    case Offer::kFile:
-      return " -F";
-    case Offer::kFolder:
-      return " -f -a '(__fish_complete_directories)'";
-    case Offer::kUser:
-      return " -f -a '(__fish_complete_users)'";
-    case Offer::kPid:
-      return " -f -a '(__fish_complete_pids)'";
-    case Offer::kCommand:
-      return " -f -a '(__orphanctl_foreign)'";
-    default:
-      return argument.choices.empty()
-                 ? " -f"
-                 : fmt::format(" -f -a '{}'", fmt::join(argument.choices, " "));
-  }
-}
-
 std::string fish_lines(const Subcommand* command) {
   std::string out;
   for (const Argument& argument : arguments_of(command)) {
@@ -219,7 +195,7 @@ std::string fish_lines(const Subcommand* command) {
       if (argument.letter != 0) out += fmt::format(" -s {}", argument.letter);
       out += fmt::format(" -d '{}'{}", argument.help, argument.value.empty() ? "" : " -r");
     }
-    out += argument.value.empty() ? "\n" : fish_offer(argument) + '\n';
+    out += argument.value.empty() ? "\n" : ' ' + offers_for(argument).fish + '\n';
   }
   return out;
 }
