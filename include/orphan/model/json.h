@@ -107,6 +107,7 @@ struct HexId {
   static std::optional<uint64_t> read(const Json& json);
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): a type cannot be put in parentheses.
 #define ORPHAN_JSON_FIELD(member) field(#member, value.member);
 #define ORPHAN_JSON_FIELDS(Type, ...)                                         \
   inline void json_fields(::orphan::JsonFields& field, Type& value) {         \
@@ -123,6 +124,8 @@ struct HexId {
     if (!parsed) throw ::orphan::BadJson("unknown name");                              \
     value = *parsed;                                                                   \
   }
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 ORPHAN_JSON_NAMES(Activity, activity_name, parse_activity)
 ORPHAN_JSON_NAMES(Policy, policy_name, parse_policy)

@@ -121,7 +121,7 @@ ORPHAN_JSON_FIELDS(ModeReply, mode, paused_until)
 
 struct ConfigReply {
   std::string toml;
-  Json config;
+  Json config = Json::object();
 };
 ORPHAN_JSON_FIELDS(ConfigReply, toml, config)
 
