@@ -44,6 +44,8 @@ for package in "${missing[@]}"; do
   case $package in
     nginx-light) unit=nginx.service ;;
     openssh-server) unit=ssh.service ;;
+    postgresql) unit=postgresql.service ;;
+    redis-server) unit=redis-server.service ;;
     prometheus) unit=prometheus.service ;;
     *) continue ;;
   esac

@@ -86,6 +86,44 @@ policy = "everything")"});
   expect_spared("c", "own-session");
 }
 
+TEST_F(Rules, IgnoreMarksLiftsOnlyTheMarksThatItNames) {
+  daemon.start({.config = "[[rule]]\nprogram = 'helper*'\nignore_marks = ['own-session']"});
+  expect_reaped(leak("helper-detached", "setsid"), "leak");
+  expect_spared(leak("helper-immune", "setsid ignore HUP"), "nohup");
+  expect_spared(leak("other", "setsid"), "own-session");
+}
+
+TEST_F(Rules, CarefulRespectsEvenAnIgnoredMark) {
+  daemon.start({.config = "policy = 'careful'\n[[rule]]\nignore_marks = ['own-session']"});
+  expect_spared(leak("detached", "setsid"), "own-session");
+}
+
+TEST_F(Rules, IgnoringRootSucceededReapsWhatASuccessLeaves) {
+  daemon.start({.config = "[[rule]]\nprogram = 'helper'\nignore_marks = ['root-succeeded']"});
+  play("child [ as helper idle ] child [ as other idle ] await helper await other exit 0");
+  expect_reaped("helper", "");
+  outlast_canary();
+  expect_survives("other");
+}
+
+TEST_F(Rules, ThoroughFalseSparesADaemonWithADeadStdout) {
+  daemon.start({.config = "policy = 'thorough'\n[[rule]]\nprogram = 'agent'\nthorough = false"});
+  play(
+      "pipe-out child [ as agent idle ] pipe-out child [ as helper idle ] "
+      "await agent await helper exit 0");
+  expect_reaped("helper", "abandoned");
+  outlast_canary();
+  expect_survives("agent");
+}
+
+TEST_F(Rules, OnlyThePostmasterIsSentSigint) {
+  daemon.start();
+  play("child [ as postgres idle ] await postgres exit 1");
+  EXPECT_EQ(expect_reaped("postgres", "leak").signal, "SIGINT");
+  play("as postgres child [ name backend idle ] await backend raise KILL");
+  EXPECT_EQ(expect_reaped("backend", "leak").signal, "SIGTERM");
+}
+
 TEST_F(Rules, SignalAndGraceAreSetPerRule) {
   daemon.start({.config = R"([[rule]]
 name = "web"

@@ -1,5 +1,11 @@
 #!/bin/sh
 # A script fails while a copy that it started is half done. The copy must be whole.
+#
+# Kind: service
+# Root: failed
+# Standard: spared
+# Thorough: spared
+# Runs: everywhere
 set -eu
 # shellcheck source=tests/scenarios/support/lib.sh
 . "$(dirname "$0")/support/lib.sh"
@@ -11,7 +17,7 @@ play() {
     { gzip -1 > copy.gz; : > copied; } & echo $! > copy.pid; read -r _ < fail; exit 1' &
   await test -e half
   await has_lines 1 copy.pid
-  expect spared background-job copy "$(cat copy.pid)"
+  subject copy background-job "$(cat copy.pid)"
   echo > fail
   must_fail $!
 }

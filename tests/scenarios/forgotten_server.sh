@@ -1,5 +1,11 @@
 #!/bin/sh
 # A test script starts a web server in the background, and fails before it stops it.
+#
+# Kind: leak
+# Root: failed
+# Standard: reaped
+# Thorough: reaped
+# Runs: everywhere
 set -eu
 # shellcheck source=tests/scenarios/support/lib.sh
 . "$(dirname "$0")/support/lib.sh"
@@ -10,7 +16,7 @@ play() {
     read -r _ < fail; exit 1' > test.log &
   await grep -q Serving test.log
   await has_lines 1 server.pid
-  expect reaped forgotten-server server "$(cat server.pid)"
+  subject server forgotten-server "$(cat server.pid)"
   echo > fail
   must_fail $!
 }

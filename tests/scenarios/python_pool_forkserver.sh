@@ -1,8 +1,16 @@
 #!/bin/sh
 # A Python program crashes while its pool, started by forkserver, is busy.
+#
+# Kind: leak
+# Root: failed
+# Standard: reaped
+# Thorough: reaped
+# Runs: everywhere
 set -eu
 # shellcheck source=tests/scenarios/support/lib.sh
 . "$(dirname "$0")/support/lib.sh"
+# shellcheck source=tests/scenarios/support/programs.sh
+. "$support/programs.sh"
 
 play() { play_pool forkserver; }
 

@@ -1,5 +1,11 @@
 #!/bin/sh
 # One client of a shared go-plugin provider fails. The provider must serve the next.
+#
+# Kind: service
+# Root: failed
+# Standard: spared
+# Thorough: spared
+# Runs: everywhere
 set -eu
 # shellcheck source=tests/scenarios/support/lib.sh
 . "$(dirname "$0")/support/lib.sh"
@@ -7,7 +13,7 @@ set -eu
 play() {
   go-plugin host &
   await has_lines 1 plugin.pid
-  expect spared - provider "$(cat plugin.pid)"
+  subject provider - "$(cat plugin.pid)"
   launch go-plugin failing-client &
   must_fail $!
 }

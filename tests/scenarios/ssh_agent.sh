@@ -1,5 +1,11 @@
 #!/bin/sh
 # A script starts ssh-agent and adds a key, and then fails.
+#
+# Kind: service
+# Root: failed
+# Standard: spared
+# Thorough: spared
+# Runs: everywhere
 set -eu
 # shellcheck source=tests/scenarios/support/lib.sh
 . "$(dirname "$0")/support/lib.sh"
@@ -12,7 +18,7 @@ play() {
   launch sh -c 'eval "$(ssh-agent -s -a "$SSH_AUTH_SOCK")"; echo "$SSH_AGENT_PID" > agent.pid
     ssh-add -q key; exit 1' &
   must_fail $!
-  expect spared handed-off agent "$(cat agent.pid)"
+  subject agent handed-off "$(cat agent.pid)"
 }
 
 verify() { ssh-add -l; }

@@ -1,5 +1,11 @@
 #!/bin/sh
 # A script starts a detached tmux session, and then fails.
+#
+# Kind: service
+# Root: failed
+# Standard: spared
+# Thorough: spared
+# Runs: everywhere
 set -eu
 # shellcheck source=tests/scenarios/support/lib.sh
 . "$(dirname "$0")/support/lib.sh"
@@ -9,8 +15,8 @@ play() {
     exit 1' &
   must_fail $!
   read -r server pane < pids
-  expect spared handed-off server "$server"
-  expect spared - pane "$pane"
+  subject server handed-off "$server"
+  subject pane - "$pane"
 }
 
 verify() { tmux -S tmux.sock has-session; }

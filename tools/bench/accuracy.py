@@ -1,155 +1,141 @@
-"""Replays tests/scenarios under each tool, and counts leaks reaped and wrongful kills."""
+"""Replays tests/scenarios under each tool, and counts the leaks reaped and the wanted harmed."""
 
-import fcntl
+import argparse
 import os
-import signal
-import socket
-import struct
-import subprocess
-import time
+import re
+import sys
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from . import report, sandbox
-from .daemon import ask, orphand
 from .model import BenchError, Case, Sample
-from .system import BUILD, CHECKOUT, SMALL_ENVIRONMENT, fields, wait_for
+from .scenario import LOGS, Scenario, load_all, replay
+from .system import BUILD
 
-SCENARIOS = CHECKOUT / "tests/scenarios"
-WORK = Path("/run/work")
-WRAPPERS = {"tini": "tini -s -g --", "dumb-init": "dumb-init --"}
 TOOLS = {
-    "orphand": "orphand",
+    "none": "No tool",
+    "release": "Release",
+    "standard": "`standard`",
+    "thorough": "`thorough`",
     "tini": "`tini -s -g`",
     "dumb-init": "`dumb-init`",
     "scanner": "Scanner of PID 1's children",
 }
-WINDOW_SECONDS = 3
-SCAN_SECONDS = 0.1
-VERIFY_SECONDS = 30
-AT_ONCE = 8  # They mostly wait.
-SIOCSIFFLAGS, IFF_UP = 0x8914, 1
+PEERS = ("standard", "tini", "dumb-init", "scanner")
+AT_ONCE = 12  # They mostly wait.
+TOTALS: dict[str, Callable[[Scenario], bool]] = {
+    "Wanted processes harmed": lambda s: not s.is_leak,
+    "Of those, where nobody cancelled the root": (
+        lambda s: not s.is_leak and s.labels["root"] != "cancelled"
+    ),
+    "Leaks reaped": lambda s: s.is_leak,
+}
 
 
-def scenario_names() -> list[str]:
-    return sorted(path.stem for path in SCENARIOS.glob("*.sh"))
+def replay_all(
+    scenarios: Sequence[Scenario], tools: Sequence[str], release: Path = BUILD, jobs: int = AT_ONCE
+) -> Sample:
+    """The figures of `replay`, as TOOL/SCENARIO/FIGURE. One that cannot be played has none."""
+
+    def one(tool: str, name: str) -> Sample:
+        try:
+            build = release if tool == "release" else BUILD
+            sample = sandbox.isolated(replay, name, tool, str(build))
+        except BenchError as error:
+            print(f"accuracy: {name} under {tool}: {error}", file=sys.stderr)
+            return {}
+        return {f"{tool}/{name}/{figure}": value for figure, value in sample.items()}
+
+    # One tool after another, so that the copies of a costly scenario do not run together.
+    with ThreadPoolExecutor(jobs) as pool:
+        runs = [pool.submit(one, tool, scenario.name) for tool in tools for scenario in scenarios]
+    return {key: value for run in runs for key, value in run.result().items()}
 
 
-def status_of(pid: str) -> dict[str, str]:
-    try:
-        return fields(Path("/proc", pid, "status"))
-    except (FileNotFoundError, ProcessLookupError):
-        return {}
+def outcome(sample: Sample, tool: str, scenario: Scenario) -> str:
+    prefix = f"{tool}/{scenario.name}/"
+    if prefix + "ended" not in sample:
+        return "not played"
+    if sample[prefix + "ended"]:
+        return f"reaped, {sample[prefix + 'seconds']:.0f} s" if scenario.is_leak else "**harmed**"
+    word = "**missed**" if scenario.is_leak else "unharmed"
+    return f"{word}, pending" if sample[prefix + "waiting"] else word
 
 
-def alive(pid: str) -> bool:
-    return status_of(pid).get("State", "Z")[0] not in "ZX"
+def markdown(sample: Sample, scenarios: Sequence[Scenario], tools: Sequence[str]) -> str:
+    def tally(tool: str, counts: Callable[[Scenario], bool]) -> str:
+        keys = [f"{tool}/{scenario.name}/ended" for scenario in filter(counts, scenarios)]
+        played = [sample[key] for key in keys if key in sample]
+        return f"{sum(played):.0f} of {len(played)}"
+
+    def row(scenario: Scenario) -> list[str]:
+        name = f"`{scenario.name}`"
+        if "report" in scenario.labels:
+            name += f" ([report]({scenario.labels['report']}))"
+        outcomes = (outcome(sample, tool, scenario) for tool in tools)
+        return [name, scenario.labels["kind"], scenario.labels["root"], *outcomes]
+
+    headings = [TOOLS[tool] for tool in tools]
+    totals = [[label, *(tally(tool, counts) for tool in tools)] for label, counts in TOTALS.items()]
+    rows = map(row, sorted(scenarios, key=lambda s: (s.is_leak, s.labels["kind"])))
+    details = report.table(["Scenario", "Kind", "Root", *headings], rows)
+    return report.table(["", *headings], totals) + "\n\n" + details
 
 
-def kill_reparented() -> None:
-    sandbox.require()
-    for pid in filter(str.isdigit, os.listdir("/proc")):
-        if int(pid) != os.getpid() and status_of(pid).get("PPid") == "1":
-            with suppress(ProcessLookupError):
-                os.kill(int(pid), signal.SIGKILL)
-
-
-def start(command: list[str], tool: str) -> "subprocess.Popen[bytes]":
-    environment = SMALL_ENVIRONMENT | {
-        "PATH": f"{BUILD}/tests/progs:{SMALL_ENVIRONMENT['PATH']}",
-        "HOME": str(WORK),
-        "TERM": "xterm",
-        "SCENARIO_WRAPPER": WRAPPERS.get(tool, ""),
-    }
-    with open("scenario.log", "ab") as log:
-        return subprocess.Popen(
-            command, cwd=WORK, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log
-        )
-
-
-def play(script: Path, tool: str) -> None:
-    # The shell stays, or the scanner would be blamed for the bystanders that it started.
-    shell = start(["sh", "-c", '. "$0"; : > played; sleep 900', str(script)], tool)
-    wait_for(script.name, lambda: (WORK / "played").exists() or shell.poll() is not None)
-    if shell.poll() is not None:
-        raise BenchError(f"{script.name} failed under {tool}: {Path('scenario.log').read_text()}")
-
-
-def let_act(tool: str) -> None:
-    deadline = time.monotonic() + WINDOW_SECONDS
-    while time.monotonic() < deadline:
-        if tool == "scanner":
-            kill_reparented()
-        time.sleep(SCAN_SECONDS)
-    if tool == "orphand":
-        busy = {"pending", "reaping"}
-        wait_for("verdicts", lambda: all(o["state"] not in busy for o in ask("list")["orphans"]))
-
-
-def still_works(script: Path, tool: str) -> bool:
-    try:
-        return start([str(script), "verify"], tool).wait(VERIFY_SECONDS) == 0
-    except subprocess.TimeoutExpired:
-        return False
-
-
-def replay(name: str, tool: str) -> Sample:
-    """Gives `reaped` if the scenario has leaks, and `harmed` if it has wanted processes."""
-    sandbox.require()
-    with socket.socket() as handle:
-        fcntl.ioctl(handle, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
-    os.umask(0o022)
-    WORK.mkdir()
-    WORK.chmod(0o777)
-    script = SCENARIOS / f"{name}.sh"
-    sample: Sample = {}
-    with orphand() if tool == "orphand" else nullcontext():
-        play(script, tool)
-        let_act(tool)
-        lives: dict[str, list[bool]] = {"reaped": [], "spared": []}
-        for line in (WORK / "outcomes").read_text().splitlines():
-            outcome, _, pid, _ = line.split()
-            lives[outcome].append(alive(pid))
-        if lives["reaped"]:
-            sample["reaped"] = int(not any(lives["reaped"]))
-        if lives["spared"]:
-            sample["harmed"] = int(not (all(lives["spared"]) and still_works(script, tool)))
-    return sample
-
-
-def replay_all(_: int) -> Sample:
-    pairs = [(name, tool) for name in scenario_names() for tool in TOOLS]
-    with ThreadPoolExecutor(AT_ONCE) as pool:
-        samples = list(pool.map(lambda pair: sandbox.isolated(replay, *pair), pairs))
-    return {
-        f"{tool}/{kind}/{name}": value
-        for (name, tool), sample in zip(pairs, samples)
-        for kind, value in sample.items()
-    }
-
-
-def markdown(samples: list[Sample]) -> str:
-    def tally(tool: str, kind: str) -> str:
-        keys = [key for key in samples[0] if key.startswith(f"{tool}/{kind}/")]
-        counts = [sum(sample[key] for key in keys) for sample in samples]
-        return f"{report.figure(counts, '')} of {len(keys)}"
-
-    def outcome(tool: str, name: str) -> str:
-        reaped = [sample.get(f"{tool}/reaped/{name}") for sample in samples]
-        harmed = [sample.get(f"{tool}/harmed/{name}") for sample in samples]
-        words = []
-        if None not in reaped:
-            words.append("reaped" if all(reaped) else "**missed**")
-        if None not in harmed:
-            words.append("**killed**" if any(harmed) else "spared")
-        return ", ".join(words)
-
-    rows = [[f"`{name}`", *(outcome(tool, name) for tool in TOOLS)] for name in scenario_names()]
-    for label, kind in (("Leaks reaped", "reaped"), ("Wrongful kills", "harmed")):
-        rows.append([f"**{label}**", *(tally(tool, kind) for tool in TOOLS)])
-    return report.table(["Scenario", *TOOLS.values()], rows) + "\n\nWe chose the cases."
+def surprises(sample: Sample, scenarios: Sequence[Scenario], tools: Sequence[str]) -> list[str]:
+    """Where a result differs from the script's own labels. With no tool, nothing may end."""
+    found = []
+    for scenario in scenarios:
+        expected = scenario.labels | {"none": "spared"}
+        for tool in tools:
+            ended = sample.get(f"{tool}/{scenario.name}/ended")
+            if ended is None or (tool in expected and ended != (expected[tool] == "reaped")):
+                found.append(f"{scenario.name} under {tool}: {outcome(sample, tool, scenario)}")
+    return found
 
 
 def cases() -> list[Case]:
-    return [Case("accuracy", replay_all, [], repeats=1, own_table=markdown)]
+    """For `make bench`: the scenarios with small programs, under orphand and other tools."""
+    small = [scenario for scenario in load_all() if scenario.labels["runs"] != "accuracy"]
+    return [
+        Case(
+            "accuracy",
+            lambda _: replay_all(small, PEERS),
+            [],
+            repeats=1,
+            own_table=lambda samples: markdown(samples[-1], small, PEERS),
+        )
+    ]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="accuracy", description=__doc__)
+    parser.add_argument("--only", default="", help="play the scenarios that match this regex")
+    parser.add_argument("--tools", nargs="+", choices=TOOLS, default=["standard", "thorough"])
+    parser.add_argument("--release", type=Path, help="the folder of an earlier orphand to compare")
+    parser.add_argument("--jobs", type=int, default=AT_ONCE, help="how many to play at once")
+    options = parser.parse_args()
+    try:
+        scenarios = [s for s in load_all() if re.search(options.only, s.name)]
+    except re.error as error:
+        parser.error(f"ONLY is not a regular expression: {error}")
+    if not scenarios:
+        parser.error("ONLY matches no script in tests/scenarios")
+    if "release" in options.tools and not options.release:
+        parser.error("the tool `release` needs --release, the folder that holds its orphand")
+    if os.geteuid() != 0:
+        parser.error("namespaces and BPF need root; use make accuracy")
+    tools = options.tools
+    sample = replay_all(scenarios, tools, (options.release or BUILD).resolve(), options.jobs)
+    print(markdown(sample, scenarios, tools))
+    unexpected = surprises(sample, scenarios, tools)
+    for line in unexpected:
+        print(f"accuracy: unexpected: {line}", file=sys.stderr)
+    if unexpected:
+        print(f"accuracy: the logs are in {LOGS}", file=sys.stderr)
+    return int(bool(unexpected))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -58,7 +58,7 @@ def await_status(process: "subprocess.Popen[bytes]") -> Any:
 
 
 @contextmanager
-def orphand(*flags: str) -> Iterator[Daemon]:
+def orphand(*flags: str, build: Path = BUILD) -> Iterator[Daemon]:
     """Yields once the daemon is tracking and idle."""
     sandbox.require()
     config = Path("orphand.toml").resolve()
@@ -67,7 +67,7 @@ def orphand(*flags: str) -> Iterator[Daemon]:
     with LOG.open("wb") as log:
         start = time.monotonic_ns()
         process = subprocess.Popen(
-            [str(BUILD / "orphand"), *paths, *flags],
+            [str(build / "orphand"), *paths, *flags],
             env=SMALL_ENVIRONMENT,
             stdin=subprocess.DEVNULL,
             stdout=log,

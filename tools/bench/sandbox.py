@@ -13,7 +13,7 @@ from .system import BUILD, CHECKOUT, SMALL_ENVIRONMENT, run
 
 P = ParamSpec("P")
 
-UNSHARE = ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child", "--net"]
+UNSHARE = ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child", "--net", "--ipc"]
 PYTHON = [sys.executable, "-B", "-S", "-m"]
 ENVIRONMENT = SMALL_ENVIRONMENT | {
     "PYTHONPATH": str(CHECKOUT / "tools"),

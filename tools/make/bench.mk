@@ -12,7 +12,7 @@ $(BENCH_PROGS): $(BUILD)/bench/%: tools/bench/progs/%.c tools/bench/progs/common
 bench-programs: all $(BENCH_PROGS) $$(TEST_PROGS)
 
 bench: ## measure cost, speed and accuracy; takes ONLY=regex, REPEATS=n, SCALE=0.1
-	$(Q)tools/deps.sh build e2e guest bench
+	$(Q)tools/deps.sh build e2e scenarios guest bench
 	$(Q)$(MAKE) $(IN_PARALLEL) bench-programs
 	$(Q)$(SUDO) env PYTHONPATH=tools ORPHAND_BUILD=$(abspath $(BUILD)) /usr/bin/python3 -B -m bench \
 	  --only='$(value ONLY)' $(REPEATS:%=--repeats=%) $(SCALE:%=--scale=%)

@@ -6,7 +6,7 @@ E2E_TESTS := $(TEST_BUILD)/e2e
 SOAK := $(TEST_BUILD)/soak
 C_PROGS := $(patsubst tests/%.c,$(TEST_BUILD)/%,$(wildcard tests/progs/*.c))
 TEST_PROGS := $(C_PROGS) $(TEST_BUILD)/progs/go-plugin
-TEST_PACKAGES += build unit e2e promtool shells $(if $(SANITIZE),sanitize)
+TEST_PACKAGES += build unit e2e scenarios promtool shells $(if $(SANITIZE),sanitize)
 # ThreadSanitizer blocks all signals inside a handler, so one cannot suspend its own process. And it
 # makes the daemon too slow for the Load tests, which race it against thousands of processes.
 FILTER ?= $(if $(filter thread,$(SANITIZE)),-CliTerminal.WatchGivesTheTerminalBack*:Load.*,*)

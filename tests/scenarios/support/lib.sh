@@ -1,24 +1,27 @@
 # shellcheck shell=sh
-# What the scenarios share. docs/testing.md describes their format.
+# shellcheck disable=SC2034  # Variables are set for the scenarios.
+# What the scenarios share. docs/accuracy.md describes their format.
 
 support=$(dirname "$0")/support
-export support
+seconds=${SCENARIO_SECONDS:-30} # How long a job takes.
+export support seconds
 
-# Runs the command that is going to fail, under the tool being compared if there is one.
+# Runs the root, under the tool being compared if there is one. A root that is started with `&`
+# would otherwise inherit an ignored SIGINT.
 launch() {
   # shellcheck disable=SC2086  # The wrapper is a command with arguments.
-  ${SCENARIO_WRAPPER-} "$@"
+  env --default-signal ${SCENARIO_WRAPPER-} "$@"
 }
 
-# Usage: expect reaped|spared REASON LABEL PID...
-expect() {
-  if [ $# -lt 4 ]; then
+# Usage: subject LABEL REASON PID... Names what the scenario is about. REASON may be "-".
+subject() {
+  if [ $# -lt 3 ]; then
     echo "no process found for: $*" >&2
     exit 1
   fi
-  outcome="$1 $2" label=$3
-  shift 3
-  for pid; do echo "$outcome $pid $label"; done >> outcomes
+  label=$1 reason=$2
+  shift 2
+  for pid; do echo "$pid $label $reason"; done >> subjects
 }
 
 # Repeats a command until it succeeds, for three minutes or more.
@@ -43,38 +46,62 @@ must_fail() {
 }
 
 has_lines() { [ "$(wc -l < "$2")" -ge "$1" ]; }
+has_children() { [ "$(pgrep -c -P "$2")" -ge "$1" ]; }
+has_ended() { ! grep -qs '^State:.[^ZX]' "/proc/$1/status"; }
+listens() { grep -qi ":$(printf %04x "$1") 0*:0000 0A" /proc/net/tcp /proc/net/tcp6; }
 
-# A scenario replaces this to show that what was spared still works.
+# Usage: start_root [OPTION...] COMMAND... Runs root.py, and sets $root and $child.
+start_root() {
+  launch python3 -S "$support/root.py" "$@" &
+  launched=$!
+  await_root
+}
+
+await_root() {
+  await has_lines 1 started
+  read -r root child < started
+  rm started
+}
+
+# Usage: end_root fail|succeed|SIGNAL
+end_root() {
+  case $1 in
+    fail) kill -USR1 "$root" ;;
+    succeed) kill -USR2 "$root" ;;
+    *) kill "-$1" "$root" ;;
+  esac
+  wait "$launched" || :
+}
+
+# Usage: captured COMMAND... Runs a command to its end as an editor or an agent does: on pipes that
+# are closed afterwards.
+captured() {
+  launch python3 -Sc 'import subprocess, sys
+pipe = subprocess.PIPE
+sys.exit(subprocess.Popen(sys.argv[1:], stdin=pipe, stdout=pipe, stderr=pipe).wait())' "$@"
+}
+
+# Usage: make_data KIB. Writes ./data, with that much for each second of a job.
+make_data() { head -c $(($1 * 1024 * seconds)) /dev/urandom > data; }
+
+# A web server that is no part of the root's session.
+serve_outside() {
+  python3 -S "$support/web.py" 8000 > web.log 2>&1 &
+  await listens 8000
+}
+
+# Usage: keep_requesting INTERVAL. A client that is no part of the root's session.
+keep_requesting() {
+  while sleep "$1"; do answers 8000 || :; done > client.log 2>&1 &
+}
+
+# Usage: answers [PORT [PATH]]
+answers() { curl -fsS -m 20 -o /dev/null "http://127.0.0.1:${1:-8000}/${2-}"; }
+
+# Waits until a job's processes have ended, so that its output can be checked.
+await_job() {
+  while read -r pid _; do await has_ended "$pid"; done < subjects
+}
+
+# A scenario replaces this to show that what was wanted still works, or did all of its work.
 verify() { :; }
-
-# Usage: play_plugin_host MODE
-play_plugin_host() {
-  launch go-plugin "$1" &
-  await has_lines 1 plugin.pid
-  expect reaped leak plugin "$(cat plugin.pid)"
-  : > fail
-  must_fail $!
-}
-
-# Usage: play_pool START_METHOD
-play_pool() {
-  launch python3 "$support/pool.py" "$1" &
-  await has_lines 2 workers
-  # shellcheck disable=SC2046  # One pid a word.
-  expect reaped leak worker $(cat workers)
-  : > fail
-  must_fail $!
-}
-
-configure_nginx() {
-  echo 'pid nginx.pid; error_log error.log; worker_processes 2; events {}' > nginx.conf
-}
-
-# Usage: await_nginx. Sets $master and $workers.
-await_nginx() {
-  await has_lines 1 nginx.pid
-  master=$(cat nginx.pid)
-  await sh -c "pgrep -c -P $master -f 'worker process' | grep -qx 2"
-  # shellcheck disable=SC2034  # For the caller.
-  workers=$(pgrep -P "$master")
-}

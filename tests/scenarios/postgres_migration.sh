@@ -1,0 +1,31 @@
+#!/bin/sh
+# A deployment tool crashes while psql waits for one long statement. psql itself does nothing.
+#
+# Kind: job
+# Root: failed
+# Standard: spared
+# Thorough: spared
+# Runs: accuracy
+set -eu
+# shellcheck source=tests/scenarios/support/lib.sh
+. "$(dirname "$0")/support/lib.sh"
+# shellcheck source=tests/scenarios/support/programs.sh
+. "$support/programs.sh"
+
+use_postgres
+
+play() {
+  make_cluster
+  $as_nobody pg_ctl -s -l cluster/log start
+  start_root psql -c "SELECT pg_sleep($seconds)" -c 'CREATE TABLE migrated ()'
+  await sh -c "psql -c 'TABLE pg_stat_activity' | grep PgSleep"
+  subject psql - "$child"
+  end_root fail
+}
+
+verify() {
+  await_job
+  psql -c 'TABLE migrated'
+}
+
+"${1:-play}"
