@@ -245,9 +245,10 @@ struct orphan_file {
 // Sums over a process's threads, those that have ended, and the children that it has waited for.
 struct orphan_counters {
   __u64 cpu_ns;
-  __u64 read;     // Bytes, through any descriptor.
-  __u64 written;  // Likewise.
-  __u64 stored;   // Bytes that it gave a disk to write.
+  __u64 read;              // Bytes, through any descriptor.
+  __u64 written;           // Likewise.
+  __u64 stored;            // Bytes that it gave a disk to write.
+  __u64 written_by_ended;  // The part of `written` that is from ended threads and children.
 };
 
 // Where a call leaves its answer. Each thread of the daemon has its own.

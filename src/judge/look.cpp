@@ -21,6 +21,9 @@ constexpr uint64_t kLeastOfNewFile = 16 << 10;
 // With an output file open, writing this much is work although no offset moved, as with pwrite().
 constexpr uint64_t kLeastInPlace = 4096;
 
+// Short-lived children that write this much a second are a batch of commands, not a polling loop.
+constexpr uint64_t kLeastOfBatch = 8 << 10;
+
 uint64_t growth(uint64_t before, uint64_t after) {
   return after - std::min(before, after);
 }
@@ -149,6 +152,14 @@ class Look {
   uint64_t most_bytes_ = 0;
 };
 
+// A batch on tmpfs shows no open file and nothing sent to a disk. Its output may have gone to a
+// pipe or to /dev/null instead, so this makes it busy and no more.
+bool runs_a_batch(const Counters& before, const Counters& after, Duration interval) {
+  const uint64_t milliseconds = std::max(interval, kLeastBusyInterval) / 1ms;
+  return growth(before.written_by_ended, after.written_by_ended) >=
+         kLeastOfBatch * milliseconds / 1000;
+}
+
 }  // namespace
 
 SessionSockets::SessionSockets(const Session& session) {
@@ -211,7 +222,8 @@ Usage look(const Session& session, const SessionSockets& sockets, size_t member,
       if (!usage.work_began) usage.work_began = usage.looked_at;
       usage.idle_since = usage.quiet_since = now;
     } else if (cpu * kBusyShare >= std::max(interval, kLeastBusyInterval) || seen.waits_for_disk ||
-               usage.undecided >= kUndecidedLooks) {
+               usage.undecided >= kUndecidedLooks ||
+               runs_a_batch(usage.counters, seen.counters, interval)) {
       usage.activity = Activity::kBusy;
       usage.was_busy = true;
       usage.idle_since = now;

@@ -95,7 +95,8 @@ Facts Inspector::read_facts(const Process& process) const {
   facts.ignores_int = slot_->ignores_int != 0;
   facts.ignores_term = slot_->ignores_term != 0;
   const orphan_counters& counters = slot_->counters;
-  facts.counters = {Duration(counters.cpu_ns), counters.read, counters.written, counters.stored};
+  facts.counters = {Duration(counters.cpu_ns), counters.read, counters.written, counters.stored,
+                    counters.written_by_ended};
   facts.runnable = slot_->runnable != 0;
   facts.waits_for_disk = slot_->waits_for_disk != 0;
   facts.rss_bytes = slot_->rss_pages * page_size;

@@ -52,7 +52,7 @@ static void json_fields(JsonFields& field, Descriptor& value) {
 }
 
 ORPHAN_JSON_FIELDS(CgroupId, id, hash)
-ORPHAN_JSON_FIELDS(Counters, cpu, read, written, stored, connections)
+ORPHAN_JSON_FIELDS(Counters, cpu, read, written, stored, written_by_ended, connections)
 ORPHAN_JSON_FIELDS(Placement, standing, evidence, policy, workload)
 ORPHAN_JSON_FIELDS(Place, cgroups, in_service, placement)
 

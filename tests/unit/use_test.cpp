@@ -114,6 +114,19 @@ TEST_F(Use, FilesThatAreOpenedAndClosedBetweenLooksAreWork) {
   EXPECT_EQ(reaped_after(), -1);
 }
 
+TEST_F(Use, ABatchOfShortCommandsIsBusyAndAPollingLoopIsNot) {
+  const ProcessId poller = machine.add();
+  machine[child].activity = [](Facts& f, Duration elapsed) {
+    f.counters.written_by_ended += 20 * (elapsed / 1ms);
+  };
+  machine[poller].activity = [](Facts& f, Duration elapsed) {
+    f.counters.written_by_ended += elapsed / 1ms;
+  };
+  EXPECT_EQ(reaped_after(), -1);
+  EXPECT_EQ(machine.note(child).activity, Activity::kBusy);
+  EXPECT_EQ(reaped_after(poller), 1);
+}
+
 TEST_F(Use, ABusyOneStaysUnlessNobodyCanGetItsResult) {
   const ProcessId unread = machine.add();
   machine[child].activity = machine[unread].activity = spin;

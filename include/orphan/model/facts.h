@@ -28,9 +28,10 @@ struct Place {
 // Totals for a process, its threads and the children that it has waited for.
 struct Counters {
   Duration cpu{0};
-  uint64_t read = 0;         // Bytes, through any descriptor.
-  uint64_t written = 0;      // Likewise.
-  uint64_t stored = 0;       // Bytes that it gave a disk to write.
+  uint64_t read = 0;              // Bytes, through any descriptor.
+  uint64_t written = 0;           // Likewise.
+  uint64_t stored = 0;            // Bytes that it gave a disk to write.
+  uint64_t written_by_ended = 0;  // The part of `written` from ended threads and children.
   uint64_t connections = 0;  // Over TCP to outside peers, with its subtree, while it was watched.
 
   Counters& operator+=(const Counters& other) {
@@ -38,6 +39,7 @@ struct Counters {
     read += other.read;
     written += other.written;
     stored += other.stored;
+    written_by_ended += other.written_by_ended;
     connections += other.connections;
     return *this;
   }
