@@ -7,6 +7,9 @@
 namespace orphan {
 namespace {
 
+// Enough for a launcher, a shell and a double fork, and it keeps a long chain cheap.
+constexpr int kLaunchersAsked = 8;
+
 void apply_age_rule(const Config& config, const std::string& name, Ruling& ruling) {
   const auto rule = std::find_if(config.rules.begin(), config.rules.end(),
                                  [&](const Rule& one) { return one.name == name && one.max_age; });
@@ -22,6 +25,21 @@ void apply_age_rule(const Config& config, const std::string& name, Ruling& rulin
   if (ruling.action != Action::kReap) return;
   ruling.action = rule->action;
   ruling.rule = &*rule;
+}
+
+// `thorough` judges a process again when an outer root ends. What a rule says of the children of
+// its own launcher, such as pg_ctl or dpkg, must still hold then.
+bool launcher_is_exempt(const Session& session, const Member& member, const Facts& facts) {
+  const Member* above = &member;
+  for (int step = 0; step < kLaunchersAsked && above->parent != 0; ++step) {
+    above = &session.members[above->parent];
+    if (!above->process.ended()) break;
+    const Command command = above->process.recorded_command();
+    const Ruling ruling =
+        apply_rules(*session.config, subject_of(above->process, command, member.process, facts));
+    if (!ruling.allows_thorough || ruling.action != Action::kReap) return true;
+  }
+  return false;
 }
 
 Ruling rule_with(const Session& session, const Command& root_command, const Member& member,
@@ -42,6 +60,9 @@ Ruling rule_with(const Session& session, const Command& root_command, const Memb
   const std::optional<Order>& order = session.order;
   if (order && !order->rule.empty()) apply_age_rule(*session.config, order->rule, ruling);
   if (facts.place && facts.place->placement.policy) ruling.impose(*facts.place->placement.policy);
+  if (ruling.treatment.policy == Policy::kThorough && launcher_is_exempt(session, member, facts)) {
+    ruling.impose(Policy::kStandard);
+  }
   const bool declared =
       order ? session.by_hand() : session.root().declares(session.members[member.top].process);
   if (declared) ruling.impose(Policy::kEverything);

@@ -116,6 +116,27 @@ TEST_F(Rules, ThoroughFalseSparesADaemonWithADeadStdout) {
   expect_survives("agent");
 }
 
+TEST_F(Rules, ARuleForALauncherHoldsWhenThoroughJudgesAnOuterRoot) {
+  daemon.start({.config = R"(policy = "thorough"
+[[rule]]
+root_program = "starter"
+thorough = false
+[[rule]]
+root_program = "installer"
+action = "keep")"});
+  std::string steps;
+  for (const std::string launcher : {"starter", "installer", "other"}) {
+    const std::string child = "of-" + launcher;
+    steps += "pipe-out child [ as " + launcher + " child [ as " + child + " idle ] await " + child +
+             " ] wait ";
+  }
+  play(steps + "exit 0");
+  expect_reaped("of-other", "abandoned");
+  outlast_canary();
+  expect_survives("of-starter");
+  expect_survives("of-installer");
+}
+
 TEST_F(Rules, OnlyThePostmasterIsSentSigint) {
   daemon.start();
   play("child [ as postgres idle ] await postgres exit 1");
