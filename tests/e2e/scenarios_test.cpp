@@ -65,7 +65,7 @@ class Scenario : public E2e, public ::testing::WithParamInterface<Play> {};
 TEST_P(Scenario, Plays) {
   const Play& play = GetParam();
   daemon.start({.config = "policy = '" + play.policy + "'\nlinger = '" + setting(1s) +
-                          "'\nwind_down = '" + setting(kWindDown) + "'"});
+                          "'\nwind_down = '" + setting(kWindDown) + "'\npatience = '1h'"});
   ::setenv("SCENARIO_SECONDS", std::to_string(scaled(kJob) / 1s).c_str(), 1);
   const std::string path = "/run/source/tests/scenarios/" + play.name + ".sh";
   must_run(path);

@@ -1,5 +1,5 @@
 #!/bin/sh
-# An application quits normally, and leaves curl to finish a download on pipes that are now dead.
+# An application quits normally, and leaves wget to finish a download on pipes that are now dead.
 #
 # Kind: job
 # Root: succeeded
@@ -13,9 +13,9 @@ set -eu
 play() {
   make_data 256
   serve_outside
-  start_root --stdio pipes curl -fsS --limit-rate 256K -o fetched http://127.0.0.1:8000/data
+  start_root --stdio pipes wget -q --limit-rate 256K -O fetched http://127.0.0.1:8000/data
   await test -s fetched
-  subject curl - "$child"
+  subject wget - "$child"
   end_root succeed
 }
 

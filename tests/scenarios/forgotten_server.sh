@@ -11,9 +11,10 @@ set -eu
 . "$(dirname "$0")/support/lib.sh"
 
 play() {
-  mkfifo fail
+  mkfifo fail output
+  cat output > test.log &
   launch sh -c 'python3 -um http.server -b 127.0.0.1 8000 & echo $! > server.pid
-    read -r _ < fail; exit 1' > test.log &
+    read -r _ < fail; exit 1' > output &
   await grep -q Serving test.log
   await has_lines 1 server.pid
   subject server forgotten-server "$(cat server.pid)"

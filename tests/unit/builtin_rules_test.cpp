@@ -170,6 +170,18 @@ TEST(BuiltinRules, BrowserDriversGetLittlePatienceAndKeepTheirMarks) {
   EXPECT_EQ(treatment("pytest", "java -jar selenium.jar chromedriver").patience, 1h);
 }
 
+TEST(BuiltinRules, ACrashReporterDoesNotCountAsADaemon) {
+  const RootAndOrphan reporter{.orphan = "/usr/lib/chromium/chrome_crashpad_handler --database=d"};
+  EXPECT_EQ(reporter.under(defaults()).ignored_marks,
+            (std::vector{Reason::kHandedOff, Reason::kOwnSession}));
+  EXPECT_TRUE(RootAndOrphan{.orphan = "chromium"}.under(defaults()).ignored_marks.empty());
+}
+
+TEST(BuiltinRules, AnAudioRecordingMayPauseForLongerThanAFilm) {
+  EXPECT_EQ(treatment("recorder", "ffmpeg -i rtsp://a call.mp3").wind_down, 2min);
+  EXPECT_EQ(treatment("recorder", "ffmpeg -i a.mp3 film.mp4").wind_down, 10s);
+}
+
 TEST(BuiltinRules, OnlyABareSleepOrFollowingTailIsNoBackgroundJob) {
   const auto ignored = [](const char* job, bool inherited_stdout) {
     return RootAndOrphan{.orphan = job, .inherited_stdout = inherited_stdout}
