@@ -188,6 +188,7 @@ std::span<const Key<Rule>> rule_keys() {
       key<R>("policy", &R::policy, read_choice<Policy>),
       key<R>("thorough", &R::thorough, read_bool),
       key<R>("ignore_marks", &R::ignore_marks, read_marks, "LIST"),
+      key<R>("watch_children", &R::watch_children, read_bool),
       key<R>("dry_run", &R::dry_run, read_bool),
       key<R>("linger", &R::linger, read_duration),
       key<R>("wind_down", &R::wind_down, read_duration),

@@ -33,7 +33,7 @@ class Look {
  public:
   Look(const Session& session, const SessionSockets& sockets, size_t index, const Usage& before)
       : session_(session), sockets_(sockets), before_(before) {
-    const std::vector<size_t> subtree = session.live_subtree(index);
+    const std::vector<size_t> subtree = watched_with(session, index);
     for (const size_t i : subtree) {
       const Facts& facts = session.members[i].facts.value();
       counters += facts.counters;
@@ -186,6 +186,11 @@ bool SessionSockets::leads_outside(const Descriptor& file) const {
 bool SessionSockets::was_accepted(const Descriptor& file) const {
   return file.kind == ORPHAN_FILE_TCP ? ports_.contains(orphan_port_key(file.network, file.port))
                                       : file.has(ORPHAN_FILE_ACCEPTED);
+}
+
+std::vector<size_t> watched_with(const Session& session, size_t member) {
+  if (!session.members[member].ruling.watches_children) return {member};
+  return session.live_subtree(member);
 }
 
 bool is_inherited(const Session& session, const Facts& facts, const Descriptor& file) {

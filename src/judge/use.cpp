@@ -32,7 +32,7 @@ Holdings holdings_of(const Session& session, const SessionSockets& sockets, size
     kind = true;
     if (held.words.empty()) ((held.words += words), ...);
   };
-  for (const size_t i : session.live_subtree(index)) {
+  for (const size_t i : watched_with(session, index)) {
     // A worker that never called exec has all its parent's descriptors, wanted or not.
     const Member& member = session.members[i];
     if (!member.process.has(ORPHAN_EXECED) && !usage.work_began) continue;

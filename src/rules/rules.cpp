@@ -159,6 +159,7 @@ Ruling apply_rules(const Config& config, const Subject& subject) {
     }
     if (rule.policy != Policy::kEverything) take(after_success, rule.policy);
     take(ruling.allows_thorough, rule.thorough);
+    take(ruling.watches_children, rule.watch_children);
     take(treatment.dry_run, rule.dry_run);
     take(treatment.linger, rule.linger);
     take(treatment.wind_down, rule.wind_down);

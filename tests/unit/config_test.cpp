@@ -54,6 +54,7 @@ action = "report"
 policy = "everything"
 dry_run = false
 thorough = false
+watch_children = false
 ignore_marks = ["own-session", "Background_Job"]
 patience = "5ms"
 linger = "1ms"
@@ -97,8 +98,9 @@ void expect_every_key(const Config& c) {
             std::tuple(1ms, 2ms, 3ms, 4ms, 2h));
   EXPECT_EQ(std::tuple(t.patience, r.patience), std::tuple(20min, 5ms));
   EXPECT_EQ(std::tuple(r.execed, r.inherited_stdout, r.thorough), std::tuple(true, false, false));
+  EXPECT_EQ(r.watch_children, false);
   EXPECT_THAT(r.ignore_marks, ElementsAre(Reason::kOwnSession, Reason::kBackgroundJob));
-  EXPECT_EQ(c.rules.at(1).name, "orphand.toml:50");
+  EXPECT_EQ(c.rules.at(1).name, "orphand.toml:51");
   EXPECT_EQ(c.rules.at(1).containers, ContainerAction::kRemove);
   EXPECT_TRUE(c.rules.at(2).builtin);
 }

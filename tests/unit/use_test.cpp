@@ -127,6 +127,18 @@ TEST_F(Use, ABatchOfShortCommandsIsBusyAndAPollingLoopIsNot) {
   EXPECT_EQ(reaped_after(poller), 1);
 }
 
+TEST_F(Use, ABrowsersOwnWorkKeepsAScriptButNotADriver) {
+  const ProcessId driver = machine.add();
+  machine[driver].facts.command = {"chromedriver"};
+  for (const ProcessId parent : {child, driver}) {
+    const ProcessId browser = machine.add(parent);
+    machine[browser].facts.others = {test::file(ORPHAN_FILE_WRITABLE)};
+    machine[browser].activity = write;
+  }
+  EXPECT_EQ(reaped_after(), -1);
+  EXPECT_EQ(reaped_after(driver), 1);
+}
+
 TEST_F(Use, ABusyOneStaysUnlessNobodyCanGetItsResult) {
   const ProcessId unread = machine.add();
   machine[child].activity = machine[unread].activity = spin;

@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <unordered_set>
+#include <vector>
 
 #include "orphan/judge/judge.h"
 #include "orphan/model/usage.h"
@@ -28,6 +29,8 @@ class SessionSockets {
   std::unordered_set<uint64_t> ports_;
 };
 
+// Those whose work and holdings count for a live member: its subtree, unless a rule says not.
+std::vector<size_t> watched_with(const Session& session, size_t member);
 // Whether it is stdio that the root itself was given, and so says nothing about the member.
 bool is_inherited(const Session& session, const Facts& facts, const Descriptor& file);
 // A regular file that is being written as a result, not as a log or a scratch space.

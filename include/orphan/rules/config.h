@@ -58,6 +58,7 @@ struct Rule {
   std::optional<Policy> policy;
   std::optional<bool> thorough;  // False: `thorough` gives way to `standard`.
   std::vector<Reason> ignore_marks;
+  std::optional<bool> watch_children;  // False: only its own work and holdings show use.
   std::optional<bool> dry_run;
   std::optional<Duration> linger;
   std::optional<Duration> wind_down;

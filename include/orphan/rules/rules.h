@@ -46,6 +46,7 @@ struct Ruling {
   // Signs of intent that do not count: those that any matching rule names. Not for `careful`.
   std::vector<Reason> ignored_marks = {};
   bool allows_thorough = true;
+  bool watches_children = true;
 
   // Use this to set the policy, so that a rule's `thorough = false` holds whoever chose it.
   void impose(Policy policy) {
