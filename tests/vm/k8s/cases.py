@@ -289,11 +289,17 @@ def node_processes() -> None:
     check("no container has restarted", lambda: equal({0}, counts))
 
 
+def signalled() -> set[str]:
+    agent.pid.cache_clear()  # containerd may have replaced the daemon's container too.
+    history = agent.ask("history")["orphans"]
+    return {" ".join(orphan["command"]) for orphan in history if orphan["signal"]}
+
+
 def containerd_crash() -> None:
     """The shims look like orphans at the best of times. Now what started them fails as well.
 
-    A containerd that starts again kills the container of any shim that is slow to answer it. So
-    survival is checked while containerd is down, and after that only what orphand did.
+    A containerd that starts again can itself end a container, as it does when a shim is slow to
+    answer. So survival is checked while containerd is down, and after that only what orphand did.
     """
     pauses = [status_of(pid) for pid in pids_of("/pause")]
     shims = [int(pause["PPid"]) for pause in pauses if pause["Uid"].startswith("1000")]
@@ -310,9 +316,7 @@ def containerd_crash() -> None:
 
     output_of("systemctl", "start", "containerd")
     leaks = {f"plugin {name}" for name in REAPED.split()}
-    history = agent.ask("history")["orphans"]
-    signalled = {" ".join(orphan["command"]) for orphan in history if orphan["signal"]}
-    check("the history has signals for the leaks and no others", lambda: equal(leaks, signalled))
+    soon("the history has signals for the leaks and no others", lambda: equal(leaks, signalled()))
     soon("so has the log", lambda: equal(leaks, set(re.findall('reaping "(.*?)"', agent.log()))))
 
 
