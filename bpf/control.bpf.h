@@ -2,6 +2,7 @@
 // undo what the other programs wrote meanwhile, so the daemon runs this program instead.
 #pragma once
 
+#include "children.bpf.h"
 #include "inspect.bpf.h"
 
 static __always_inline int locate_caller(struct orphan_slot* slot) {
@@ -89,6 +90,8 @@ int control(struct orphan_call* call) {
     case ORPHAN_OP_SET_COMMAND:
       done = set_command(process, slot, value);
       break;
+    case ORPHAN_OP_LIST_CHILDREN:
+      return list_children(id, (__u64)leader_of(process->handle));
     case ORPHAN_OP_COLLECT:
       return !release(id, 0, 0);
     case ORPHAN_OP_BURY:

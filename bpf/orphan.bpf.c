@@ -194,6 +194,7 @@ static __always_inline void end_current(struct orphan_state* shared, __u64 id) {
   const bool matters =
       status || process->signalled_ns || process->run || process->holds || shared->wake_on_success;
   if (!matters) process->settled = 1;
+  if (matters && !needs_no_list(process)) list_children(id, (__u64)task);
   shorten_chain(id);
   READ_ONCE(process->end_ns) = bpf_ktime_get_boot_ns();
   if (release(id, ORPHAN_ALIVE, 0) && matters) ring(shared, id);

@@ -281,6 +281,8 @@ struct task_struct {
   struct task_struct* real_parent;
   struct task_struct* group_leader;
   struct pid* thread_pid;
+  struct list_head children;
+  struct list_head sibling;
   struct list_head thread_node;
   __u64 start_boottime;
   const struct cred* real_cred;

@@ -158,6 +158,7 @@ enum orphan_operation {
   ORPHAN_OP_BURY,         // Ends a record whose exit was missed.
   ORPHAN_OP_DISCARD,      // Removes an ended record that nothing refers to; value: its `refs`.
   ORPHAN_OP_RELEASE_HOLD,
+  ORPHAN_OP_LIST_CHILDREN,  // Of a live process. The exit program does so for one that ends.
 };
 
 struct orphan_call {
@@ -219,7 +220,8 @@ enum orphan_file_flag {
 };
 
 enum {
-  ORPHAN_SLOTS = 8,
+  ORPHAN_SLOTS = 16,
+  ORPHAN_LISTED_CHILDREN = 128,
   ORPHAN_FILES_PER_QUERY = 64,
   ORPHAN_SOCKET_PATH_BYTES = 108,
   ORPHAN_NEEDLE_BITS = 6,
@@ -240,6 +242,11 @@ struct orphan_file {
   __u8 kind;
   __u8 reserved;
   char name[ORPHAN_SOCKET_PATH_BYTES];  // A regular file's own, or the path of a Unix peer.
+};
+
+// In the `child_lists` map, up to the first 0.
+struct orphan_child_list {
+  __u64 ids[ORPHAN_LISTED_CHILDREN];
 };
 
 // Sums over a process's threads, those that have ended, and the children that it has waited for.

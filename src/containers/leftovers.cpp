@@ -90,6 +90,12 @@ void DockerLeftovers::process_changed(ProcessId id) {
   if (objects_) objects_->process_changed(id);
 }
 
+void DockerLeftovers::repair_pins() {
+  if (const Result<> pinned = hook_ ? hook_->pin() : Result<>(); !pinned) {
+    log::warning("{}", pinned.error().message);
+  }
+}
+
 void DockerLeftovers::rescan() {
   if (!hook_) return;
   if (const auto requests = hook_->requests()) {

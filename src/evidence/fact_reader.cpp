@@ -8,11 +8,16 @@ namespace {
 
 constexpr size_t kMaxEnvironmentBytes = size_t{8} << 20;  // More than exec accepts.
 constexpr size_t kMaxCgroupBytes = size_t{64} << 10;
+// An argument takes some tens of bytes however short it is. Rules match the joined line, so past
+// these many, in one command and in one call, the rest of a command is kept as one.
+constexpr size_t kArgumentsApart = 2048;
+constexpr size_t kArgumentsApartInAll = 262144;
+constexpr size_t kArgumentsAlwaysApart = 16;
 constexpr size_t kCachedCgroups = 1024;
 constexpr Duration kCgroupCacheLife = std::chrono::minutes(1);
 
 ProcReader::Request request(const Process& process, const char* file, size_t limit) {
-  return {static_cast<pid_t>(process.pid), process.uid, file, limit};
+  return {static_cast<pid_t>(process.pid), process.payer(), file, limit};
 }
 
 std::vector<ProcReader::Request> command_requests(std::span<const Process* const> processes) {
@@ -30,8 +35,11 @@ void lack(Facts& facts, const char* what, bool may_clear = true) {
   facts.may_clear = may_clear;
 }
 
-void add_command(const Process& process, const std::optional<std::string>& raw, Facts& facts) {
-  if (raw) facts.command = split_command(*raw);
+void add_command(const Process& process, std::optional<std::string> raw, Facts& facts,
+                 size_t& arguments) {
+  const bool plenty = arguments < kArgumentsApartInAll;
+  if (raw) facts.command = split_command(*raw, plenty ? kArgumentsApart : kArgumentsAlwaysApart);
+  arguments += facts.command.size();
   // /proc shows none once the leader has exited, though other threads run on.
   if (facts.command.empty()) facts.command = process.recorded_command();
   if (!raw) {
@@ -47,13 +55,19 @@ std::vector<std::optional<Facts>> FactReader::for_judging(
     std::span<const Process* const> processes) {
   std::vector<std::optional<Facts>> all(processes.size());
   // If a pid is reused under these reads, the check before the signal refuses it.
-  const auto commands = reader_.read(command_requests(processes), [&] {
-    for (size_t i = 0; i < all.size(); ++i) all[i] = inspector_.facts(*processes[i]);
-  });
+  auto commands = reader_.read(
+      command_requests(processes),
+      [&] {
+        for (size_t i = 0; i < all.size() && !late(); ++i)
+          all[i] = inspector_.facts(*processes[i], deadline_);
+      },
+      deadline_);
   Places places;
+  size_t arguments = 0;
   for (size_t i = 0; i < all.size(); ++i) {
+    if (late()) all[i].reset();
     if (!all[i]) continue;
-    add_command(*processes[i], commands[i], *all[i]);
+    add_command(*processes[i], std::move(commands[i]), *all[i], arguments);
     add_place(*processes[i], *all[i], places);
     add_environment(*processes[i], *all[i]);
   }
@@ -62,13 +76,14 @@ std::vector<std::optional<Facts>> FactReader::for_judging(
 
 std::vector<std::optional<Inspector::Glance>> FactReader::for_showing(
     std::span<const Process* const> processes, Viewpoint from) {
-  const auto commands = reader_.read(command_requests(processes));
+  auto commands = reader_.read(command_requests(processes));
   std::vector<std::optional<Inspector::Glance>> all(processes.size());
   Places places;
+  size_t arguments = 0;
   for (size_t i = 0; i < all.size(); ++i) {
     all[i] = inspector_.glance(*processes[i], from);
     if (!all[i]) continue;
-    add_command(*processes[i], commands[i], all[i]->facts);
+    add_command(*processes[i], std::move(commands[i]), all[i]->facts, arguments);
     add_place(*processes[i], all[i]->facts, places);
   }
   return all;
@@ -94,7 +109,8 @@ void FactReader::add_place(const Process& process, Facts& facts, Places& places)
   }
   auto cached = cgroups_.find(facts.cgroup);
   if (cached == cgroups_.end()) {
-    auto text = std::move(reader_.read({request(process, "cgroup", kMaxCgroupBytes)}).front());
+    auto text = std::move(
+        reader_.read({request(process, "cgroup", kMaxCgroupBytes)}, {}, deadline_).front());
     // The text stands for the id only if the process neither moved nor began to exit meanwhile.
     const auto after = inspector_.glance(process);
     if (!text || !after || after->facts.cgroup != facts.cgroup ||
@@ -112,7 +128,8 @@ void FactReader::add_place(const Process& process, Facts& facts, Places& places)
 
 void FactReader::add_environment(const Process& process, Facts& facts) {
   if (!process.has(ORPHAN_ENVIRONMENT_UNREAD) || process.has(ORPHAN_OPT_OUT)) return;
-  const auto text = reader_.read({request(process, "environ", kMaxEnvironmentBytes)}).front();
+  const auto text =
+      reader_.read({request(process, "environ", kMaxEnvironmentBytes)}, {}, deadline_).front();
   if (!text || text->empty()) return lack(facts, "its environment could not be read");
   facts.opt_out = opts_out(*text);
 }

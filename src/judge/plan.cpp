@@ -19,7 +19,7 @@ using namespace std::chrono_literals;
 constexpr Duration kReleaseLimit = 10s;
 // For a helper that cleans up after the others, once they have gone.
 constexpr Duration kTimeToCleanUp = 2s;
-// The intervals between looks grow from this. It is also the last one before a reap.
+// The last interval before a reap.
 constexpr Duration kCloseLook = 1s;
 
 class Planner {
@@ -206,8 +206,8 @@ class Planner {
   }
 
   void look_later(const Usage& usage, std::optional<BootTime> due) {
-    BootTime next = usage.looked_at + std::clamp<Duration>((usage.looked_at - *usage.began) / 2,
-                                                           kCloseLook, progress_.longest_look);
+    BootTime next = usage.looked_at + std::clamp((usage.looked_at - *usage.began) / 2,
+                                                 progress_.shortest_look, progress_.longest_look);
     // A long interval would average away a burst at its end, so the last one is short.
     if (due)
       next = std::min(next, *due - kCloseLook > now_ + kShortestLook ? *due - kCloseLook : *due);

@@ -1,6 +1,7 @@
 #include "orphan/kernel/child_finder.h"
 
 #include <algorithm>
+#include <set>
 
 namespace orphan {
 
@@ -19,12 +20,15 @@ ChildFinder::Children ChildFinder::children_of(Process& parent) {
   };
 
   constexpr int kTries = 3;
-  for (int i = 0; i < kTries && parent.child_count() <= ORPHAN_CHILD_HINTS; ++i) {
-    children.records.clear();
-    for (const auto* hint = parent.child_hints; hint != std::end(parent.child_hints); ++hint) {
-      const auto* first = parent.child_hints;
-      if (std::find(first, hint, *hint) == hint) collect(parent, *hint, children);
+  for (int i = 0; i < kTries && parent.child_count() <= ORPHAN_LISTED_CHILDREN; ++i) {
+    std::set<ProcessId> candidates(std::begin(parent.child_hints), std::end(parent.child_hints));
+    candidates.erase(0);
+    if (candidates.size() < parent.child_count()) {
+      if (!parent.ended()) inspector_.apply(ORPHAN_OP_LIST_CHILDREN, parent.id);
+      for (const ProcessId id : table_.listed_children(parent.id)) candidates.insert(id);
     }
+    children.records.clear();
+    for (const ProcessId id : candidates) collect(parent, id, children);
     if (enough()) return children;
     if (!reread()) return {{}, false};
   }

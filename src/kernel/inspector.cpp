@@ -109,7 +109,8 @@ Facts Inspector::read_facts(const Process& process) const {
 }
 
 bool Inspector::visit_files(const Process& process,
-                            const std::function<void(const orphan_file&)>& visit) {
+                            const std::function<void(const orphan_file&)>& visit,
+                            BootTime deadline) {
   orphan_query query = query_for(process, ORPHAN_QUERY_DESCRIPTORS);
   for (size_t seen = 0; slot_->unreadable == 0 && seen <= kMaxDescriptors;) {
     const size_t count = std::min<size_t>(slot_->file_count, ORPHAN_FILES_PER_QUERY);
@@ -117,7 +118,7 @@ bool Inspector::visit_files(const Process& process,
     seen += count;
     query.first_word = slot_->next_word;
     if (query.first_word == 0) return true;
-    if (inspect(query) != ORPHAN_RUNNING) break;
+    if (BootClock::now() >= deadline || inspect(query) != ORPHAN_RUNNING) break;
   }
   return false;
 }
@@ -128,7 +129,7 @@ bool Inspector::for_each_file(const Process& process,
          visit_files(process, visit);
 }
 
-std::optional<Facts> Inspector::facts(const Process& process) {
+std::optional<Facts> Inspector::facts(const Process& process, BootTime deadline) {
   constexpr uint64_t kAll = ORPHAN_QUERY_FACTS | ORPHAN_QUERY_THREADS | ORPHAN_QUERY_DESCRIPTORS;
   if (inspect(query_for(process, kAll)) != ORPHAN_RUNNING) return std::nullopt;
   Facts facts = read_facts(process);
@@ -145,7 +146,7 @@ std::optional<Facts> Inspector::facts(const Process& process) {
       facts.others.push_back(descriptor_of(file));
     }
   };
-  if (!visit_files(process, note)) {
+  if (!visit_files(process, note, deadline)) {
     facts.missing = "its descriptors could not all be read";
     facts.may_clear = slot_->unreadable != 0;
   }

@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 
+#include <algorithm>
 #include <vector>
 
 namespace orphan {
@@ -12,6 +13,12 @@ std::optional<Process> ProcessTable::find(ProcessId id) const {
     return std::nullopt;
   }
   return process;
+}
+
+std::vector<ProcessId> ProcessTable::listed_children(ProcessId id) const {
+  orphan_child_list list{};
+  bpf_map_lookup_elem(child_lists_fd_, &id, &list);
+  return {list.ids, std::find(std::begin(list.ids), std::end(list.ids), 0)};
 }
 
 std::vector<Process> ProcessTable::ancestors_of(const Process& process) const {

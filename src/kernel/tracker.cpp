@@ -56,12 +56,15 @@ int print_loader_log(libbpf_print_level level, const char* format, va_list argum
 }  // namespace
 
 Result<std::unique_ptr<Tracker>> Tracker::start(const std::string& pin_dir,
+                                                const std::string& state_dir,
                                                 uint32_t max_processes) {
   libbpf_set_print(print_loader_log);
   std::unique_ptr<Tracker> tracker(new Tracker);
   auto pid_namespace = own_pid_namespace();
   if (!pid_namespace) return pid_namespace.error();
   tracker->pid_namespace_ = *pid_namespace;
+  tracker->pin_dir_ = pin_dir;
+  tracker->state_dir_ = state_dir;
 
   if (auto known = Pins::refuse_newer(pin_dir, *pid_namespace); !known) return known.error();
   auto pins = Pins::open(pin_dir, *pid_namespace);
@@ -75,6 +78,8 @@ Result<std::unique_ptr<Tracker>> Tracker::start(const std::string& pin_dir,
     if (tracker->pins_) tracker->pins_->clear();
     tracker->pins_.reset();
   }
+  // On a full disk the last stamp stays, and at worst makes the next daemon start afresh.
+  (void)tracker->stamp(tracker->state_->init_start_ns).save(state_dir);
   return tracker;
 }
 
@@ -129,7 +134,8 @@ Result<> Tracker::load(uint32_t max_processes) {
     return explain_load_failure(-status);
   }
 
-  table_ = ProcessTable(bpf_map__fd(object_->maps.processes));
+  table_ =
+      ProcessTable(bpf_map__fd(object_->maps.processes), bpf_map__fd(object_->maps.child_lists));
   capacity_ = bpf_map__max_entries(object_->maps.processes);
   state_ = map_into_memory<orphan_state>(object_->maps.state, sizeof(orphan_state));
   slots_ = map_into_memory<orphan_slot>(object_->maps.slots, kSlotBytes);
@@ -138,9 +144,11 @@ Result<> Tracker::load(uint32_t max_processes) {
   next_slot_ = 0;
   if (!inspector.apply(ORPHAN_OP_LOCATE, 0)) return explain_load_failure(errno);
 
-  if (resumed_ && state_->init_start_ns != inspector.slot().init_start_ns) {
-    log::info("the pins in {} are those of a namespace that has ended; starting afresh",
-              pins_->path());
+  const bool ended = state_->init_start_ns != inspector.slot().init_start_ns;
+  if (resumed_ && (ended || stamp(state_->init_start_ns).is_superseded(state_dir_))) {
+    log::info("the pins in {} {}; starting afresh", pins_->path(),
+              ended ? "are those of a namespace that has ended"
+                    : "are not those that the last daemon used, and lack what it was told to keep");
     unload();
     pins_->clear();
     return load(max_processes);
@@ -176,7 +184,6 @@ Result<> Tracker::attach() {
 // The new links are attached before they replace the old ones, so an upgrade leaves no gap.
 Result<> Tracker::pin() {
   for (bpf_map* map : stored_maps(*object_)) {
-    if (resumed_) break;
     if (auto put = pins_->put(bpf_map__name(map), bpf_map__fd(map)); !put) return put;
   }
   if (auto put = pins_->put("watches", bpf_map__fd(object_->maps.watches)); !put) return put;
@@ -189,6 +196,30 @@ Result<> Tracker::pin() {
     older.clear();
   }
   return {};
+}
+
+TableStamp Tracker::stamp(uint64_t init_start_ns) const {
+  return {pid_namespace_, init_start_ns, info_of<bpf_map_info>(table_.fd()).id};
+}
+
+bool Tracker::has_all_pins() const {
+  const auto pinned = [&](const char* name) { return static_cast<bool>(pins_->get(name)); };
+  bool all = pinned("watches");
+  for (bpf_map* map : stored_maps(*object_)) all = all && pinned(bpf_map__name(map));
+  for (const auto& [program, link] : hooks(*object_))
+    all = all && pinned(bpf_program__name(program));
+  return all;
+}
+
+bool Tracker::repair_pins() {
+  if (!pins_ || has_all_pins()) return false;
+  // The lock was on a folder that may have gone.
+  if (auto opened = Pins::open(pin_dir_, pid_namespace_); opened && opened->empty()) {
+    pins_ = std::move(*opened);
+  }
+  const Result<> pinned = pin();
+  if (pinned) log::warning("pins were removed from {}; they have been made again", pins_->path());
+  return static_cast<bool>(pinned);
 }
 
 Inspector Tracker::new_inspector() {

@@ -32,7 +32,7 @@ void Reaper::notice(const Process& ended) {
   const Reason hold = ended.ended_at() < context_.restraints.dry_run_until    ? Reason::kDryRun
                       : now - ended.ended_at() > context_.config->stale_after ? Reason::kStale
                                                                               : Reason::kNone;
-  add(key, std::nullopt, ended.ended_at(), hold);
+  add(key, ended.payer(), std::nullopt, ended.ended_at(), hold);
 }
 
 void Reaper::notice_restart(uint64_t command) {
@@ -50,13 +50,19 @@ void Reaper::open(const Order& order) {
   if (const auto open = sessions_.find(key); open != sessions_.end()) {
     if (open->second.session->has_victims() || order.reason != Reason::kByHand) return;
     // A request by hand takes the place of an order that is still waiting.
-    if (open->second.due) agenda_.erase({*open->second.due, key});
+    unschedule(key);
     sessions_.erase(open);
   }
-  add(key, order, context_.processes.now(), Reason::kNone);
+  const Account account = context_.processes.record(order.target).value_or(Process{}).payer();
+  add(key, account, order, context_.processes.now(), Reason::kNone);
 }
 
-void Reaper::add(SessionKey key, const std::optional<Order>& order, BootTime since, Reason hold) {
+void Reaper::collected(SessionKey key) {
+  if (sessions_.contains(key)) schedule(key, context_.processes.now());
+}
+
+void Reaper::add(SessionKey key, Account account, const std::optional<Order>& order, BootTime since,
+                 Reason hold) {
   // Under a long linger, roots whose children soon end by themselves would pile up.
   if (sessions_.size() >= review_at_size_) {
     review_if([&](SessionKey open, auto&) { return !context_.processes.record(open.id); });
@@ -68,8 +74,8 @@ void Reaper::add(SessionKey key, const std::optional<Order>& order, BootTime sin
   progress.hold = hold;
   progress.splay_share = std::uniform_real_distribution<double>(0, 1)(random_);
   const bool inherited = order || since < started_at_;
-  sessions_[key].session =
-      std::make_unique<SessionReaper>(context_, key, order, std::move(progress), inherited);
+  sessions_[key].session = std::make_unique<SessionReaper>(context_, key, account, order,
+                                                           std::move(progress), inherited);
   schedule(key, context_.processes.now());
 }
 
@@ -98,23 +104,41 @@ void Reaper::review_if(const std::function<bool(SessionKey, const SessionReaper&
 void Reaper::schedule(SessionKey key, BootTime time) {
   Entry& entry = sessions_.at(key);
   if (entry.due && *entry.due <= time) return;
-  if (entry.due) agenda_.erase({*entry.due, key});
+  unschedule(key);
   entry.due = time;
-  const auto added = agenda_.emplace(time, key).first;
-  if (added == agenda_.begin()) wake_at_(time);
+  agendas_[entry.session->account()].emplace(time, key);
+  if (time < wake_) wake_at_(wake_ = time);
+}
+
+void Reaper::unschedule(SessionKey key) {
+  Entry& entry = sessions_.at(key);
+  if (!entry.due) return;
+  const auto agenda = agendas_.find(entry.session->account());
+  agenda->second.erase({*entry.due, key});
+  if (agenda->second.empty()) agendas_.erase(agenda);
+  entry.due.reset();
+}
+
+std::optional<SessionKey> Reaper::next_due(BootTime now) {
+  auto agenda = agendas_.upper_bound(served_last_);
+  for (size_t tried = 0; tried < agendas_.size(); ++tried, ++agenda) {
+    if (agenda == agendas_.end()) agenda = agendas_.begin();
+    if (agenda->second.begin()->first > now) continue;
+    served_last_ = agenda->first;
+    return agenda->second.begin()->second;
+  }
+  return std::nullopt;
 }
 
 void Reaper::run() {
   EvidenceSource& processes = context_.processes;
   const BootTime start = processes.now();
   BootTime now = start;
-  for (; !agenda_.empty() && agenda_.begin()->first <= now && now < start + kSlice;
+  for (std::optional<SessionKey> key; now < start + kSlice && (key = next_due(now));
        now = processes.now()) {
-    const auto [due, key] = *agenda_.begin();
-    agenda_.erase(agenda_.begin());
     // A session that comes round again in this slice must not see the same scan.
-    if (due > start) processes.forget();
-    advance(key);
+    if (sessions_.at(*key).due > start) processes.forget();
+    advance(*key);
     if (context_.watched > 0 && context_.watches != nullptr) rest_at_ = BootTime::max();
   }
   processes.forget();
@@ -124,16 +148,16 @@ void Reaper::run() {
     context_.watches->rest();
     rest_at_.reset();
   }
-  const BootTime next = std::min(agenda_.empty() ? BootTime::max() : agenda_.begin()->first,
-                                 rest_at_.value_or(BootTime::max()));
-  if (next != BootTime::max())
-    wake_at_(now < start + kSlice ? next : std::max(next, now + kBreather));
+  wake_ = rest_at_.value_or(BootTime::max());
+  for (const auto& [account, agenda] : agendas_) wake_ = std::min(wake_, agenda.begin()->first);
+  if (now >= start + kSlice) wake_ = std::max(wake_, now + kBreather);
+  if (wake_ != BootTime::max()) wake_at_(wake_);
 }
 
 void Reaper::advance(SessionKey key) {
-  Entry& entry = sessions_.at(key);
-  entry.due.reset();
-  if (const std::optional<BootTime> next = entry.session->advance()) return schedule(key, *next);
+  unschedule(key);
+  if (const std::optional<BootTime> next = sessions_.at(key).session->advance())
+    return schedule(key, *next);
   // The target of an order that was not signalled can still fail later.
   if (!key.order || context_.processes.record(key.id).value_or(Process{}).signalled()) {
     context_.processes.apply(ORPHAN_OP_SETTLE, key.id);

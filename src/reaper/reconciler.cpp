@@ -32,6 +32,7 @@ Result<std::unique_ptr<Reconciler>> Reconciler::start(EventLoop& loop, Tracker& 
   auto timer = loop.timer(Urgency::kNormal, [reconciler = self.get()] {
     reconciler->timer_->fire_after(kCheckEvery);
     reconciler->check();
+    reconciler->callbacks_.upkeep();
     ::malloc_trim(0);  // A large session or reply leaves much of it free.
   });
   if (!timer) return timer.error();
@@ -131,7 +132,7 @@ Result<> Reconciler::fill_in_commands() {
     if (process.command_length > kNameBytes && process.command[0] != '\0') return;
     ids.push_back(process.id);
     requests.push_back(
-        {static_cast<pid_t>(process.pid), process.uid, "cmdline", ORPHAN_COMMAND_BYTES});
+        {static_cast<pid_t>(process.pid), process.payer(), "cmdline", ORPHAN_COMMAND_BYTES});
   });
   const ProcReader::Contents commands = reader_.read(std::move(requests));
   for (size_t i = 0; i < ids.size(); ++i) {

@@ -1,6 +1,7 @@
 #include "orphan/reaper/session_reaper.h"
 
 #include <algorithm>
+#include <atomic>
 
 #include "orphan/evidence/collector.h"
 
@@ -14,6 +15,9 @@ using namespace std::chrono_literals;
 constexpr Duration kEvidenceLife = 100ms;
 constexpr int kEvidenceLifeInCosts = 20;
 
+// A session whose evidence takes longer than this is collected off the event loop.
+constexpr Duration kInlineLimit = 10ms;
+
 // A session that refills as fast as it is killed is stopped first, since a stopped process keeps
 // its pid from the others. It is killed when a round finds nothing new, or after this many.
 constexpr unsigned kRoundsBeforeFreezing = 2;
@@ -25,17 +29,47 @@ constexpr Duration kFirstPoll = 10ms;
 constexpr Duration kFirstPollPerVictim = 50us;
 constexpr Duration kSlowestPoll = 500ms;
 
-// The intervals between looks grow to the longest of these, so that watching takes little of a CPU.
-constexpr Duration kLongestLook = 10s;
-constexpr Duration kLookPerWatched = 20ms;
+// The intervals between looks. They stretch with the work, so that watching takes little of a CPU.
+constexpr Duration kShortestInterval = 1s;
+constexpr Duration kLongestInterval = 10s;
+constexpr Duration kIntervalPerWatched = 25ms;
 constexpr int kLookInCosts = 200;
+
+// Long command lines and lists of descriptors have served their purpose once the plan is made.
+void slim_down(Session& session) {
+  for (Member& member : session.members) {
+    if (!member.facts) continue;
+    member.facts->others = {};
+    Command& command = member.facts->command;
+    command = command.empty() ? Command() : Command{command[0].substr(0, ORPHAN_COMMAND_BYTES)};
+  }
+}
 
 }  // namespace
 
-SessionReaper::SessionReaper(ReaperContext& context, SessionKey key, std::optional<Order> order,
-                             Progress progress, bool inherited)
+struct SessionReaper::Collection {
+  void run(EvidenceSource& source) {
+    const BootTime start = source.now();
+    std::optional<Evidence> evidence =
+        order ? collect(source, *config, *order) : collect(source, *config, root);
+    cost = source.now() - start;
+    session.reset();
+    if (evidence) session = make_session(std::move(*evidence), *config);
+  }
+
+  std::shared_ptr<const Config> config;
+  ProcessId root = 0;
+  std::optional<Order> order;
+  std::optional<Session> session;
+  Duration cost{0};
+  std::atomic<bool> done = false;
+};
+
+SessionReaper::SessionReaper(ReaperContext& context, SessionKey key, Account account,
+                             std::optional<Order> order, Progress progress, bool inherited)
     : context_(context),
       key_(key),
+      account_(account),
       order_(std::move(order)),
       suspended_before_(context.processes.suspended()),
       progress_(std::move(progress)),
@@ -55,7 +89,8 @@ std::optional<BootTime> SessionReaper::advance() {
     sweep_by(last_ ? last_->at + sweep_cost_ : now());
   }
   departed_.clear();
-  if (sweep_at_ && *sweep_at_ <= now()) sweep();
+  if (!collection_ && sweep_at_ && *sweep_at_ <= now()) sweep();
+  if (collection_ && collection_->done) finish_sweep();
 
   if (orphans_.awaited() == 0) {
     if (!outrun_.any()) last_.reset();
@@ -66,6 +101,7 @@ std::optional<BootTime> SessionReaper::advance() {
   } else if (!poll_at_) {
     poll_at_ = now() + (poll_interval_ = kFirstPoll);
   }
+  if (collection_) return poll_at_ ? *poll_at_ + slept() : BootTime::max();
   if (!sweep_at_ && !poll_at_) return std::nullopt;
   return std::min(sweep_at_.value_or(BootTime::max()), poll_at_.value_or(BootTime::max())) +
          slept();
@@ -124,27 +160,57 @@ bool SessionReaper::follow_departures() {
 }
 
 void SessionReaper::sweep() {
-  const BootTime start = now();
-  std::optional<ForkStopper> stopper;
+  EvidenceSource& processes = context_.processes;
   if (const std::optional<ForkStopper::Below> below = what_to_stop()) {
-    stopper.emplace(context_, last_->session, *below, progress_.since);
-    context_.processes.forget();
+    stopper_.emplace(context_, last_->session, *below, progress_.since);
+    processes.forget();
   }
   sweep_at_.reset();
   last_.reset();
-  const std::shared_ptr<const Config> config = context_.config;
-  std::optional<Evidence> evidence = order_ ? collect(context_.processes, *config, *order_)
-                                            : collect(context_.processes, *config, key_.id);
-  if (!evidence) return orphans_.drop_others({}, {});
-  last_ =
-      std::make_unique<Sweep>(Sweep{config, make_session(std::move(*evidence), *config), now()});
-  sweep_cost_ = last_->at - start;
+  collection_ = std::make_shared<Collection>();
+  collection_->config = context_.config;
+  collection_->root = key_.id;
+  collection_->order = order_;
+
+  BackgroundCollector* background = context_.background;
+  if (background == nullptr || (sweep_cost_ < kInlineLimit && !background->has_jobs_of(account_))) {
+    const BootTime deadline =
+        background == nullptr ? BootTime::max() : processes.now() + kInlineLimit;
+    processes.set_deadline(deadline);
+    collection_->run(processes);
+    processes.set_deadline(BootTime::max());
+    collection_->done = processes.now() < deadline;
+    if (collection_->done) return;
+  }
+  background->submit(account_, [collection = collection_, key = key_,
+                                tell = context_.on_collected](EvidenceSource& source) {
+    collection->run(source);
+    collection->done = true;
+    tell(key);
+  });
+}
+
+void SessionReaper::finish_sweep() {
+  const std::shared_ptr<Collection> found = std::move(collection_);
+  sweep_cost_ = found->cost;
+  if (found->config != context_.config) return sweep_by(now());
+  if (!found->session) {
+    stopper_.reset();
+    return orphans_.drop_others({}, {});
+  }
+  last_ = std::make_unique<Sweep>(Sweep{found->config, std::move(*found->session), now()});
+  for (Member& member : last_->session.members) {
+    if (member.facts && context_.watches)
+      context_.watches->add_counts(member.process.id, *member.facts);
+  }
   if (std::exchange(inherited_, false)) take_over();
 
   Plan plan = make_plan(0);
   orphans_.drop_others(last_->session, plan);
   const bool missed = carry_out(std::move(plan));
   outrun_.note(last_->session, missed, !sweep_at_ && orphans_.awaited() == 0);
+  stopper_.reset();
+  slim_down(last_->session);
   if (outrun_.any() && (!outrun_.hopeless() || may_stop_hoppers())) sweep_by(now() + sweep_cost_);
 }
 
@@ -187,8 +253,10 @@ void SessionReaper::take_over() {
 Plan SessionReaper::make_plan(size_t from) {
   Session& session = last_->session;
   if (earlier_config_) carry_over_dry_runs(session, *earlier_config_);
-  progress_.longest_look = std::max<Duration>(
-      {kLongestLook, kLookPerWatched * context_.watched, sweep_cost_ * kLookInCosts});
+  progress_.shortest_look =
+      std::max<Duration>(kShortestInterval, kIntervalPerWatched * context_.watched);
+  progress_.longest_look =
+      std::max({kLongestInterval, progress_.shortest_look, sweep_cost_ * kLookInCosts});
   const BootTime at = now();
   Plan result = plan(session, progress_, at, from);
   const auto reaps = [](const Step& step) { return step.kind == Step::Kind::kReap; };

@@ -20,8 +20,8 @@ namespace {
 constexpr std::chrono::milliseconds kPatience{100};
 // Waking from a sleep takes longer than reading a file or two.
 constexpr std::chrono::microseconds kWaitAwake{100};
-constexpr size_t kMaxStuckForUser = 4;
-constexpr size_t kMaxStuck = 64;
+constexpr size_t kMaxStuckForAccount = 4;
+constexpr size_t kMaxStuck = 1024;
 
 // The reads that threads have been left behind in, by any reader.
 class StuckReads {
@@ -36,12 +36,12 @@ class StuckReads {
 
   bool forbid(const ProcReader::Request& request) {
     const std::lock_guard lock(mutex_);
-    size_t same_user = 0;
+    size_t same_account = 0;
     for (const ProcReader::Request& stuck : reads_) {
       if (stuck.pid == request.pid) return true;
-      same_user += stuck.uid == request.uid ? 1 : 0;
+      same_account += stuck.account == request.account ? 1 : 0;
     }
-    return same_user >= kMaxStuckForUser || reads_.size() >= kMaxStuck;
+    return same_account >= kMaxStuckForAccount || reads_.size() >= kMaxStuck;
   }
 
   Entry add(const ProcReader::Request& request) {
@@ -133,7 +133,7 @@ ProcReader::~ProcReader() {
 }
 
 ProcReader::Contents ProcReader::read(std::vector<Request> requests,
-                                      const std::function<void()>& meanwhile) {
+                                      const std::function<void()>& meanwhile, BootTime deadline) {
   const auto submit = [&](std::vector<Request> all, Contents known, size_t bytes) {
     {
       const std::lock_guard lock(worker_->mutex);
@@ -153,9 +153,20 @@ ProcReader::Contents ProcReader::read(std::vector<Request> requests,
     const std::shared_ptr<Worker> worker = worker_;
     std::unique_lock lock(worker->mutex);
     const size_t before = worker->contents.size();
-    if (worker->changed.wait_for(lock, kPatience, [&] { return worker->done(); })) {
+    const Duration wait = std::min<Duration>(kPatience, deadline - BootClock::now());
+    if (worker->changed.wait_for(lock, wait, [&] { return worker->done(); })) {
       worker->requests = {};
       return std::exchange(worker->contents, {});
+    }
+    if (BootClock::now() >= deadline) {
+      // The read in hand is left behind in case it is stuck, and counts only until it ends.
+      worker->dismissed = true;
+      if (worker->reading) {
+        worker->stuck = StuckReads::instance().add(worker->requests[worker->contents.size()]);
+      }
+      worker->changed.notify_all();
+      worker_ = Worker::start();
+      return Contents(worker->requests.size());
     }
     if (worker->contents.size() != before || !worker->blocked()) continue;
 

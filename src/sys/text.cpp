@@ -40,14 +40,16 @@ bool plain_ascii(std::string_view text) {
 
 }  // namespace
 
-Command split_command(std::string_view raw) {
+Command split_command(std::string_view raw, size_t most) {
   raw = raw.substr(0, raw.find_last_not_of('\0') + 1);
   Command command;
   for (size_t start = 0; start < raw.size();) {
-    const size_t end = std::min(raw.find('\0', start), raw.size());
+    const size_t end =
+        command.size() < most ? std::min(raw.find('\0', start), raw.size()) : raw.size();
     command.emplace_back(raw.substr(start, end - start));
     start = end + 1;
   }
+  if (command.size() > most) std::replace(command.back().begin(), command.back().end(), '\0', ' ');
   return command;
 }
 

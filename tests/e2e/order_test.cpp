@@ -98,6 +98,20 @@ grace = "1h")"});
   expect_survives("database");
 }
 
+// Up to 4 children are found through hints, up to 128 through a list, and more by a scan.
+TEST_F(Order, EveryChildIsFoundHoweverManyThereAre) {
+  daemon.start();
+  int total = 0;
+  for (const int children : {3, 4, 126, 128}) {
+    const std::string brood = "repeat " + std::to_string(children) + " [ child [ sleep 800000 ] ] ";
+    const std::string job = "job" + std::to_string(children);
+    play(brood + "child [ setsid as " + job + " idle ] child [ " + brood + "name parent-" + job +
+         " idle ] await parent-" + job + " await " + job + " exit 1");
+    expect_spared(job, "own-session");
+    expect_total_reaped(total += 2 * children + 1);
+  }
+}
+
 TEST_F(Order, JudgingTakesNoByteFromAPipeOrSocket) {
   daemon.start({.flags = "--dry-run"});
   for (const std::string kind : {"pipe-in pipe-out", "socket-io"}) {

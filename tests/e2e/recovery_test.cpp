@@ -150,6 +150,35 @@ TEST_F(Recovery, AskingForAnotherMapSizeLosesNoLineage) {
   expect_spared(job, "own-session");
 }
 
+TEST_F(Recovery, RemovedPinsAreMadeAgainWithWhatWasKept) {
+  daemon.start();
+  act("child [ as kept idle ] child [ as plugin idle ] until go exit 1");
+  find("plugin");
+  must_run("orphanctl keep " + std::to_string(find("kept").pid()));
+  must_run("rm -r /sys/fs/bpf/orphand");
+  daemon.allow_warning("pins were removed");
+  daemon.stop();
+  write_text("go");
+  daemon.start_again();
+  expect_reaped("plugin", "leak");
+  expect_spared("kept", "opt-out");
+}
+
+TEST_F(Recovery, PinsThatMissedAKeepAreNotTrusted) {
+  daemon.start();
+  daemon.stop();
+  daemon.start({.flags = "--pin-dir /sys/fs/bpf/other"});
+  const Process root = act("child [ as kept idle ] until go exit 1");
+  must_run("orphanctl keep " + std::to_string(find("kept").pid()));
+  daemon.stop();
+  daemon.start();
+  daemon.await_log("not those that the last daemon used");
+  write_text("go");
+  root.await_end();
+  expect_spared("kept", "unknown");
+  expect_reaped(leak("plugin"), "leak");
+}
+
 TEST_F(Recovery, WithoutBpffsItWarnsAndRunsUnpinned) {
   must_run("mount -t tmpfs none /sys/fs/bpf");
   daemon.start();

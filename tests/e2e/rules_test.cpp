@@ -251,6 +251,14 @@ TEST_F(Rules, LeavingDryRunByRestartNeverReapsTheBacklog) {
   expect_reported(unseen, "dry-run");
 }
 
+TEST_F(Rules, ARuleSeesTheLastOfVeryManyArguments) {
+  daemon.start({.config = "[[rule]]\nprocess = '* idle 1 2 * 19999 20000'\naction = 'keep'"});
+  run("act child [ run sh -c 'exec act as kept idle $(seq 20000)' ] await kept exit 1");
+  run("act child [ run sh -c 'exec act as other idle $(seq 19999)' ] await other exit 1");
+  expect_spared("kept", "rule");
+  expect_reaped("other", "leak");
+}
+
 TEST_F(Rules, AGoodReloadAppliesAndABadOneChangesNothing) {
   const std::string keep = "[[rule]]\nname = \"my-cache\"\nprocess = \"cache*\"\naction = \"keep\"";
   daemon.start();

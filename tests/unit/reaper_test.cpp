@@ -167,6 +167,19 @@ TEST_F(Reaping, TheRateLimitTurnsALaterSessionIntoAReport) {
   EXPECT_EQ(machine.reason(second_leak), "rate-limit");
 }
 
+TEST_F(Reaping, OneUsersManySessionsDoNotComeBeforeAnothers) {
+  machine.reload("linger = '0'");
+  for (int i = 0; i < 50; ++i) {
+    const ProcessId root = machine.add(0);
+    machine.add(root);
+    machine[root].process.account = 7;
+    machine.end(root);
+  }
+  run_until(100ms);
+  ASSERT_EQ(machine.signals.size(), 51U);
+  EXPECT_EQ(machine.signals[1].id, child);
+}
+
 TEST(RateLimit, CountsEachUsersSessionsOverASlidingMinute) {
   RateLimit limit;
   const BootTime start(1h);

@@ -13,6 +13,12 @@ namespace {
 
 using namespace std::literals;
 
+TEST(SplitCommand, KeepsTheRestAsOneArgumentPastItsLimit) {
+  const std::string_view raw("a\0b\0c\0d\0", 8);
+  EXPECT_EQ(split_command(raw, 2), (Command{"a", "b", "c d"}));
+  EXPECT_EQ(split_command(raw, 4), (Command{"a", "b", "c", "d"}));
+}
+
 TEST(Text, SplitsArgumentsAndDropsTitlePadding) {
   EXPECT_EQ(split_command("a\0\0b c\0"sv), (Command{"a", "", "b c"}));
   EXPECT_EQ(split_command("nginx: worker\0\0\0\0"sv), Command{"nginx: worker"});

@@ -8,7 +8,7 @@ import sys
 import time
 from collections.abc import Sequence
 
-from . import accuracy, footprint, overhead, peers, reaction, report
+from . import accuracy, footprint, overhead, peers, reaction, report, watching
 from .model import BenchError, Case
 from .system import BUILD, cpu_ticks
 
@@ -28,6 +28,7 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Case]]:
         *peers.cases(options.scale, options.repeats),
         *reaction.cases(options.scale),
         *footprint.cases(options.scale),
+        *watching.cases(options.scale),
         *accuracy.cases(),
     ]
     try:

@@ -28,6 +28,9 @@ class Hook : public Attributions {
   Hook& operator=(const Hook&) = delete;
   ~Hook() override;
 
+  // Again, if the pins have been removed.
+  Result<> pin();
+
   // Watches whichever socket is at the path now, and those that later take its place.
   Result<> aim();
 
@@ -51,7 +54,6 @@ class Hook : public Attributions {
       : tracker_(tracker), inspector_(inspector), socket_(std::move(socket)) {}
   bool reuse_pinned_maps();
   Result<> load();
-  Result<> pin();
 
   Tracker& tracker_;
   Inspector& inspector_;

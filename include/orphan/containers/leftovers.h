@@ -33,6 +33,7 @@ class DockerLeftovers : public ObjectSource {
   void process_changed(ProcessId id);
   // After a loss.
   void rescan();
+  void repair_pins();
   Feature health() const;
 
   std::vector<Finding> findings(bool all) const override { return listing_.findings(all); }

@@ -24,6 +24,8 @@ class EvidenceSource {
   virtual ChildFinder::Children children_of(Process& parent) = 0;
   virtual void forget() = 0;
 
+  // Past it, facts() may give up, and nothing that was collected may be used.
+  virtual void set_deadline(BootTime /*deadline*/) {}
   // Empty for a process that no longer runs.
   virtual std::vector<std::optional<Facts>> facts(std::span<const Process* const> processes) = 0;
   // Only its uids, its cgroup and its place, and whether its last exec is in `process`.

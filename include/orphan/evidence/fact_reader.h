@@ -32,6 +32,9 @@ class FactReader {
   // Its uids, its cgroup and its place, and whether its last exec is in `process`.
   std::optional<Facts> for_checking(const Process& process);
 
+  // Past it, for_judging() gives up and its result is of no use.
+  void set_deadline(BootTime deadline) { deadline_ = deadline; }
+
   ProcReader& reader() { return reader_; }
 
  private:
@@ -42,6 +45,7 @@ class FactReader {
   };
   using Places = std::map<CgroupId, std::shared_ptr<const Place>>;
 
+  bool late() const { return deadline_ != BootTime::max() && BootClock::now() >= deadline_; }
   void add_place(const Process& process, Facts& facts, Places& places);
   void add_environment(const Process& process, Facts& facts);
 
@@ -50,6 +54,7 @@ class FactReader {
   ProcReader reader_;
   std::map<CgroupId, Cgroups> cgroups_;
   BootTime cgroups_since_;
+  BootTime deadline_ = BootTime::max();
 };
 
 }  // namespace orphan

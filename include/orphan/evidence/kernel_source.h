@@ -3,16 +3,13 @@
 
 #include "orphan/evidence/evidence_source.h"
 #include "orphan/evidence/fact_reader.h"
-#include "orphan/kernel/watch_table.h"
 
 namespace orphan {
 
 class KernelSource : public EvidenceSource {
  public:
-  // Without `watches`, the facts lack the connections that were counted between looks.
-  KernelSource(const ProcessTable& table, Inspector& inspector, FactReader& reader,
-               const WatchTable* watches = nullptr)
-      : table_(table), inspector_(inspector), reader_(reader), watches_(watches), finder_(table) {}
+  KernelSource(const ProcessTable& table, Inspector& inspector, FactReader& reader)
+      : table_(table), inspector_(inspector), reader_(reader), finder_(table, inspector) {}
 
   BootTime now() const override { return BootClock::now(); }
   Duration suspended() const override { return BootClock::suspended(); }
@@ -23,12 +20,9 @@ class KernelSource : public EvidenceSource {
   }
   void forget() override { finder_.forget(); }
 
+  void set_deadline(BootTime deadline) override { reader_.set_deadline(deadline); }
   std::vector<std::optional<Facts>> facts(std::span<const Process* const> processes) override {
-    std::vector<std::optional<Facts>> all = reader_.for_judging(processes);
-    for (size_t i = 0; i < all.size() && watches_ != nullptr; ++i) {
-      if (all[i]) watches_->add_counts(processes[i]->id, *all[i]);
-    }
-    return all;
+    return reader_.for_judging(processes);
   }
   std::optional<Facts> brief_facts(const Process& process) override {
     return reader_.for_checking(process);
@@ -46,7 +40,6 @@ class KernelSource : public EvidenceSource {
   const ProcessTable& table_;
   Inspector& inspector_;
   FactReader& reader_;
-  const WatchTable* watches_;
   ChildFinder finder_;
 };
 

@@ -24,7 +24,9 @@ struct Progress {
   BootTime since;               // When it arose.
   Reason hold = Reason::kNone;  // Why leaks are only reported, whatever the rules say.
   double splay_share = 0;       // From 0 to 1.
-  Duration longest_look = std::chrono::seconds(10);  // The intervals grow up to this.
+  // The intervals between looks grow from the one to the other, unless a deadline comes first.
+  Duration shortest_look{0};
+  Duration longest_look{0};
   std::optional<BootTime> first_signal;
   std::function<Memory(ProcessId)> recall;
 };

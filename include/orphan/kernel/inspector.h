@@ -40,7 +40,8 @@ class Inspector {
   bool runnable(ProcessId id, uint64_t handle);
 
   // What the kernel knows of a running process: all facts but its command, environment and place.
-  std::optional<Facts> facts(const Process& process);
+  // At `deadline` it stops listing descriptors, and says that they are missing.
+  std::optional<Facts> facts(const Process& process, BootTime deadline);
   // Also answers for a process that has begun to exit.
   std::optional<Glance> glance(const Process& process, Viewpoint from = {});
   // Returns false if not all could be listed.
@@ -55,7 +56,8 @@ class Inspector {
  private:
   orphan_presence inspect(orphan_query query);
   Facts read_facts(const Process& process) const;
-  bool visit_files(const Process& process, const std::function<void(const orphan_file&)>& visit);
+  bool visit_files(const Process& process, const std::function<void(const orphan_file&)>& visit,
+                   BootTime deadline = BootTime::max());
 
   int inspect_fd_;
   int control_fd_;

@@ -13,9 +13,11 @@ namespace orphan {
 class ProcessTable {
  public:
   ProcessTable() = default;
-  explicit ProcessTable(int map_fd) : fd_(map_fd) {}
+  ProcessTable(int map_fd, int child_lists_fd) : fd_(map_fd), child_lists_fd_(child_lists_fd) {}
 
   std::optional<Process> find(ProcessId id) const;
+  // The children that the kernel side listed for it last, if it still has that list.
+  std::vector<ProcessId> listed_children(ProcessId id) const;
   // Innermost first.
   std::vector<Process> ancestors_of(const Process& process) const;
 
@@ -26,6 +28,7 @@ class ProcessTable {
 
  private:
   int fd_ = -1;
+  int child_lists_fd_ = -1;
 };
 
 }  // namespace orphan

@@ -11,6 +11,7 @@
 #include "orphan/kernel/inspector.h"
 #include "orphan/kernel/pins.h"
 #include "orphan/kernel/table.h"
+#include "orphan/kernel/table_stamp.h"
 #include "orphan/model/status.h"
 #include "orphan/sys/fd.h"
 
@@ -23,7 +24,9 @@ namespace orphan {
 
 class Tracker {
  public:
-  static Result<std::unique_ptr<Tracker>> start(const std::string& pin_dir, uint32_t max_processes);
+  static Result<std::unique_ptr<Tracker>> start(const std::string& pin_dir,
+                                                const std::string& state_dir,
+                                                uint32_t max_processes);
   Tracker(const Tracker&) = delete;
   Tracker& operator=(const Tracker&) = delete;
   ~Tracker();
@@ -52,6 +55,8 @@ class Tracker {
   volatile orphan_state& state() const { return *state_; }
   // For other BPF objects that work on the same table. Null if there is no such map.
   bpf_map* map(const char* name) const;
+  // Pins again what somebody has removed. Returns whether it did.
+  bool repair_pins();
   // Null when running unpinned.
   const Pins* pins() const { return pins_ ? &*pins_ : nullptr; }
 
@@ -66,9 +71,13 @@ class Tracker {
   bool reuse_pinned_maps();
   Result<> attach();
   Result<> pin();
+  bool has_all_pins() const;
+  TableStamp stamp(uint64_t init_start_ns) const;
   Result<> run_adoption_pass();
   void unload();
 
+  std::string pin_dir_;
+  std::string state_dir_;
   uint32_t pid_namespace_ = 0;
   uint32_t capacity_ = 0;
   bool resumed_ = false;

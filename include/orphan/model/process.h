@@ -17,6 +17,9 @@ namespace orphan {
 // Made of the pid and the start time, so it is not reused.
 using ProcessId = uint64_t;
 
+// A user, together with every uid that their processes go on to take. Root's is 0.
+using Account = uint16_t;
+
 struct CgroupId {
   // The kernel's id, in the unified hierarchy unless only cgroup v1 places the process. It is 0 for
   // an end that the first release's programs noted.
@@ -47,6 +50,11 @@ struct Process : orphan_process {
   uint32_t child_count() const {
     const uint32_t others = refs & (ORPHAN_ALIVE - 1);
     return others - std::min(others, holds);
+  }
+
+  // Whose share of the daemon it uses. One that root forked has no account until it forks itself.
+  Account payer() const {
+    return account != 0 || uid == 0 ? account : 1 + uid % (ORPHAN_ACCOUNTS - 1);
   }
 
   // As a root. What `run` declared holds however its root ends, even by orphand's hand.

@@ -5,6 +5,7 @@
 #include <memory>
 #include <unordered_map>
 
+#include "orphan/evidence/background_collector.h"
 #include "orphan/kernel/watch_table.h"
 #include "orphan/model/event_sink.h"
 #include "orphan/reaper/gate.h"
@@ -28,6 +29,10 @@ struct ReaperContext {
   EventSink& events;
   const std::shared_ptr<const Config>& config;  // Whichever is in force.
   WatchTable* watches = nullptr;                // Without one, only the looks count.
+  // Without one, all evidence is collected on the caller's thread, however long that takes.
+  BackgroundCollector* background = nullptr;
+  // Has Reaper::collected() called on the event loop. The background threads call this.
+  std::function<void(SessionKey)> on_collected{};
   // The session that follows each victim. Sessions nest, and a victim belongs to just one.
   std::unordered_map<ProcessId, SessionKey> owners{};
   size_t watched = 0;

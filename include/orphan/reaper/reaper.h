@@ -1,4 +1,5 @@
-// Keeps the open sessions and gives each its turn.
+// Keeps the open sessions and gives each its turn. Accounts take turns too, so that one user's
+// sessions, however many, delay another's by at most one.
 #pragma once
 
 #include <map>
@@ -20,6 +21,8 @@ class Reaper {
   // The command line with this orphan_command_key() was started again.
   void notice_restart(uint64_t command);
   void open(const Order& order);
+  // The evidence that this session waits for is there.
+  void collected(SessionKey key);
 
   // `earlier` is the configuration that has just been replaced.
   void reconfigured(const std::shared_ptr<const Config>& earlier);
@@ -36,16 +39,23 @@ class Reaper {
     std::optional<BootTime> due{};
   };
 
-  void add(SessionKey key, const std::optional<Order>& order, BootTime since, Reason hold);
+  using Agenda = std::set<std::pair<BootTime, SessionKey>>;
+
+  void add(SessionKey key, Account account, const std::optional<Order>& order, BootTime since,
+           Reason hold);
   void review_if(const std::function<bool(SessionKey, const SessionReaper&)>& wanted);
   void schedule(SessionKey key, BootTime time);
+  void unschedule(SessionKey key);
+  std::optional<SessionKey> next_due(BootTime now);
   void advance(SessionKey key);
 
   ReaperContext context_;
   const std::function<void(BootTime)> wake_at_;
   const BootTime started_at_;
   std::map<SessionKey, Entry> sessions_;
-  std::set<std::pair<BootTime, SessionKey>> agenda_;
+  std::map<Account, Agenda> agendas_;  // None is empty.
+  Account served_last_ = 0;
+  BootTime wake_ = BootTime::max();
   size_t review_at_size_;
   std::optional<BootTime> rest_at_;  // When the hooks for watching may come off.
   std::minstd_rand random_{std::random_device{}()};

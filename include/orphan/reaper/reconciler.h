@@ -19,6 +19,7 @@ class Reconciler {
     // One that an earlier daemon stopped and did not reap.
     std::function<void(const Process&)> stopped;
     std::function<void()> done;
+    std::function<void()> upkeep;  // At each periodic check.
   };
 
   static Result<std::unique_ptr<Reconciler>> start(EventLoop& loop, Tracker& tracker,

@@ -15,10 +15,11 @@ class SessionReaper {
  public:
   // `progress` gives when it arose, its share of `splay`, and why its leaks are only to be
   // reported, if they are. `inherited` says that an earlier daemon may have begun on it.
-  SessionReaper(ReaperContext& context, SessionKey key, std::optional<Order> order,
+  SessionReaper(ReaperContext& context, SessionKey key, Account account, std::optional<Order> order,
                 Progress progress, bool inherited = false);
 
-  // Returns when it wants to be advanced again. Empty once it is finished.
+  // Returns when it wants to be advanced again. That is BootTime::max() while it only waits for its
+  // evidence, and nothing once it is finished.
   std::optional<BootTime> advance();
 
   // Each of these makes it due.
@@ -29,6 +30,7 @@ class SessionReaper {
 
   // Leaving dry run never reaps the backlog, so what `config` would only report stays so.
   void keep_dry_runs_of(const std::shared_ptr<const Config>& config);
+  Account account() const { return account_; }
   bool has_victims() const { return orphans_.followed() > 0; }
 
  private:
@@ -39,6 +41,7 @@ class SessionReaper {
   void poll();
   bool follow_departures();
   void sweep();
+  void finish_sweep();
   std::optional<ForkStopper::Below> what_to_stop() const;
   bool may_stop_hoppers() const;
   void take_over();
@@ -48,6 +51,7 @@ class SessionReaper {
 
   ReaperContext& context_;
   const SessionKey key_;
+  const Account account_;
   const std::optional<Order> order_;
   const Duration suspended_before_;
   Progress progress_;
@@ -55,6 +59,11 @@ class SessionReaper {
   bool inherited_;
   bool admitted_ = false;  // By the rate limit.
   std::shared_ptr<const Config> earlier_config_;
+
+  // A sweep whose evidence is being collected, perhaps on another thread.
+  struct Collection;
+  std::shared_ptr<Collection> collection_;
+  std::optional<ForkStopper> stopper_;
 
   // The last evidence, kept only while victims are awaited or the session outruns the sweeps.
   struct Sweep {

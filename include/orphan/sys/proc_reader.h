@@ -13,21 +13,23 @@
 #include <string>
 #include <vector>
 
+#include "orphan/sys/clock.h"
+
 namespace orphan {
 
 class ProcReader {
  public:
   struct Request {
     pid_t pid = 0;
-    uid_t uid = 0;  // Stuck threads are limited for each user.
+    unsigned account = 0;  // Stuck threads are limited for each.
     const char* file = "";
     size_t limit = 0;
   };
   using Contents = std::vector<std::optional<std::string>>;
 
   // Past this many bytes in one call, each further file is read only up to kShortRead.
-  static constexpr size_t kBudget = size_t{32} << 20;
-  static constexpr size_t kShortRead = 4096;
+  static constexpr size_t kBudget = size_t{8} << 20;
+  static constexpr size_t kShortRead = 1024;
 
   ProcReader();
   ProcReader(const ProcReader&) = delete;
@@ -35,8 +37,10 @@ class ProcReader {
   ~ProcReader();
 
   // Gives nullopt for a file that cannot be read, or not in time, or that the budget cut short.
-  // `meanwhile` runs on the calling thread while the files are being read.
-  Contents read(std::vector<Request> requests, const std::function<void()>& meanwhile = {});
+  // `meanwhile` runs on the calling thread while the files are being read. At `deadline` it gives
+  // up on all that is left.
+  Contents read(std::vector<Request> requests, const std::function<void()>& meanwhile = {},
+                BootTime deadline = BootTime::max());
 
  private:
   struct Worker;

@@ -11,7 +11,8 @@ namespace orphan {
 using Command = std::vector<std::string>;  // argv, as raw bytes.
 
 // Splits NUL-separated arguments, dropping the padding that a rewritten title leaves.
-Command split_command(std::string_view raw);
+// Past `most` arguments, the rest become one, joined by spaces.
+Command split_command(std::string_view raw, size_t most = SIZE_MAX);
 
 // The arguments joined by spaces, unescaped. This is what rules match.
 std::string join_command(const Command& command);

@@ -73,6 +73,10 @@ void Adapters::process_changed(ProcessId id) {
   docker_->process_changed(id);
 }
 
+void Adapters::repair_pins() {
+  docker_->repair_pins();
+}
+
 void Adapters::rescan() {
   docker_->rescan();
 }

@@ -53,6 +53,8 @@ class Adapters {
   void process_changed(ProcessId id);
   // After wake-ups were lost.
   void rescan();
+  // After the tracker has found its own removed.
+  void repair_pins();
 
   const Locator& locator() const;
   ObjectSource& objects();

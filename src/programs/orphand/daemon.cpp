@@ -65,7 +65,7 @@ Result<> Daemon::start_surroundings() {
 }
 
 Result<> Daemon::start_reaping() {
-  auto tracker = Tracker::start(options_.pin_dir, config_->max_processes);
+  auto tracker = Tracker::start(options_.pin_dir, options_.state_dir, config_->max_processes);
   if (auto step = assign(tracker_, std::move(tracker)); !step) return step;
   const ProcessTable& table = tracker_->table();
   Inspector& inspector = inspector_.emplace(tracker_->new_inspector());
@@ -80,11 +80,21 @@ Result<> Daemon::start_reaping() {
 
   note_mode();
   WatchTable& watches = watches_.emplace(*tracker_);
-  KernelSource& processes = processes_.emplace(table, inspector, finder, &watches);
+  KernelSource& processes = processes_.emplace(table, inspector, finder);
   Gate& gate = gate_.emplace(processes, *restraints_, config_);
   auto timer = loop_->timer(Urgency::kReaping, [this] { reaper_->run(); });
   if (auto step = assign(reaper_timer_, std::move(timer)); !step) return step;
-  reaper_.emplace(ReaperContext{processes, gate, *restraints_, notes, events_, config_, &watches},
+  background_.emplace([this](const BackgroundCollector::Job& serve) {
+    Inspector own = tracker_->new_inspector();
+    FactReader reader(own, adapters_->locator());
+    KernelSource source(tracker_->table(), own, reader);
+    serve(source);
+  });
+  const auto collected = [this](SessionKey key) {
+    loop_->post([this, key] { reaper_->collected(key); });
+  };
+  reaper_.emplace(ReaperContext{processes, gate, *restraints_, notes, events_, config_, &watches,
+                                &*background_, collected},
                   [this](BootTime time) { reaper_timer_->fire_at(time); });
 
   const Reconciler::Callbacks callbacks{
@@ -94,7 +104,8 @@ Result<> Daemon::start_reaping() {
         reaper_->review();
         adapters_->rescan();
         notes_->prune();
-      }};
+      },
+      [this] { repair_pins(); }};
   auto reconciler = Reconciler::start(*loop_, *tracker_, inspector, finder.reader(), callbacks);
   if (auto step = assign(reconciler_, std::move(reconciler)); !step) return step;
   auto age_scanner = AgeScanner::start(*loop_, table, finder,
@@ -130,7 +141,12 @@ Result<> Daemon::run() {
   sd_notify(0, "READY=1");
   Result<> result = loop_->run();
   sd_notify(0, "STOPPING=1");
+  repair_pins();
   return result;
+}
+
+void Daemon::repair_pins() {
+  if (tracker_->repair_pins()) adapters_->repair_pins();
 }
 
 // The time before which failures are the backlog of a dry run is kept in the kernel, so that not

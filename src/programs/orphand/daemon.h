@@ -36,6 +36,7 @@ class Daemon {
   Result<> start_surroundings();
   Result<> start_reaping();
   Result<> start_serving();
+  void repair_pins();
   void note_mode();
   void apply_config();
   Result<> reload();
@@ -65,6 +66,7 @@ class Daemon {
   std::optional<WatchTable> watches_;
   std::optional<KernelSource> processes_;
   std::optional<Gate> gate_;
+  std::optional<BackgroundCollector> background_;
   Subscription reaper_timer_;
   std::optional<Reaper> reaper_;
   std::unique_ptr<Reconciler> reconciler_;
