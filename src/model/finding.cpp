@@ -90,6 +90,14 @@ void json_fields(JsonFields& field, Workload& workload) {
   field.or_null("container_id", workload.container_id);
 }
 
+void json_fields(JsonFields& field, Holds& holds) {
+  field("ports", holds.ports);
+  field("devices", holds.devices);
+  field.or_null("cwd", holds.cwd);
+  field("pss_bytes", holds.pss_bytes);
+  field("cpu_percent", holds.cpu_percent);
+}
+
 // Its kind is a field of the orphan.
 void json_fields(JsonFields& field, ExternalObject& object) {
   field("id", object.id);
@@ -112,6 +120,7 @@ void json_fields(JsonFields& field, Finding& finding) {
   field("time", finding.time);
   field("zombie", finding.zombie);
   field("root", finding.root);
+  field.if_set("holds", finding.holds);
 
   if (field.reading() && field.has("pod")) finding.workload.emplace();
   if (finding.workload) json_fields(field, *finding.workload);

@@ -34,7 +34,7 @@ void VerdictNotes::prune() {
   std::erase_if(entries_, [&](const auto& entry) {
     // A victim's entry goes when it is reaped.
     const State state = entry.second.state;
-    return state != State::kReaping && state != State::kStuck && !table_.find(entry.first);
+    return state != State::kReaping && state != State::kStuck && !exists_(entry.first);
   });
   prune_at_ = 2 * entries_.size() + kSlack;
 }

@@ -1,7 +1,6 @@
 #include "orphan/sys/log.h"
 
 #include <sys/stat.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -10,9 +9,6 @@
 #include <deque>
 #include <mutex>
 
-#define SD_JOURNAL_SUPPRESS_LOCATION
-#include <systemd/sd-journal.h>
-
 #include "orphan/sys/background_thread.h"
 #include "orphan/sys/files.h"
 #include "orphan/sys/text.h"
@@ -20,21 +16,11 @@
 namespace orphan::log {
 namespace {
 
-bool send_to_journal(Level level, const std::string& message, const Fields& fields) {
-  std::vector<std::string> entries = {"MESSAGE=" + message, "SYSLOG_IDENTIFIER=orphand",
-                                      fmt::format("PRIORITY={}", static_cast<int>(level))};
-  for (const auto& [name, value] : fields) {
-    entries.push_back(fmt::format("{}={}", name, printable(value)));
-  }
-  std::vector<iovec> parts;
-  parts.reserve(entries.size());
-  for (std::string& entry : entries) parts.push_back({entry.data(), entry.size()});
-  return sd_journal_sendv(parts.data(), static_cast<int>(parts.size())) >= 0;
-}
+Journal journal = nullptr;
 
 void write_now(Level level, std::string_view message, const Fields& fields) {
   const std::string text = printable(message);
-  if (takes_fields() && send_to_journal(level, text, fields)) return;
+  if (takes_fields() && journal(level, text, fields)) return;
   const char* tag = level == Level::kError     ? "error: "
                     : level == Level::kWarning ? "warning: "
                                                : "";
@@ -94,6 +80,10 @@ void drain() {
 
 }  // namespace
 
+void use_journal(Journal send) {
+  journal = send;
+}
+
 bool takes_fields() {
   // The variable is inherited, so it counts only if it names our own standard error.
   static const bool connected = [] {
@@ -102,7 +92,7 @@ bool takes_fields() {
     return stream != nullptr && ::fstat(STDERR_FILENO, &ours) == 0 &&
            fmt::format("{}:{}", ours.st_dev, ours.st_ino) == stream;
   }();
-  return connected;
+  return connected && journal != nullptr;
 }
 
 void write(Level level, std::string_view message, const Fields& fields) {

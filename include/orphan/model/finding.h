@@ -10,6 +10,7 @@
 
 #include "orphan/model/activity.h"
 #include "orphan/model/ending.h"
+#include "orphan/model/holds.h"
 #include "orphan/model/reason.h"
 #include "orphan/model/workload.h"
 #include "orphan/sys/clock.h"
@@ -83,6 +84,7 @@ struct Finding {
   std::optional<Workload> workload;
   std::optional<ExternalObject> object;
   NewerNames newer{};
+  std::optional<Holds> holds{};  // Where it was read.
 
   // The public names, known to this version or not. Each is empty if there is none.
   std::string state_text() const;

@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "orphan/evidence/background_collector.h"
-#include "orphan/kernel/watch_table.h"
+#include "orphan/kernel/watches.h"
 #include "orphan/model/event_sink.h"
 #include "orphan/reaper/gate.h"
 #include "orphan/reaper/verdict_notes.h"
@@ -28,7 +28,7 @@ struct ReaperContext {
   VerdictNotes& notes;
   EventSink& events;
   const std::shared_ptr<const Config>& config;  // Whichever is in force.
-  WatchTable* watches = nullptr;                // Without one, only the looks count.
+  Watches* watches = nullptr;                   // Without one, only the looks count.
   // Without one, all evidence is collected on the caller's thread, however long that takes.
   BackgroundCollector* background = nullptr;
   // Has Reaper::collected() called on the event loop. The background threads call this.

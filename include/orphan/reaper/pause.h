@@ -12,6 +12,7 @@ namespace orphan {
 // For the event loop's thread.
 class Pause {
  public:
+  Pause() = default;  // For a reaper that nobody can pause.
   // A file that cannot be understood counts as a pause with no end.
   explicit Pause(const std::string& state_dir);
 

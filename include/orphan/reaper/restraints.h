@@ -9,6 +9,7 @@
 namespace orphan {
 
 struct Restraints {
+  Restraints() = default;
   explicit Restraints(const std::string& state_dir) : pause(state_dir) {}
 
   // Why the leaks of a failure at `time` are only reported: kDryRun, kPaused or kNone. Leaving a

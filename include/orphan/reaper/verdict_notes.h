@@ -1,6 +1,7 @@
 // The words that go with each verdict. The verdicts themselves are in the kernel's table.
 #pragma once
 
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <unordered_map>
@@ -24,7 +25,10 @@ class VerdictNotes {
     std::optional<Activity> activity{};
   };
 
-  explicit VerdictNotes(const ProcessTable& table) : table_(table) {}
+  // `exists` says whether a process still has a record.
+  explicit VerdictNotes(std::function<bool(ProcessId)> exists) : exists_(std::move(exists)) {}
+  explicit VerdictNotes(const ProcessTable& table)
+      : VerdictNotes([&table](ProcessId id) { return table.find(id).has_value(); }) {}
 
   void note(const Finding& finding);
   void erase(ProcessId id);
@@ -38,7 +42,7 @@ class VerdictNotes {
  private:
   static constexpr size_t kSlack = 256;
 
-  const ProcessTable& table_;
+  const std::function<bool(ProcessId)> exists_;
   mutable std::mutex mutex_;
   std::unordered_map<ProcessId, Entry> entries_;
   size_t prune_at_ = kSlack;

@@ -18,6 +18,12 @@ using Fields = std::vector<std::pair<std::string_view, std::string>>;
 
 void write(Level level, std::string_view message, const Fields& fields = {});
 
+// Lines go to the journal only after use_journal(send_to_journal). Call it before any thread
+// starts.
+bool send_to_journal(Level level, const std::string& message, const Fields& fields);
+using Journal = decltype(&send_to_journal);
+void use_journal(Journal send);
+
 // While one of these lives, write() never waits for whoever reads the log. Lines wait in memory
 // instead, up to a limit past which they are dropped and counted.
 class BackgroundWriter {

@@ -3,8 +3,6 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include <thread>
-
 #include "exchange.h"
 #include "grammar.h"
 #include "orphan/sys/files.h"
@@ -76,17 +74,6 @@ Result<int> ask_and_say(const Options& options, Verb verb, const std::string& li
       options, verb, [&](const Json& /*reply*/, const View& /*view*/) { return line + '\n'; });
 }
 
-// Many jobs may start at once, and a job should not fail for being one of them.
-Result<std::string> fetch_when_free(const Options& options, const Request& request) {
-  const BootTime deadline = BootClock::now() + options.timeout;
-  for (Duration wait = std::chrono::milliseconds(10 + ::getpid() % 10);;
-       wait = std::min<Duration>(2 * wait, std::chrono::seconds(1))) {
-    auto reply = fetch(options, request);
-    if (reply || reply.error().code != EBUSY || BootClock::now() + wait > deadline) return reply;
-    std::this_thread::sleep_for(wait);
-  }
-}
-
 Result<int> keep(const Options& options) {
   const auto render = [](const OrphansReply& reply, const View& view) -> Result<std::string> {
     if (reply.items.empty()) return Error{"nothing to keep: it has ended already"};
@@ -109,21 +96,6 @@ Result<int> reap(const Options& options) {
   if (options.json) return print_as_asked(options, text);
   if (asks) return print(fmt::format("Reaping {}.\n", count(reply->items)));
   return print(describe_reap(*reply, current_view(), request.confirm));
-}
-
-Result<int> run(const Options& options) {
-  if (const auto declared = fetch_when_free(options, {.verb = Verb::kRun}); !declared) {
-    return Error{fmt::format("{} was not run: {}", options.command[0], declared.error().message)};
-  }
-  std::vector<std::string> words = options.command;
-  std::vector<char*> argv;
-  argv.reserve(words.size() + 1);
-  for (std::string& word : words) argv.push_back(word.data());
-  argv.push_back(nullptr);
-  ::execvp(argv[0], argv.data());
-  const int code = errno;
-  complain(errno_error("cannot run " + words[0], code).message);
-  return code == ENOENT ? 127 : 126;
 }
 
 Result<int> pause(const Options& options) {
@@ -162,13 +134,6 @@ std::vector<Subcommand> action_commands() {
                   [](O o, Text v) { return read_target(v, false, o.request); }, Offer::kPid})},
        {{"reap 4242", "shows the processes, then asks"},
         {"reap --yes test-db", "removes a leftover container"}}},
-      {"run",
-       "Run a command, and reap all that it leaves",
-       run,
-       {required({"", 0, "COMMAND", "The program and its arguments, after --",
-                  [](O o, Text v) { return add(o.command, v); }, Offer::kCommand})},
-       {{"run -- make test", "nothing outlives it, pass or fail"}},
-       false},
       {"pause",
        "Report leaks instead of reaping them (root only)",
        pause,

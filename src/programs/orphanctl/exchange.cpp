@@ -2,6 +2,9 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <thread>
+
 #include "orphan/protocol/client.h"
 #include "orphan/sys/files.h"
 
@@ -13,6 +16,16 @@ Result<std::string> fetch(const Options& options, const Request& request) {
   if (!reply || reply->size() > kLongestRefusal) return reply;
   if (const auto fields = open_reply(*reply); !fields) return fields.error();
   return reply;
+}
+
+Result<std::string> fetch_when_free(const Options& options, const Request& request) {
+  const BootTime deadline = BootClock::now() + options.timeout;
+  for (Duration wait = std::chrono::milliseconds(10 + ::getpid() % 10);;
+       wait = std::min<Duration>(2 * wait, std::chrono::seconds(1))) {
+    auto reply = fetch(options, request);
+    if (reply || reply.error().code != EBUSY || BootClock::now() + wait > deadline) return reply;
+    std::this_thread::sleep_for(wait);
+  }
 }
 
 Request request_for(const Options& options, Verb verb) {

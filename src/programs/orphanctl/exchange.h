@@ -12,6 +12,8 @@ namespace orphan::ctl {
 
 // The text of a reply that is no refusal.
 Result<std::string> fetch(const Options& options, const Request& request);
+// The same, asked again while the daemon is busy: many jobs may start at once.
+Result<std::string> fetch_when_free(const Options& options, const Request& request);
 
 // The command line's request, with this verb.
 Request request_for(const Options& options, Verb verb);

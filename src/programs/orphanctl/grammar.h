@@ -23,6 +23,7 @@ struct Argument {
   std::vector<std::string_view> choices{};
   bool repeats = false;
   bool required = false;
+  std::string implied{};  // Makes a flag take "=VALUE" too, and is the value without that.
 
   bool positional() const { return name.empty(); }
 };
@@ -54,6 +55,7 @@ const std::vector<Subcommand>& subcommands();
 std::vector<Subcommand> listing_commands();
 std::vector<Subcommand> report_commands();
 std::vector<Subcommand> action_commands();
+std::vector<Subcommand> run_commands();
 std::vector<Subcommand> doctor_commands();
 std::vector<Subcommand> completion_commands();
 

@@ -1,6 +1,7 @@
 // What the command line asked for.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,8 +24,14 @@ struct Options {
   bool rules_only = false;
   bool yes = false;
   bool dry_run = false;
-  std::vector<std::string> command;  // For `run`.
   std::string shell;
+
+  // For `run`.
+  std::vector<std::string> command;
+  bool wait = false;
+  std::string report;
+  int leak_status = 0;
+  std::optional<Duration> grace;
 
   // For `doctor`: the daemon's paths.
   ConfigSource config;

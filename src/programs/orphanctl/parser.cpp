@@ -21,13 +21,15 @@ const Subcommand* find_subcommand(const std::string& name) {
   return nullptr;
 }
 
-// The index of the first word from `at` on that is neither an option nor a common option's value.
-size_t skip_options(const Words& words, size_t at) {
+// The index of the first word from `at` on that is neither an option nor an option's value.
+size_t skip_options(const Words& words, size_t at, const Arguments& own = {}) {
   while (at < words.size() && words[at].starts_with('-') && words[at] != "--") {
     const auto takes_value = [&](const Argument& a) {
       return a.name == words[at] && !a.value.empty();
     };
-    at += std::any_of(common_arguments().begin(), common_arguments().end(), takes_value) ? 2 : 1;
+    const bool has_value = std::ranges::any_of(common_arguments(), takes_value) ||
+                           std::ranges::any_of(own, takes_value);
+    at += has_value ? 2 : 1;
   }
   return std::min(at, words.size());
 }
@@ -46,6 +48,7 @@ Result<> store(const Argument& argument, const std::string& value, Options& opti
 CLI::Option* declare(CLI::App& app, const Argument& argument) {
   std::string names = argument.positional() ? argument.value : argument.name;
   if (argument.letter != 0) names += std::string(",-") + argument.letter;
+  if (!argument.implied.empty()) return app.add_flag(names + '{' + argument.implied + '}');
   if (argument.value.empty()) return app.add_flag(names)->disable_flag_override();
   CLI::Option* option = app.add_option(names)->type_name(argument.value);
   if (argument.repeats) option->take_all();
@@ -125,7 +128,7 @@ Result<Invocation> parse_arguments(const Words& words) {
   }
   // Cut off here, so that no word of it can be taken for an option of ours.
   if (invocation.command != nullptr && invocation.command->takes_command()) {
-    const auto end = own.begin() + skip_options(own, at);
+    const auto end = own.begin() + skip_options(own, at, invocation.command->arguments);
     invocation.options.command.assign(end != own.end() && *end == "--" ? end + 1 : end, own.end());
     own.erase(end, own.end());
   }

@@ -53,6 +53,7 @@ int run(int argc, char** argv) {
   const std::variant<Options, int> parsed = parse_options(argc, argv);
   if (const int* status = std::get_if<int>(&parsed)) return *status;
   const auto& options = std::get<Options>(parsed);
+  log::use_journal(log::send_to_journal);
   const log::BackgroundWriter log_writer;
   const Result<> result = options.check_config ? check_config(options.config)
                           : options.unpin      ? unpin(options.pin_dir)

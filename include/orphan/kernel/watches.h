@@ -1,0 +1,40 @@
+// What the reaper asks of the kernel side about the processes that it watches. It is an interface
+// so that a reaper can be linked without libbpf; WatchTable implements it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "orphan/model/process.h"
+
+namespace orphan {
+
+class Watches {
+ public:
+  struct Watch {
+    ProcessId root = 0;
+    std::vector<uint64_t> ports;     // Sorted, by orphan_port_key(): what its subtree listens on.
+    std::vector<uint64_t> commands;  // Sorted, by orphan_command_key(): those of the listeners.
+
+    bool operator==(const Watch&) const = default;
+  };
+
+  virtual ~Watches() = default;
+
+  // Has the BPF programs count its connections and report its commands, from now on.
+  virtual void watch(ProcessId id, Watch watch) = 0;
+  // Also forgets what was saved.
+  virtual void unwatch(ProcessId id) = 0;
+  // The watched processes whose listener has this orphan_command_key(), each with its root.
+  virtual std::vector<std::pair<ProcessId, ProcessId>> running(uint64_t command) const = 0;
+  // Detaches the TCP program if nothing is watched. That takes the kernel some milliseconds, and so
+  // does attaching it again, so the caller waits for a lull.
+  virtual void rest() = 0;
+
+  virtual void save(ProcessId id, const orphan_watch& state) = 0;
+  virtual std::optional<orphan_watch> saved(ProcessId id) const = 0;
+};
+
+}  // namespace orphan

@@ -1,0 +1,56 @@
+// What /proc/PID/stat and /proc/PID/status say. The name in them is untrusted.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "orphan/sys/clock.h"
+
+namespace orphan {
+
+struct ProcStat {
+  pid_t pid = 0;
+  std::string name;
+  char state = 0;  // Of the leader.
+  pid_t parent = 0;
+  pid_t pgid = 0;
+  pid_t sid = 0;
+  uint64_t threads = 0;
+  uint64_t start_ticks = 0;  // With the pid, this names one process for a whole boot.
+  uint64_t rss_bytes = 0;
+  Duration cpu{0};
+  bool is_thread = false;  // And not a leader.
+  bool execed = false;     // Since its fork.
+  // A digest of where exec put the program and its arguments, which a fork inherits. It is 0 during
+  // an exec or an exit, and for a caller who may not read the process's memory.
+  uint64_t image = 0;
+
+  // The leader can exit first, and shows as a zombie while the other threads run on.
+  bool leader_ended() const { return state == 'Z' || state == 'X'; }
+  bool ended() const { return leader_ended() && threads <= 1; }
+  BootTime started_at() const;
+};
+
+struct ProcStatus {
+  uid_t uid = 0;
+  uid_t euid = 0;
+  uid_t suid = 0;
+  pid_t inner_pid = 0;  // In its own PID namespace.
+};
+
+std::optional<ProcStat> parse_stat(std::string_view text);
+std::optional<ProcStatus> parse_status(std::string_view text);
+
+// Empty if the process has gone.
+std::optional<ProcStat> read_stat(pid_t pid);
+std::optional<ProcStatus> read_status(pid_t pid);
+
+// The entries whose names are numbers, as in /proc, /proc/PID/task and /proc/PID/fd.
+std::vector<int> numbered_entries(const std::string& directory);
+
+}  // namespace orphan

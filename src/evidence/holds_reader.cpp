@@ -1,0 +1,97 @@
+#include "orphan/evidence/holds_reader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+#include <set>
+#include <sstream>
+
+#include "orphan/sys/proc_stat.h"
+
+namespace orphan {
+namespace {
+
+constexpr size_t kMaxTableBytes = size_t{8} << 20;
+constexpr size_t kMaxRollupBytes = 4096;
+constexpr size_t kMaxDescriptors = 65536;
+constexpr unsigned kListening = 10;
+constexpr unsigned kUnconnected = 7;
+
+// It asks no file system anything, so a hung mount cannot block it.
+std::string link_of(pid_t pid, std::string_view name) {
+  std::error_code ignored;
+  return std::filesystem::read_symlink(fmt::format("/proc/{}/{}", pid, name), ignored);
+}
+
+bool is_device(std::string_view path) {
+  constexpr std::array<std::string_view, 9> kPlain = {
+      "null", "zero", "full", "random", "urandom", "tty", "ptmx", "console", "mqueue"};
+  constexpr std::string_view kFolder = "/dev/";
+  if (!path.starts_with(kFolder)) return false;
+  path.remove_prefix(kFolder.size());
+  path = path.substr(0, path.find_first_of("/ "));
+  return path != "pts" && path != "shm" && std::ranges::find(kPlain, path) == kPlain.end();
+}
+
+}  // namespace
+
+void add_open_ports(std::string_view text, bool tcp, PortTable& ports) {
+  std::istringstream lines{std::string(text)};
+  for (std::string line; std::getline(lines, line);) {
+    unsigned port = 0;
+    unsigned state = 0;
+    unsigned long long inode = 0;
+    const int read = std::sscanf(line.c_str(), "%*s %*[^:]:%x %*s %x %*s %*s %*s %*s %*s %llu",
+                                 &port, &state, &inode);
+    if (read == 3 && state == (tcp ? kListening : kUnconnected)) ports[inode] = port;
+  }
+}
+
+const PortTable& HoldsReader::ports_seen_by(pid_t pid, uid_t uid) {
+  const auto [network, added] = networks_.try_emplace(link_of(pid, "ns/net"));
+  if (!added) return network->second;
+  for (const std::string_view file : {"net/tcp", "net/tcp6", "net/udp", "net/udp6"}) {
+    const auto text = std::move(reader_.read({{pid, uid, file.data(), kMaxTableBytes}}).front());
+    add_open_ports(text.value_or(""), file.starts_with("net/tcp"), network->second);
+  }
+  return network->second;
+}
+
+Holds HoldsReader::read(pid_t pid, uid_t uid) {
+  constexpr std::string_view kSocket = "socket:[";
+  std::set<uint64_t> sockets;
+  std::set<std::string> devices;
+  std::vector<int> descriptors = numbered_entries(fmt::format("/proc/{}/fd", pid));
+  descriptors.resize(std::min(descriptors.size(), kMaxDescriptors));
+  for (const int fd : descriptors) {
+    const std::string target = link_of(pid, fmt::format("fd/{}", fd));
+    if (target.starts_with(kSocket)) sockets.insert(std::atoll(&target[kSocket.size()]));
+    if (is_device(target)) devices.insert(target);
+  }
+  std::set<uint16_t> ports;
+  if (!sockets.empty()) {
+    for (const auto& [inode, port] : ports_seen_by(pid, uid)) {
+      if (sockets.contains(inode)) ports.insert(port);
+    }
+  }
+  Holds holds{{ports.begin(), ports.end()}, {devices.begin(), devices.end()}, link_of(pid, "cwd")};
+
+  constexpr std::string_view kPss = "\nPss:";
+  const std::string rollup =
+      reader_.read({{pid, uid, "smaps_rollup", kMaxRollupBytes}}).front().value_or("");
+  if (const size_t at = rollup.find(kPss); at != std::string::npos) {
+    holds.pss_bytes = std::atoll(&rollup[at + kPss.size()]) * 1024;
+  }
+  if (const std::optional<ProcStat> stat = read_stat(pid)) {
+    const std::chrono::duration<double> age = BootClock::now() - stat->started_at();
+    if (age.count() > 0) holds.cpu_percent = std::round(stat->cpu / age * 1000) / 10;
+  }
+  return holds;
+}
+
+}  // namespace orphan
