@@ -27,9 +27,7 @@ class WatchTable : public Watches {
   void rest() override;
   void save(ProcessId id, const orphan_watch& state) override;
   std::optional<orphan_watch> saved(ProcessId id) const override;
-
-  // Fills in what the BPF programs have counted.
-  void add_counts(ProcessId id, Facts& facts) const;
+  void add_counts(ProcessId id, Facts& facts) const override;
 
  private:
   // Each key is in its map while it has a user.

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "orphan/model/facts.h"
 #include "orphan/model/process.h"
 
 namespace orphan {
@@ -32,6 +33,8 @@ class Watches {
   // Detaches the TCP program if nothing is watched. That takes the kernel some milliseconds, and so
   // does attaching it again, so the caller waits for a lull.
   virtual void rest() = 0;
+  // Fills in what the BPF programs have counted.
+  virtual void add_counts(ProcessId id, Facts& facts) const = 0;
 
   virtual void save(ProcessId id, const orphan_watch& state) = 0;
   virtual std::optional<orphan_watch> saved(ProcessId id) const = 0;
