@@ -81,6 +81,8 @@ struct Config {
   uint32_t max_processes = 65536;
   std::vector<std::string> disable_rules;
 
+  bool notify = true;            // A reap writes a line to its victim's terminal.
+  bool record_arguments = true;  // False: the history, the log and Events name programs only.
   uint64_t history_max_bytes = uint64_t{64} << 20;
   std::string metrics_listen;                          // HOST:PORT; empty is off.
   std::string docker_socket = "/var/run/docker.sock";  // Empty is off.

@@ -53,6 +53,7 @@ const std::vector<Subcommand>& subcommands();
 
 // A file of commands ends with their rows of that table.
 std::vector<Subcommand> listing_commands();
+std::vector<Subcommand> history_commands();
 std::vector<Subcommand> report_commands();
 std::vector<Subcommand> action_commands();
 std::vector<Subcommand> run_commands();

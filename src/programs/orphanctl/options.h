@@ -21,6 +21,7 @@ struct Options {
   cli::Selection selection;
   bool watch = false;
   Duration interval = std::chrono::seconds(1);
+  bool follow = false;
   bool rules_only = false;
   bool yes = false;
   bool dry_run = false;

@@ -1,0 +1,97 @@
+// `history` and `top`.
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "exchange.h"
+#include "orphan/sys/files.h"
+#include "orphan/view/advice.h"
+#include "records.h"
+#include "values.h"
+
+namespace orphan::ctl {
+namespace {
+
+std::string period(const Options& options) {
+  const auto& since = options.request.since;
+  return since ? " in the last " + format_duration(*since) : "";
+}
+
+Result<int> history(const Options& options) {
+  auto text = fetch(options, request_for(options, Verb::kHistory));
+  const cli::Selection order{.sort = options.selection.sort, .reverse = options.selection.reverse};
+  if (options.json && order == cli::Selection()) return print_as_asked(options, std::move(text));
+  const auto reply = read_reply<HistoryReply>(text);
+  if (!reply) return reply.error();
+  const auto chosen = cli::select(reply->items, order);
+  if (options.json) return print_as_asked(options, json_of(chosen, *reply));
+
+  const cli::View view = current_view();
+  if (chosen.empty()) {
+    const bool filtered = options.selection.filter != Filter();
+    const char* nothing = filtered ? "No record matches" : "Nothing was reaped";
+    return print(paragraph(nothing + period(options) + '.', view));
+  }
+  std::string notes = cli::render_cures(chosen, view);
+  if (reply->total > chosen.size()) {
+    const char* cure = chosen.size() == options.request.limit ? "--limit 0 shows all"
+                                                              : "A filter finds older ones";
+    notes += '\n' + paragraph(fmt::format("These are the newest {} of {}. {}.", chosen.size(),
+                                          reply->total, cure),
+                              view);
+  }
+  if (view.terminal.interactive()) return print(cli::render_history(chosen, view) + notes);
+  auto printed = print(cli::render_history(chosen, view));
+  if (printed) (void)write_all(STDERR_FILENO, notes);
+  return printed;
+}
+
+Result<int> top(const Options& options) {
+  const auto render = [&](const TopReply& reply, const cli::View& view) -> Result<std::string> {
+    if (options.rules_only) {
+      std::vector<cli::Advice> advice;
+      advice.reserve(reply.items.size());
+      for (const Leaker& leaker : reply.items) advice.push_back(cli::advise(leaker));
+      return cli::render_rules(advice);
+    }
+    if (reply.items.empty()) return paragraph("Nothing has leaked" + period(options) + '.', view);
+    std::string out = cli::render_top(reply.items, view);
+    const std::string advice = cli::render_advice(cli::advise(reply.items[0]), view.terminal);
+    if (advice.empty()) return out;
+    out += '\n';
+    if (reply.items.size() > 1) out += paragraph("--rules prints a rule for each line.", view);
+    return out + advice;
+  };
+  return ask_and_print<TopReply>(options, Verb::kTop, render);
+}
+
+Argument since_argument() {
+  return {"--since", 0, "DURATION", "Look back only this far, such as 2h or 7d",
+          [](O o, Text v) { return set(o.request.since, read_period(v)); }};
+}
+
+}  // namespace
+
+std::vector<Subcommand> history_commands() {
+  return {
+      {"history",
+       "Show what was reaped, or would have been",
+       history,
+       Arguments{
+           {"--limit", 'n', "COUNT", "Only the newest (default 1000; 0 for all)",
+            [](O o, Text v) { return set(o.request.limit, read_limit(v)); }},
+           since_argument(),
+       } + selection_arguments(),
+       {{"history --since 1h", "the last hour"},
+        {"history -n 5 --command node", "the last five of one program"}}},
+      {"top",
+       "Show the programs that leak most",
+       top,
+       {since_argument(),
+        {"--rules", 0, "", "Print only a rule for each program",
+         [](O o, Text) { return set(o.rules_only, true); }}},
+       {{"top --since 7d", "review a week of dry run"},
+        {"top --rules", "keep rules to choose from"}}},
+  };
+}
+
+}  // namespace orphan::ctl

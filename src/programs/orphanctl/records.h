@@ -1,0 +1,21 @@
+// What the commands that list records share.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "grammar.h"
+#include "orphan/view/listing.h"
+
+namespace orphan::ctl {
+
+// Each record is copied as it came, so fields that this version does not know survive.
+std::string json_of(cli::Records records, const Json& fields = Json::object());
+
+std::string paragraph(std::string_view text, const cli::View& view);
+
+// The filters, --sort and --reverse.
+Arguments selection_arguments();
+Arguments operator+(Arguments first, const Arguments& second);
+
+}  // namespace orphan::ctl
