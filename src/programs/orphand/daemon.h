@@ -13,6 +13,7 @@
 #include "orphan/evidence/kernel_source.h"
 #include "orphan/history/history.h"
 #include "orphan/kernel/wakeup_reader.h"
+#include "orphan/kernel/watch_table.h"
 #include "orphan/reaper/age_scanner.h"
 #include "orphan/reaper/event_fanout.h"
 #include "orphan/reaper/reaper.h"
