@@ -3,6 +3,7 @@
 #include <array>
 #include <type_traits>
 
+#include "accounts.h"
 #include "orphan/sys/duration.h"
 #include "orphan/sys/signals.h"
 #include "orphan/sys/spelling.h"
@@ -47,6 +48,11 @@ Shown show(const T& value) {
     std::vector<std::string> names;
     for (const Reason mark : value) names.emplace_back(reason_name(mark));
     return names;
+  } else if constexpr (std::is_same_v<T, std::vector<uid_t>>) {
+    if (value.size() == 1) return static_cast<int64_t>(value[0]);
+    return std::vector<int64_t>(value.begin(), value.end());
+  } else if constexpr (std::is_same_v<T, Groups>) {
+    return value.names;
   } else {
     return value;
   }
@@ -181,7 +187,8 @@ std::span<const Key<Rule>> rule_keys() {
       key<R>("process", &R::process, read_patterns, "LIST"),
       key<R>("execed", &R::execed, read_bool),
       key<R>("inherited_stdout", &R::inherited_stdout, read_bool),
-      key<R>("user", &R::user, read_user),
+      key<R>("user", &R::user, read_users, "IDS"),
+      key<R>("group", &R::group, read_groups, "IDS"),
       key<R>("cgroup", &R::cgroup, read_cgroups, "LIST"),
       key<R>("namespace", &R::pod_namespace, read_patterns, "LIST"),
       key<R>("pod", &R::pod, read_patterns, "LIST"),

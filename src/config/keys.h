@@ -17,7 +17,8 @@ struct Key {
   std::function<Result<>(Target&, const Written&)> read;
   std::function<Shown(const Target&)> show;
 
-  bool takes_list() const { return type == "LIST"; }
+  bool takes_ids() const { return type == "IDS"; }  // A list of names and numbers.
+  bool takes_list() const { return type == "LIST" || takes_ids(); }
 
   Result<> set(Target& target, const Written& value) const {
     if (value.form == Written::Form::kList && !takes_list()) {

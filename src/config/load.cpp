@@ -164,6 +164,16 @@ Result<Config> parse_config(std::string_view text, const std::string& name,
   return finish(draft, overrides);
 }
 
+ConfiguredMode configured_mode(const Config& config) {
+  ConfiguredMode mode{config.defaults.dry_run, {}};
+  for (const Rule& rule : config.rules) {
+    if (rule.action == Action::kReap && rule.dry_run == !mode.dry_run) {
+      mode.except_rules.push_back(rule.name);
+    }
+  }
+  return mode;
+}
+
 std::vector<Setting> settings() {
   const Config defaults;
   std::vector<Setting> all;

@@ -28,7 +28,7 @@ std::vector<Entry> in_file_order(const toml::table& table) {
   return entries;
 }
 
-Result<Written> to_written(const toml::node& node) {
+Result<Written> to_written(const toml::node& node, bool lists_ids) {
   using Form = Written::Form;
   if (const auto* text = node.as_string()) return Written{Form::kText, text->get(), {}};
   if (const auto* n = node.as_integer()) return Written{Form::kBare, std::to_string(n->get()), {}};
@@ -43,8 +43,14 @@ Result<Written> to_written(const toml::node& node) {
   if (array == nullptr) return Error{"it takes a plain value, not a table, date or time"};
   Written list{Form::kList, "", {}};
   for (const toml::node& item : *array) {
-    if (!item.is_string()) return Error{"a list can hold only text in quotes"};
-    list.items.push_back(item.as_string()->get());
+    if (const auto* text = item.as_string()) {
+      list.items.push_back(text->get());
+    } else if (const auto* number = item.as_integer(); number != nullptr && lists_ids) {
+      list.items.push_back(std::to_string(number->get()));
+    } else {
+      return Error{lists_ids ? "a list can hold only names in quotes and whole numbers"
+                             : "a list can hold only text in quotes"};
+    }
   }
   return list;
 }
@@ -64,7 +70,7 @@ bool ignores_success(const Rule& rule) {
 std::string_view contradiction(const Rule& rule) {
   const bool names_orphan = !rule.process.empty() || !rule.program.empty();
   const bool selects = names_orphan || !rule.root.empty() || !rule.root_program.empty() ||
-                       rule.user || rule.names_place();
+                       rule.names_user() || rule.names_place();
   if (!selects && rule.action == Action::kReap && rule.on == Trigger::kAnyExit) {
     return "it would reap after every exit on this machine; add root, process, user or cgroup";
   }
@@ -86,9 +92,10 @@ std::string_view contradiction(const Rule& rule) {
     return "dry_run does nothing in a keep rule; for all processes, put it above the first "
            "[[rule]]";
   }
-  if (rule.max_age && (!names_orphan || (!rule.user && rule.cgroup.empty() && rule.pod.empty()))) {
+  if (rule.max_age &&
+      (!names_orphan || (!rule.names_user() && rule.cgroup.empty() && rule.pod.empty()))) {
     return "max_age reaps processes whose parent lives, so it needs process or program, and one "
-           "of user, cgroup and pod";
+           "of user, group, cgroup and pod";
   }
   if (rule.containers && names_orphan) {
     return "a container has no process or program to match; name its client with root or "
@@ -170,7 +177,7 @@ class Reader {
   template <typename Target>
   Result<> set(const Key<Target>& key, Target& target, const toml::node& node,
                const std::vector<std::string>& earlier = {}) const {
-    auto value = to_written(node);
+    auto value = to_written(node, key.takes_ids());
     if (value && !earlier.empty() && value->form != Written::Form::kBare) {
       if (value->form == Written::Form::kText) *value = {Written::Form::kList, "", {value->text}};
       value->items.insert(value->items.begin(), earlier.begin(), earlier.end());

@@ -71,6 +71,8 @@ std::string render_toml(const Config& config) {
     }
     const std::string margin = rule.builtin ? "# " : "";
     text += '\n' + margin + "[[rule]]\n" + toml_table(to_object(rule_keys(), rule), margin);
+    if (rule.group.names.empty()) continue;
+    text += toml_table(Json{{"group_members", rule.group.members}}, "# ");
   }
   return text;
 }
@@ -82,6 +84,7 @@ std::string render_json(const Config& config) {
   for (const Rule& rule : config.rules) {
     rules.push_back(to_object(rule_keys(), rule));
     rules.back()["builtin"] = rule.builtin;
+    if (!rule.group.names.empty()) rules.back()["group_members"] = rule.group.members;
   }
   return dump(document, 2) + '\n';
 }

@@ -1,7 +1,6 @@
 #include "values.h"
 
 #include <fmt/format.h>
-#include <pwd.h>
 
 #include <algorithm>
 #include <charconv>
@@ -37,14 +36,14 @@ std::string choice_word(std::string_view text) {
   return word;
 }
 
+}  // namespace
+
 std::optional<uint64_t> whole_number(std::string_view text) {
   uint64_t number = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
   return number;
 }
-
-}  // namespace
 
 Result<size_t> read_one_of(const Written& value, std::span<const std::string_view> names) {
   const std::string word = choice_word(value.text);
@@ -72,21 +71,6 @@ Result<int> read_signal(const Written& value) {
   for (int number = 1; number <= SIGSYS; ++number) names.push_back(signal_name(number));
   return is_not(value, "a signal; " + suggest(word.starts_with("sig") ? word : "sig" + word,
                                               Names(names.begin(), names.end())));
-}
-
-Result<uid_t> read_user(const Written& value) {
-  const std::string name(trim(value.text));
-  if (const auto number = whole_number(name)) {
-    if (*number < static_cast<uid_t>(-1)) return static_cast<uid_t>(*number);
-    return is_not(value, "a uid: it is too large");
-  }
-  passwd entry{};
-  passwd* found = nullptr;
-  std::vector<char> buffer(size_t{64} << 10);
-  const int code = getpwnam_r(name.c_str(), &entry, buffer.data(), buffer.size(), &found);
-  if (found != nullptr && name.find('\0') == std::string::npos) return found->pw_uid;
-  if (code != 0 && code != ENOENT) return errno_error("cannot look up " + in_quotes(name), code);
-  return is_not(value, "a user that this system knows; check the name or give the uid");
 }
 
 Result<uint32_t> read_count(const Written& value, uint32_t least, uint32_t most) {

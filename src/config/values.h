@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -23,12 +24,14 @@ struct Written {
 };
 
 // nullptr is a key that is not set.
-using Shown = std::variant<std::nullptr_t, bool, int64_t, std::string, std::vector<std::string>>;
+using Shown = std::variant<std::nullptr_t, bool, int64_t, std::string, std::vector<std::string>,
+                           std::vector<int64_t>>;
+
+std::optional<uint64_t> whole_number(std::string_view text);
 
 Result<bool> read_bool(const Written& value);
 Result<Duration> read_duration(const Written& value);
 Result<int> read_signal(const Written& value);
-Result<uid_t> read_user(const Written& value);
 Result<uint32_t> read_count(const Written& value, uint32_t least, uint32_t most);
 Result<uint64_t> read_size(const Written& value);
 Result<std::string> read_line(const Written& value);

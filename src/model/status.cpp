@@ -35,6 +35,8 @@ void json_fields(JsonFields& field, Status& status) {
   field("policy", status.policy);
   field("mode", status.mode);
   field("paused_until", status.paused_until);
+  field("configured", status.configured);
+  field("config_warnings", status.config_warnings);
   field("pinned", status.pinned);
   field("tracked", status.tracked);
   field("map", map);

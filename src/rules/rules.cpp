@@ -62,6 +62,11 @@ bool in_place(const Rule& rule, const Subject& subject) {
           std::any_of(subject.cgroups.begin(), subject.cgroups.end(), in_cgroup));
 }
 
+bool covers_user(const Rule& rule, uid_t uid) {
+  return (rule.user.empty() || std::ranges::count(rule.user, uid) > 0) &&
+         (rule.group.names.empty() || std::ranges::binary_search(rule.group.members, uid));
+}
+
 template <typename T>
 bool agrees(const std::optional<T>& wanted, const T& actual) {
   return !wanted || *wanted == actual;
@@ -76,7 +81,7 @@ class Matcher {
 
   bool matches(const Rule& rule) {
     return root_.runs(rule.root_program) && orphan_.runs(rule.program) &&
-           agrees(rule.user, subject_.uid) && agrees(rule.execed, subject_.execed) &&
+           covers_user(rule, subject_.uid) && agrees(rule.execed, subject_.execed) &&
            agrees(rule.inherited_stdout, subject_.inherited_stdout) && in_place(rule, subject_) &&
            root_.reads(rule.root, rule.action != Action::kReap) &&
            orphan_.reads(rule.process, false);
@@ -90,12 +95,12 @@ class Matcher {
 
 bool also_matches(const Rule& rule, const Subject& subject, const Enclosing& outer) {
   const bool names_root = !rule.root.empty() || !rule.root_program.empty();
-  if (!names_root && !rule.user && !rule.names_place()) {
+  if (!names_root && !rule.names_user() && !rule.names_place()) {
     return outer.command.empty() ||
            std::equal(outer.command.begin(), outer.command.end(), subject.root_command.begin(),
                       subject.root_command.end());
   }
-  if (rule.user && *rule.user != outer.uid) return false;
+  if (!covers_user(rule, outer.uid)) return false;
   if (rule.names_place() && !outer.same_cgroup) return false;
   if (!names_root || outer.command.empty()) return true;
   Side side(outer.command);

@@ -1,6 +1,7 @@
 #include "orphan/view/table.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "orphan/sys/text.h"
 
@@ -18,14 +19,33 @@ size_t line_width(const std::vector<size_t>& widths) {
 }
 
 // Narrows the widest column first, until the line fits or each is at its floor.
-void narrow(std::vector<size_t>& widths, const std::vector<size_t>& floors, size_t room) {
+void narrow(const std::vector<Column>& columns, std::vector<size_t>& widths,
+            const std::vector<size_t>& floors, size_t room) {
+  const auto weight = [&](size_t i) { return columns[i].main ? widths[i] : 2 * widths[i]; };
   while (line_width(widths) > room) {
-    size_t* widest = nullptr;
+    std::optional<size_t> widest;
     for (size_t i = 0; i < widths.size(); ++i) {
-      if (widths[i] > floors[i] && (widest == nullptr || widths[i] >= *widest)) widest = &widths[i];
+      if (widths[i] > floors[i] && (!widest || weight(i) >= weight(*widest))) widest = i;
     }
-    if (widest == nullptr) return;
-    *widest = std::min(*widest - 1, room);
+    if (!widest) return;
+    widths[*widest] = std::min(widths[*widest] - 1, std::max(room, floors[*widest]));
+  }
+}
+
+// Zeroes the floors of expendable columns until the line fits. Those that are wanted most come back
+// first, so a narrow one stays if it was a wide one that was in the way.
+void leave_out(const std::vector<Column>& columns, std::vector<size_t>& floors, size_t room) {
+  const std::vector<size_t> wanted = floors;
+  std::vector<size_t> expendable;
+  for (size_t i = 0; i < columns.size(); ++i) {
+    if (columns[i].expendable == 0) continue;
+    expendable.push_back(i);
+    floors[i] = 0;
+  }
+  std::ranges::stable_sort(expendable, {}, [&](size_t i) { return columns[i].expendable; });
+  for (const size_t i : expendable) {
+    floors[i] = wanted[i];
+    if (line_width(floors) > room) floors[i] = 0;
   }
 }
 
@@ -65,15 +85,17 @@ std::vector<size_t> Table::choose_widths(const Terminal& terminal) const {
   for (size_t i = 0; i < floors.size(); ++i) {
     if (columns_[i].least_width > 0) floors[i] = std::min(floors[i], columns_[i].least_width);
   }
-  while (line_width(floors) > terminal.columns) {
-    size_t worst = 0;
-    const auto rank = [&](size_t i) { return floors[i] == 0 ? 0 : columns_[i].expendable; };
-    for (size_t i = 1; i < floors.size(); ++i) worst = rank(i) > rank(worst) ? i : worst;
-    if (rank(worst) == 0) break;
-    floors[worst] = widths[worst] = 0;
+  std::vector<size_t> roomy = floors;
+  for (size_t i = 0; i < roomy.size(); ++i) {
+    if (columns_[i].main) roomy[i] = std::clamp(terminal.columns * 3 / 10, floors[i], widths[i]);
   }
-  narrow(widths, floors, terminal.columns);
-  narrow(widths, std::vector<size_t>(widths.size(), 0), terminal.columns);
+  leave_out(columns_, roomy, terminal.columns);
+  for (size_t i = 0; i < roomy.size(); ++i) {
+    if (roomy[i] == 0) widths[i] = 0;
+  }
+  narrow(columns_, widths, roomy, terminal.columns);
+  narrow(columns_, widths, floors, terminal.columns);
+  narrow(columns_, widths, std::vector<size_t>(widths.size(), 0), terminal.columns);
   return widths;
 }
 

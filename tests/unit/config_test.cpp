@@ -87,7 +87,7 @@ void expect_every_key(const Config& c) {
 
   const Rule& r = c.rules.at(0);
   EXPECT_EQ(std::tuple(r.name, r.reason, r.builtin, r.user),
-            std::tuple("a \"quoted\" name", "caf\u00e9", false, 0U));
+            std::tuple("a \"quoted\" name", "caf\u00e9", false, std::vector<uid_t>{0}));
   EXPECT_EQ((std::vector{r.root, r.root_program, r.process, r.program, r.cgroup, r.pod_namespace,
                          r.pod, r.container}),
             (std::vector<Globs>{
@@ -196,7 +196,7 @@ TEST(Config, RefusesARuleThatCannotMeanWhatWasWanted) {
       {"root = 'a'\naction = 'keep'\ngrace = '1s'", "never reaped"},
       {"root = 'a'\naction = 'keep'\ndry_run = true", "above the first [[rule]]"},
       {"max_age = '1h'\nuser = 0", "needs process or program"},
-      {"max_age = '1h'\nprocess = 'a'", "one of user, cgroup and pod"},
+      {"max_age = '1h'\nprocess = 'a'", "one of user, group, cgroup and pod"},
       {"ignore_marks = ['opt-out']", R"(every policy respects "opt-out")"},
       {"ignore_marks = 'leak'", "is not a sign of intent"},
       {"ignore_marks = ['own-sesion']", R"(did you mean "own-session"?)"},

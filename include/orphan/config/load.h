@@ -25,12 +25,15 @@ struct ConfigSource {
 };
 
 // The main file, then conf.d/*.toml beside it in byte order, then the flags. An error is one line
-// that begins with the file and line, or with the flag.
+// that begins with the file and line, or with the flag. What loads but looks like a slip is in the
+// result's `warnings`.
 Result<Config> load_config(const ConfigSource& source);
 
 // The same for the text of a single file, which messages call `name`.
 Result<Config> parse_config(std::string_view text, const std::string& name = "orphand.toml",
                             const std::vector<Override>& overrides = {});
+
+ConfiguredMode configured_mode(const Config& config);
 
 // Loads back to the same configuration. The built-in rules are there as comments.
 std::string render_toml(const Config& config);

@@ -8,7 +8,9 @@
 #include <optional>
 #include <string>
 #include <tuple>
+#include <vector>
 
+#include "orphan/model/config_summary.h"
 #include "orphan/model/finding.h"
 #include "orphan/sys/clock.h"
 
@@ -47,6 +49,8 @@ struct Status {
   std::string policy;
   std::string mode;  // "enforce", "dry-run" or "paused".
   std::optional<WallTime> paused_until;
+  std::optional<ConfiguredMode> configured;  // The first release does not send it.
+  std::vector<ConfigWarning> config_warnings;
   bool pinned = false;
   uint64_t tracked = 0;   // Live processes.
   uint64_t entries = 0;   // Map entries: those, and ended roots that still have children.

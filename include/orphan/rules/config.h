@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "orphan/model/config_summary.h"
 #include "orphan/model/policy.h"
 #include "orphan/model/reason.h"
 #include "orphan/sys/clock.h"
@@ -36,6 +37,12 @@ struct Treatment {
 // Any one may match. None given matches everything.
 using Globs = std::vector<std::string>;
 
+// Judging knows a process's uid alone, so groups are turned into users as the configuration loads.
+struct Groups {
+  std::vector<std::string> names;  // Or gids, as they were written. None given matches everybody.
+  std::vector<uid_t> members;      // Sorted.
+};
+
 struct Rule {
   std::string name;
   std::string reason;
@@ -47,7 +54,8 @@ struct Rule {
   Globs program;               // The orphan's.
   std::optional<bool> execed;  // The orphan has called exec since it was forked.
   std::optional<bool> inherited_stdout;  // It still has the stdout that its parent, a shell, got.
-  std::optional<uid_t> user;
+  std::vector<uid_t> user;               // Any one may match. None given matches everybody.
+  Groups group;
   Globs cgroup;
   Globs pod_namespace;  // The key is `namespace`.
   Globs pod;
@@ -69,6 +77,7 @@ struct Rule {
   std::optional<Duration> max_age;
   std::optional<ContainerAction> containers;
 
+  bool names_user() const { return !user.empty() || !group.names.empty(); }
   bool names_place() const {
     return !cgroup.empty() || !pod_namespace.empty() || !pod.empty() || !container.empty();
   }
@@ -93,6 +102,7 @@ struct Config {
 
   std::vector<Rule> rules;         // The user's, then the built-in ones that are not disabled.
   std::vector<std::string> files;  // Those that were read, in order.
+  std::vector<ConfigWarning> warnings;
 };
 
 }  // namespace orphan

@@ -14,6 +14,9 @@ struct Column {
   bool right_aligned = false;
   size_t least_width = 0;  // How far it may be clipped on a terminal; 0 is not at all.
   int expendable = 0;      // If clipping is not enough, the highest is left out; 0 never is.
+  // What the reader came for, such as the command. Expendable columns are left out until it has
+  // three tenths of the line, and it gets twice the room of any other column that is clipped.
+  bool main = false;
 };
 
 struct Cell {
