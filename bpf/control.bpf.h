@@ -47,6 +47,19 @@ static __always_inline int bury(struct orphan_process* process, __u64 id) {
   return 1;
 }
 
+// If only the keep had spared it, its root is judged again, as if it had just been learnt of.
+static __always_inline void unkeep(struct orphan_process* process, __u8 kept_verdict) {
+  if (!process->keep) return;
+  process->keep = 0;
+  if (process->verdict != kept_verdict || process->flags & ORPHAN_OPT_OUT) return;
+  process->verdict = 0;
+  struct orphan_state* shared = get_state();
+  struct orphan_process* root = find(process->parent);
+  if (!shared || !root || !root->end_ns || root->signalled_ns) return;
+  root->settled = 0;
+  ring(shared, root->id);
+}
+
 // Returns whether the operation took effect.
 SEC("raw_tp")
 int control(struct orphan_call* call) {
@@ -78,6 +91,10 @@ int control(struct orphan_call* call) {
     case ORPHAN_OP_KEEP:
       process->keep = 1;
       done = presence(id, process->handle) == ORPHAN_RUNNING;
+      break;
+    case ORPHAN_OP_UNKEEP:
+      done = presence(id, process->handle) == ORPHAN_RUNNING;
+      if (done) unkeep(process, value);
       break;
     case ORPHAN_OP_RUN:
       process->run_uid = value;

@@ -159,6 +159,7 @@ enum orphan_operation {
   ORPHAN_OP_DISCARD,      // Removes an ended record that nothing refers to; value: its `refs`.
   ORPHAN_OP_RELEASE_HOLD,
   ORPHAN_OP_LIST_CHILDREN,  // Of a live process. The exit program does so for one that ends.
+  ORPHAN_OP_UNKEEP,         // value: the verdict that a keep causes. Returns whether it runs.
 };
 
 struct orphan_call {

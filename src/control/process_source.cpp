@@ -11,8 +11,8 @@ namespace {
 
 class KernelProcesses : public ProcessSource {
  public:
-  KernelProcesses(const ProcessTable& table, const VerdictNotes& notes, Gate& gate,
-                  Inspector inspector, const Locator& locator, Viewpoint home)
+  KernelProcesses(const ProcessTable& table, VerdictNotes& notes, Gate& gate, Inspector inspector,
+                  const Locator& locator, Viewpoint home)
       : table_(table),
         notes_(notes),
         gate_(gate),
@@ -70,6 +70,13 @@ class KernelProcesses : public ProcessSource {
   bool keep(ProcessId id) override {
     return gate_.keep([&] { return inspector_.apply(ORPHAN_OP_KEEP, id); });
   }
+  bool unkeep(ProcessId id) override {
+    const std::optional<Process> process = table_.find(id);
+    if (!process || process->keep == 0) return process && !process->ended();
+    // First, so that the note of its next verdict is not the one to go.
+    if (process->reason() == Reason::kOptOut && !process->has(ORPHAN_OPT_OUT)) notes_.erase(id);
+    return inspector_.apply(ORPHAN_OP_UNKEEP, id, static_cast<uint64_t>(Reason::kOptOut));
+  }
   bool declare_run(ProcessId id, uid_t uid) override {
     return inspector_.apply(ORPHAN_OP_RUN, id, uid);
   }
@@ -79,7 +86,7 @@ class KernelProcesses : public ProcessSource {
   FactReader& reader() { return reader_ ? *reader_ : reader_.emplace(inspector_, locator_); }
 
   const ProcessTable& table_;
-  const VerdictNotes& notes_;
+  VerdictNotes& notes_;
   Gate& gate_;
   Inspector inspector_;
   const Locator& locator_;
@@ -89,10 +96,9 @@ class KernelProcesses : public ProcessSource {
 
 }  // namespace
 
-std::unique_ptr<ProcessSource> kernel_processes(const ProcessTable& table,
-                                                const VerdictNotes& notes, Gate& gate,
-                                                Inspector inspector, const Locator& locator,
-                                                Viewpoint home) {
+std::unique_ptr<ProcessSource> kernel_processes(const ProcessTable& table, VerdictNotes& notes,
+                                                Gate& gate, Inspector inspector,
+                                                const Locator& locator, Viewpoint home) {
   return std::make_unique<KernelProcesses>(table, notes, gate, inspector, locator, home);
 }
 

@@ -108,6 +108,10 @@ class FakeProcesses : public ProcessSource {
     world_.done += "keep " + std::to_string(id) + ';';
     return true;
   }
+  bool unkeep(ProcessId id) override {
+    world_.done += "unkeep " + std::to_string(id) + ';';
+    return true;
+  }
   bool declare_run(ProcessId id, uid_t uid) override {
     world_.done += "run " + std::to_string(id) + " for " + std::to_string(uid) + ';';
     return true;

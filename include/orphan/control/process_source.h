@@ -44,15 +44,16 @@ class ProcessSource {
   // Empty if the target has ended.
   virtual std::vector<Judged> preview(const Order& order, const Config& config) = 0;
 
-  // Both return false if the process has ended.
+  // These return false if the process has ended.
   virtual bool keep(ProcessId id) = 0;
+  // An orphan that only its keep had spared is judged again.
+  virtual bool unkeep(ProcessId id) = 0;
   virtual bool declare_run(ProcessId id, uid_t uid) = 0;
 };
 
 // The real one. What it refers to must outlive it.
-std::unique_ptr<ProcessSource> kernel_processes(const ProcessTable& table,
-                                                const VerdictNotes& notes, Gate& gate,
-                                                Inspector inspector, const Locator& locator,
-                                                Viewpoint home);
+std::unique_ptr<ProcessSource> kernel_processes(const ProcessTable& table, VerdictNotes& notes,
+                                                Gate& gate, Inspector inspector,
+                                                const Locator& locator, Viewpoint home);
 
 }  // namespace orphan
