@@ -1,13 +1,13 @@
 #!/bin/bash
 # Installs the package in a guest with systemd and takes the unit, as shipped, through its life.
-# Usage: tests/vm/systemd_test.sh PACKAGE   (make test-systemd)
+# Usage: tests/vm/systemd_test.sh PACKAGE FIRST_RELEASES_PACKAGE   (make test-systemd)
 # shellcheck disable=SC2317 # check and wait_for call the functions.
 set -u
 # shellcheck source=tests/vm/lib.sh
 source "$(dirname "$0")/lib.sh"
 
-package=$(realpath "$1")
-readonly package config=/etc/orphand/orphand.toml work=/run/leaks patience=60
+package=$(realpath "$1") released=$(realpath "$2")
+readonly package released config=/etc/orphand/orphand.toml work=/run/leaks patience=60
 cd / || exit
 
 alive() { [[ -e /proc/$1 && $(<"/proc/$1/stat") != *') Z '* ]]; }
@@ -197,6 +197,12 @@ test_upgrade() {
   check "and keeps the configuration" status_has '.mode == "enforce"'
   release upgraded
   check "and the lineage" wait_for "$patience" gone "$(<"$work/upgraded")"
+
+  daemon=$(property MainPID)
+  printf '#!/bin/sh\nexit 101\n' | install /dev/stdin /usr/sbin/policy-rc.d
+  dpkg -i "$package"
+  rm /usr/sbin/policy-rc.d
+  check "an upgrade leaves it running if policy-rc.d says so" equals "$daemon" "$(property MainPID)"
 }
 
 test_removal() {
@@ -207,8 +213,35 @@ test_removal() {
   check "no pin is left" not test -e /sys/fs/bpf/orphand
   check "no program stays attached" wait_for $patience links_are "$links_before"
   check "the history is kept" test -s /var/lib/orphand/history-000001.jsonl
+  echo 'linger = "2s"' | install -D /dev/stdin /etc/orphand/conf.d/local.toml
   dpkg -P orphand
   check "purging leaves nothing" not test -e /var/lib/orphand -o -e /etc/orphand -o -e /run/orphand
+}
+
+test_upgrade_from_the_first_release() {
+  local daemon reaped kept
+  dpkg -i "$released" || abort "the first release's package does not install"
+  sed -i 's/^dry_run = true/dry_run = false/' "$config"
+  systemctl enable --now orphand || abort "the first release does not start"
+  reaped=$(leak old-reaped)
+  wait_for "$patience" reported history "$reaped" '.state == "reaped"'
+  hold old-kept
+  kept=$(<"$work/old-kept")
+  orphanctl keep "$kept"
+  orphanctl pause 1h
+  daemon=$(property MainPID)
+
+  dpkg -i --force-confold "$package"
+  check "an upgrade from the first release restarts the service" replaced "$daemon"
+  check "which stays enabled" equals enabled "$(property UnitFileState)"
+  check "it keeps the history" reported history "$reaped" '.state == "reaped"'
+  check "and the pause" status_has '.mode == "paused"'
+  orphanctl resume
+  check "and the mode" status_has '.mode == "enforce"'
+  release old-kept
+  check "and a keep" wait_for "$patience" reported list "$kept" '.reason == "opt-out"'
+  reaped=$(leak new-reaped)
+  check "and it reaps what nobody kept" wait_for "$patience" gone "$reaped"
 }
 
 spared=()
@@ -221,5 +254,6 @@ done
 check "the dry run's leak was never reaped" alive "$backlog"
 for pid in "${spared[@]}"; do check "spared process $pid still runs" alive "$pid"; done
 test_removal
+test_upgrade_from_the_first_release
 ((checks_failed == 0)) || journalctl --no-pager -u orphand
 finish

@@ -2,6 +2,7 @@
 
 RELEASE_COMMIT := 33c30fb
 RELEASE := build/release-$(RELEASE_COMMIT)
+RELEASE_DEB = $(RELEASE)/build/orphand_0.1.0_$(shell dpkg --print-architecture).deb
 
 .PHONY: release-programs test-compat
 release-programs: $(RELEASE)/built

@@ -31,7 +31,7 @@ endef
 install_file = $(Q)install -D -m $(1) $(2) "$(DESTDIR)$(3)"
 remove_file = $(Q)rm -f "$(DESTDIR)$(3)"
 
-.PHONY: install uninstall deb test-install test-systemd
+.PHONY: install uninstall deb lint-deb test-install test-systemd test-lockdown
 
 # Built by plain `make`, so that `sudo make install` leaves nothing of root's in the checkout.
 all: $(addprefix $(BUILD)/completion/,bash zsh fish)
@@ -59,18 +59,34 @@ uninstall: ## remove what install put there, but not the history or an edited co
 	  echo "Tracking is still pinned: stop orphand, then rm -r /sys/fs/bpf/orphand"
 
 DEB = $(BUILD)/orphand_$(VERSION)_$(shell dpkg --print-architecture).deb
+DEB_STAGE := $(BUILD)/deb
+export DEB_MAINTAINER ?= orphand maintainers <root@localhost>
+# The licence and the maintainer's address are for the project's owner to choose.
+LINTIAN_OWNERS_TAGS := bogus-mail-host,bogus-mail-host-in-debian-changelog,root-in-contact
 
 deb: all ## build a Debian package in build/
 	$(Q)tools/deps.sh deb
-	$(Q)rm -rf $(BUILD)/deb
-	$(Q)$(MAKE) --no-print-directory install DESTDIR=$(BUILD)/deb PREFIX=/usr \
-	  ZSHDIR=/usr/share/zsh/vendor-completions
-	$(Q)deploy/debian/build.sh $(BUILD)/deb $(VERSION) $(BUILD)
+	$(Q)rm -rf $(DEB_STAGE) && mkdir $(DEB_STAGE) && cp -r deploy/debian $(DEB_STAGE)
+	$(Q)perl -pi -e 's/^Maintainer: .*/Maintainer: $$ENV{DEB_MAINTAINER}/; \
+	  s/^orphand \(.*?\)/orphand ($(VERSION))/' $(DEB_STAGE)/debian/control $(DEB_STAGE)/debian/changelog
+	$(Q)cd $(DEB_STAGE) && CHECKOUT=$(CURDIR) DEB_BUILD_OPTIONS=noautodbgsym \
+	  dpkg-buildpackage --build=binary --no-pre-clean --no-sign
+	@ls $(DEB)
+
+lint-deb: deb ## check the package with lintian
+	$(Q)tools/deps.sh lint
+	$(Q)lintian --fail-on error,warning --suppress-tags $(LINTIAN_OWNERS_TAGS) $(DEB)
 
 test-install: ## build a clone of HEAD, install it, delete the clone and reap a leak
 	tools/deps.sh build
 	JOBS=$(JOBS) tests/install/install_test.sh
 
-test-systemd: deb ## install the package in a guest with systemd and test the unit
+test-systemd: deb release-programs ## test the package, its unit and an upgrade in a guest with systemd
 	tools/deps.sh guest
-	$(SUDO) tools/guest/run --system systemd -- tests/vm/systemd_test.sh $(DEB)
+	$(SUDO) tools/guest/run --system systemd -- tests/vm/systemd_test.sh $(DEB) $(RELEASE_DEB)
+
+test-lockdown: all ## check what orphand and doctor do on a locked-down kernel, in guests
+	tools/deps.sh guest
+	set -e; for mode in integrity confidentiality; do \
+	  tools/guest/run --lockdown $$mode -- tests/vm/lockdown_test.sh $(BUILD) $$mode; \
+	done
