@@ -1,7 +1,7 @@
 #include "orphan/config/load.h"
 
 #include <dirent.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "orphan/containers/leftovers.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/epoll.h>
 
 #include "orphan/sys/log.h"

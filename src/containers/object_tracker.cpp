@@ -1,6 +1,6 @@
 #include "orphan/containers/object_tracker.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <vector>

@@ -1,6 +1,6 @@
 #include "orphan/containers/socket_watch.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/epoll.h>
 #include <sys/inotify.h>
 #include <sys/stat.h>

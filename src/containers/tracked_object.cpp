@@ -1,6 +1,6 @@
 #include "orphan/containers/tracked_object.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

@@ -1,5 +1,5 @@
 // `keep`, `run` and `reap`.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <unordered_map>
 

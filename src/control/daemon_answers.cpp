@@ -1,5 +1,5 @@
 // The requests about the daemon itself: `status`, `config`, `pause`, `resume` and `reload`.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <unordered_set>
 

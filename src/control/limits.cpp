@@ -1,6 +1,6 @@
 #include "orphan/control/limits.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // `tree` and `why`.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

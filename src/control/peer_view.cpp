@@ -1,6 +1,6 @@
 #include "peer_view.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "orphan/history/history.h"
 #include "orphan/model/describe.h"

@@ -1,6 +1,6 @@
 #include "orphan/control/server.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
 

@@ -1,6 +1,6 @@
 #include "orphan/control/table_snapshot.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

@@ -1,6 +1,6 @@
 #include "orphan/evidence/holds_reader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "orphan/evidence/proc_source.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "orphan/kernel/opt_out.h"

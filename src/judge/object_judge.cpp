@@ -1,6 +1,6 @@
 #include "orphan/judge/object_judge.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

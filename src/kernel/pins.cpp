@@ -2,7 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/magic.h>
 #include <sys/file.h>
 #include <sys/vfs.h>

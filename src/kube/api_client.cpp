@@ -1,6 +1,6 @@
 #include "orphan/kube/api_client.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "orphan/kube/placement.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "orphan/kube/pod_event.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 #include "orphan/model/config_summary.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

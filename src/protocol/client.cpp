@@ -1,6 +1,6 @@
 #include "orphan/protocol/client.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/socket.h>
 #include <sys/time.h>
 

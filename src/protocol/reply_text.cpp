@@ -1,6 +1,6 @@
 #include "orphan/protocol/reply_text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "orphan/sys/text.h"
 

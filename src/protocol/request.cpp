@@ -1,6 +1,6 @@
 #include "orphan/protocol/request.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

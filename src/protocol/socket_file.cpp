@@ -1,6 +1,6 @@
 #include "orphan/protocol/socket_file.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/socket.h>
 
 #include "orphan/sys/files.h"

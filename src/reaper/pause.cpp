@@ -1,6 +1,6 @@
 #include "orphan/reaper/pause.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <sstream>

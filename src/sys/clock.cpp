@@ -1,6 +1,6 @@
 #include "orphan/sys/clock.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <ctime>
 #include <sstream>

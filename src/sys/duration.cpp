@@ -1,6 +1,6 @@
 #include "orphan/sys/duration.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

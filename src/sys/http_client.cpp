@@ -1,7 +1,7 @@
 #include "orphan/sys/http_client.h"
 
 #include <curl/curl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/epoll.h>
 
 #include <algorithm>

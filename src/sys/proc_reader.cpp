@@ -1,6 +1,6 @@
 #include "orphan/sys/proc_reader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

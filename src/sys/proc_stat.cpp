@@ -1,7 +1,7 @@
 #include "orphan/sys/proc_stat.h"
 
 #include <dirent.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <array>

@@ -1,7 +1,7 @@
 #include "orphan/sys/shared_library.h"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace orphan {
 

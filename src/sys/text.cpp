@@ -1,6 +1,6 @@
 #include "orphan/sys/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

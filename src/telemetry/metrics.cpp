@@ -1,6 +1,6 @@
 #include "orphan/telemetry/metrics.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <csignal>

@@ -1,6 +1,6 @@
 #include "orphan/telemetry/metrics_server.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <microhttpd.h>
 #include <netinet/in.h>
 #include <sys/epoll.h>

@@ -1,6 +1,6 @@
 #include "orphan/view/advice.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <zlib.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "orphan/view/wording.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <pwd.h>
 
 #include <array>

@@ -1,5 +1,5 @@
 // What counts as a failure, and how a leak is reaped and reported.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "fixture/fixture.h"
 

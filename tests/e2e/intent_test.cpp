@@ -1,5 +1,5 @@
 // The signs of intent and their two exceptions, each beside the nearest case that is a leak.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "fixture/fixture.h"
 

@@ -1,5 +1,5 @@
 // When each process is signalled: the wind-down, and the order from the top down.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "fixture/fixture.h"
 

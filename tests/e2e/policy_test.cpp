@@ -1,5 +1,5 @@
 // The same processes under each of the three policies.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "fixture/fixture.h"
 

@@ -1,6 +1,6 @@
 // What the kernel side makes of a program at its exec.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "fixture/fixture.h"
 

@@ -1,6 +1,6 @@
 #include "docker_engine_mock.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <sstream>

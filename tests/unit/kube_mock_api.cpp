@@ -1,6 +1,6 @@
 #include "kube_mock_api.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <openssl/pem.h>
 
 #include <condition_variable>

@@ -2,7 +2,7 @@
 // A message is always one line, because it is escaped here. Any thread may log.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 #include <string_view>

@@ -1,5 +1,5 @@
 // `kubectl orphans`: orphanctl's list and top, across a cluster's nodes.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>

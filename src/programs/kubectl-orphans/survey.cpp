@@ -1,6 +1,6 @@
 #include "survey.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <atomic>

@@ -1,5 +1,5 @@
 // The commands that change something.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <termios.h>
 #include <unistd.h>
 

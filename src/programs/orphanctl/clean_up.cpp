@@ -1,6 +1,6 @@
 #include "clean_up.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <functional>

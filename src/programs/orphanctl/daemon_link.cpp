@@ -1,6 +1,6 @@
 #include "daemon_link.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "exchange.h"

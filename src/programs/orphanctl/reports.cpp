@@ -1,5 +1,5 @@
 // `status`, `tree`, `why` and `config`.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <unordered_map>

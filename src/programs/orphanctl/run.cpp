@@ -1,6 +1,6 @@
 // `orphanctl run`: plain, it declares a command to the daemon; with a flag, it stays and cleans up.
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
