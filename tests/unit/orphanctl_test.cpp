@@ -198,7 +198,8 @@ TEST_F(Orphanctl, ReapDoesNotGoAheadWithNobodyToAsk) {
 TEST_F(Orphanctl, RunWaitsOutABusyDaemonAndFailsAsAShellDoes) {
   serve({busy_reply("busy"), busy_reply("busy"), R"({"schema":1})"});
   EXPECT_EQ(run("run -- /no/such/program"), 127);
-  EXPECT_EQ(requests.size(), 3U);
+  EXPECT_EQ(requests, Json::parse(R"([{"command":"run"}, {"command":"run"}, {"command":"run"},
+                                      {"command":"status"}])"));
   EXPECT_EQ(run("run -- /dev/null"), 126);
 }
 
