@@ -9,7 +9,7 @@ $(BENCH_PROGS): $(BUILD)/bench/%: tools/bench/progs/%.c tools/bench/progs/common
 	$(Q)$(CC) -O2 -D_GNU_SOURCE $(WARNINGS) -static $< -o $@
 
 .PHONY: bench bench-programs
-bench-programs: all $(BENCH_PROGS) $$(TEST_PROGS)
+bench-programs: all static $(BENCH_PROGS) $$(TEST_PROGS)
 
 bench: ## measure cost, speed and accuracy; takes ONLY=regex, REPEATS=n, SCALE=0.1
 	$(Q)tools/deps.sh build e2e scenarios guest bench
