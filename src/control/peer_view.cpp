@@ -106,6 +106,7 @@ Finding PeerView::describe(size_t index, const ProcessSource::Glance& glance) {
                    root == TableSnapshot::kNobody ? Root() : root_of(table_.process(root)));
   finding.state = note.state;
   finding.reason = note.reason;
+  finding.cause = note.cause;
   finding.activity = note.activity;
   finding.evidence =
       note.state == State::kRunning ? "no session around it has ended" : note.evidence;
@@ -126,6 +127,7 @@ void PeerView::restate(Finding& finding, State state, Reason reason, std::string
   finding.reason = reason;
   finding.evidence = redact(evidence);
   finding.time = std::chrono::system_clock::now();
+  finding.cause = Reason::kNone;
   finding.rule.clear();
   finding.signal.reset();
   finding.activity.reset();

@@ -1,4 +1,4 @@
-// Two passes: the first folds outcomes into a few bytes a record, the second parses and hands out.
+// Two passes: the first folds fates into a few bytes a record, the second parses and hands out.
 #include <algorithm>
 #include <array>
 #include <csignal>
@@ -19,48 +19,48 @@ constexpr size_t kFoldWindow = size_t{1} << 17;
 constexpr uint32_t kNone = std::numeric_limits<uint32_t>::max();
 
 // What became of the victim, at the record that stands for it.
-struct Outcome {
+struct Fate {
   bool shown = false;
   uint8_t state = 0;
   uint8_t signal = 0;
   bool zombie = false;
 };
 
-// Joins the records of each victim into one outcome.
-class OutcomeFinder {
+// Joins the records of each victim into one fate.
+class FateFinder {
  public:
   void add(const RecordView& record) {
-    const auto index = static_cast<uint32_t>(outcomes_.size());
-    outcomes_.emplace_back();
+    const auto index = static_cast<uint32_t>(fates_.size());
+    fates_.emplace_back();
     Victim& victim = find(record.key);
     const std::optional<State> state = parse_state(record.event);
     if (record.event == kSignalEvent) {
       ++victim.announcements;
       if (victim.reaping == kNone) begin_reaping(victim, index);
-      outcomes_[victim.reaping].signal = record.signal;
+      fates_[victim.reaping].signal = record.signal;
     } else if (record.event == kStopEvent) {
       victim.stop = index;
-      outcomes_[index] = {.shown = true, .state = static_cast<uint8_t>(State::kSpared)};
+      fates_[index] = {.shown = true, .state = static_cast<uint8_t>(State::kSpared)};
     } else if (record.event == kWithdrawnEvent) {
       withdraw(victim, record.signal == SIGSTOP && victim.stop != kNone);
     } else if (state == State::kSpared && victim.reaping != kNone) {
-      outcomes_[victim.reaping].state = static_cast<uint8_t>(*state);
+      fates_[victim.reaping].state = static_cast<uint8_t>(*state);
       victim = {};
     } else if (state == State::kWouldReap) {
       if (victim.report != kNone || victim.reaping != kNone) return;
       victim.report = index;
-      outcomes_[index] = {.shown = true, .state = static_cast<uint8_t>(*state)};
+      fates_[index] = {.shown = true, .state = static_cast<uint8_t>(*state)};
     } else if (state == State::kReaped || state == State::kStuck) {
       if (victim.reaping == kNone) begin_reaping(victim, index);
-      Outcome& outcome = outcomes_[victim.reaping];
-      outcome.state = static_cast<uint8_t>(*state);
-      outcome.zombie = record.zombie;
-      if (record.signal != 0) outcome.signal = record.signal;
+      Fate& fate = fates_[victim.reaping];
+      fate.state = static_cast<uint8_t>(*state);
+      fate.zombie = record.zombie;
+      if (record.signal != 0) fate.signal = record.signal;
     }
   }
 
-  size_t size() const { return outcomes_.size(); }
-  std::vector<Outcome> finish() && { return std::move(outcomes_); }
+  size_t size() const { return fates_.size(); }
+  std::vector<Fate> finish() && { return std::move(fates_); }
 
  private:
   struct Victim {
@@ -81,28 +81,28 @@ class OutcomeFinder {
 
   void begin_reaping(Victim& victim, uint32_t index) {
     victim.reaping = index;
-    outcomes_[index] = {.shown = true, .state = static_cast<uint8_t>(State::kReaping)};
+    fates_[index] = {.shown = true, .state = static_cast<uint8_t>(State::kReaping)};
     show(victim.report, false);
     show(victim.stop, false);
   }
 
   void show(uint32_t index, bool shown) {
-    if (index != kNone) outcomes_[index].shown = shown;
+    if (index != kNone) fates_[index].shown = shown;
   }
 
   // This takes back one announcement. One by an earlier daemon may have been carried out.
   void withdraw(Victim& victim, bool stop) {
     if (stop) return show(std::exchange(victim.stop, kNone), false);
     if (victim.announcements == 0 || --victim.announcements > 0) return;
-    Outcome& outcome = outcomes_[victim.reaping];
-    if (outcome.state != static_cast<uint8_t>(State::kReaping)) return;
-    outcome.shown = false;
+    Fate& fate = fates_[victim.reaping];
+    if (fate.state != static_cast<uint8_t>(State::kReaping)) return;
+    fate.shown = false;
     victim.reaping = kNone;
     show(victim.report, true);
     show(victim.stop, true);
   }
 
-  std::vector<Outcome> outcomes_;
+  std::vector<Fate> fates_;
   std::unordered_map<size_t, Victim> recent_;
   std::unordered_map<size_t, Victim> older_;
 };
@@ -144,14 +144,14 @@ Result<> read_history(const std::string& state_dir,
   std::reverse(files.begin(), files.end());
 
   std::vector<size_t> ends;  // The second pass ignores what was appended after the first.
-  std::vector<Outcome> outcomes;
+  std::vector<Fate> fates;
   {
-    OutcomeFinder finder;
+    FateFinder finder;
     for (const GzFile& file : files) {
       for_each_record(file.get(), [&finder](const RecordView& record) { finder.add(record); });
       ends.push_back(finder.size());
     }
-    outcomes = std::move(finder).finish();
+    fates = std::move(finder).finish();
   }
 
   const std::string this_boot = boot_id() + '/';
@@ -159,14 +159,14 @@ Result<> read_history(const std::string& state_dir,
     size_t index = i == 0 ? 0 : ends[i - 1];
     for_each_record(files[i].get(), [&](const RecordView& record) {
       if (index >= ends[i]) return;
-      const Outcome outcome = outcomes[index++];
-      if (!outcome.shown) return;
+      const Fate fate = fates[index++];
+      if (!fate.shown) return;
       auto finding = parse_json<Finding>(record.orphan);
       if (!finding) return;
-      finding->state = static_cast<State>(outcome.state);
+      finding->state = static_cast<State>(fate.state);
       finding->newer.state.clear();
-      finding->zombie = outcome.zombie;
-      if (outcome.signal != 0) finding->signal = outcome.signal;
+      finding->zombie = fate.zombie;
+      if (fate.signal != 0) finding->signal = fate.signal;
       visit(std::move(*finding), record.key.starts_with(this_boot));
     });
     files[i].reset();

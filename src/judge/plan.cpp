@@ -77,7 +77,7 @@ class Planner {
         return leave(index, std::move(*verdict));
       }
       if (const Reason hold = hold_for(index); hold != Reason::kNone && reason != Reason::kByHand) {
-        return leave(index, {hold, "it was signalled, and then reaping was turned off"});
+        return leave(index, {hold, "it was signalled, and then reaping was turned off"}, reason);
       }
       if (member.summary.cleans_up && !gave_up(countdown.start)) {
         countdown.grace = std::max(countdown.grace, now_ - countdown.start + kTimeToCleanUp);
@@ -246,7 +246,7 @@ class Planner {
   void condemn(size_t index, Verdict verdict) {
     const Member& member = session_.members[index];
     if (const Reason hold = hold_for(index); hold != Reason::kNone) {
-      return leave(index, {hold, std::move(verdict.evidence)});
+      return leave(index, {hold, std::move(verdict.evidence)}, verdict.reason);
     }
     // What was forked after the session's first signal gets no time of its own, unless it has been
     // watched since.
@@ -273,13 +273,16 @@ class Planner {
     descend(index, branch);
   }
 
-  void leave(size_t index, Verdict verdict) {
+  void leave(size_t index, Verdict verdict, Reason cause = Reason::kNone) {
     if (only_reports(verdict.reason)) {
       Branch branch = session_.members[index].branch;
       branch.reported = verdict.reason;
       descend(index, branch);
     }
-    add({Step::Kind::kLeave, index, std::move(verdict)});
+    add({.kind = Step::Kind::kLeave,
+         .member = index,
+         .verdict = std::move(verdict),
+         .cause = cause});
   }
 
   Reason hold_for(size_t index) const {

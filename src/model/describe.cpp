@@ -42,6 +42,7 @@ Finding make_finding(const Process& process, const Facts* facts, const Root& roo
   Finding finding;
   finding.who = who_is(process);
   finding.root = root;
+  finding.account = process.payer();
   finding.time = std::chrono::system_clock::now();
   finding.started_at = finding.time - (BootClock::now() - process.started_at());
   if (facts == nullptr) return finding;

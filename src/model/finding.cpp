@@ -105,6 +105,13 @@ void json_fields(JsonFields& field, ExternalObject& object) {
   field.or_null("image", object.image);
 }
 
+// These are fields of the orphan.
+void json_fields(JsonFields& field, Outcome& outcome) {
+  field.or_null("outcome", outcome.name);
+  field("outcome_at", outcome.at);
+  field.or_null("outcome_detail", outcome.detail);
+}
+
 void json_fields(JsonFields& field, Finding& finding) {
   NewerNames& newer = finding.newer;
   json_fields(field, finding.who);
@@ -121,6 +128,13 @@ void json_fields(JsonFields& field, Finding& finding) {
   field("zombie", finding.zombie);
   field("root", finding.root);
   field.if_set("holds", finding.holds);
+  if (field.reading() || finding.cause != Reason::kNone) {
+    std::string unknown;
+    by_name(field, "cause", std::string(reason_name(finding.cause)), finding.cause, unknown,
+            parse_reason);
+  }
+  if (field.reading() || !finding.outcome.name.empty()) json_fields(field, finding.outcome);
+  if (field.reading() || !finding.was.empty()) field("was", finding.was);
 
   if (field.reading() && field.has("pod")) finding.workload.emplace();
   if (finding.workload) json_fields(field, *finding.workload);

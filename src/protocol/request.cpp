@@ -94,6 +94,7 @@ Error bad_request(std::string_view fault) {
 // All but the command.
 static void json_fields(JsonFields& field, Request& request) {
   field.as<Flag>("all", request.all);
+  field.as<Flag>("follow", request.follow);
   field.as<Flag>("confirm", request.confirm);
   field.as<Whole<pid_t, 1>>("pid", request.pid);
   field.as<Whole<uint16_t, 1>>("port", request.port);

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "orphan/model/describe.h"
+#include "orphan/reaper/session_observer.h"
 #include "watches.h"
 
 namespace orphan {
@@ -19,16 +20,21 @@ bool is(const life::State& state) {
   return std::holds_alternative<One>(state);
 }
 
-Finding describe(const Session& session, const Step& step, State state) {
+Finding describe(const ReaperContext& context, const Session& session, const Step& step,
+                 State state) {
   const Member& member = session.members[step.member];
   Finding finding = make_finding(member.process, member.facts ? &*member.facts : nullptr,
                                  root_of(session.root()));
   // A wait for a missing fact reads as what it would become.
   finding.state = step.verdict.provisional ? State::kSpared : state;
   finding.reason = step.verdict.reason;
+  finding.cause = step.cause;
   finding.evidence = step.verdict.evidence;
   const bool by_rule = !spares(finding.reason) || finding.reason == Reason::kRule;
   if (member.ruling.rule != nullptr && by_rule) finding.rule = member.ruling.rule->name;
+  if (context.observer != nullptr && state != State::kPending) {
+    finding.holds = context.observer->holds_of(member);
+  }
   return finding;
 }
 
@@ -105,7 +111,8 @@ Orphans::Result Orphans::carry_out(Session& session, Plan& plan, const Progress&
         now);
     if (first && life::is_followed(transition.next)) {
       orphan.handle = process.handle;
-      orphan.finding = std::make_unique<Finding>(describe(session, step, State::kReaping));
+      orphan.finding =
+          std::make_unique<Finding>(describe(context_, session, step, State::kReaping));
       orphan.finding->signal = member.ruling.treatment.signal;
       if (process.signalled()) orphan.finding->time = to_wall_time(process.signalled_at());
       if (!transition.send) context_.notes.note(*orphan.finding);
@@ -177,7 +184,7 @@ Orphans::Result Orphans::strike(Session& session, std::vector<Strike>& strikes, 
 void Orphans::wait(const Session& session, Step& step, const Progress& progress, BootTime now) {
   const ProcessId id = session.members[step.member].process.id;
   if (!step.verdict.evidence.empty()) {
-    Finding finding = describe(session, step, State::kPending);
+    Finding finding = describe(context_, session, step, State::kPending);
     if (step.usage) finding.activity = step.usage->activity;
     context_.notes.note(finding);
   }
@@ -203,7 +210,8 @@ void Orphans::leave(Session& session, const Step& step, BootTime now) {
   if (was_signalled) context_.gate.undo_stop(process.id);
   if (!context_.processes.apply(ORPHAN_OP_SET_VERDICT, process.id, process.verdict)) return;
 
-  Finding finding = describe(session, step, spares(reason) ? State::kSpared : State::kWouldReap);
+  Finding finding =
+      describe(context_, session, step, spares(reason) ? State::kSpared : State::kWouldReap);
   if (was_signalled) context_.events.reprieved(finding);
   conclude(finding, finding.state);
 }

@@ -154,7 +154,7 @@ bool SessionReaper::follow_departures() {
     if (!recollect_children(context_.processes, session, index->second)) return false;
     if (session.members[index->second].children.empty()) continue;
     if (!fresh || start >= countdown->start + countdown->grace / 2) return false;
-    carry_out(make_plan(index->second));
+    carry_out(make_plan(index->second, now()));
   }
   return true;
 }
@@ -205,7 +205,11 @@ void SessionReaper::finish_sweep() {
   }
   if (std::exchange(inherited_, false)) take_over();
 
-  Plan plan = make_plan(0);
+  const BootTime at = now();
+  Plan plan = make_plan(0, at);
+  if (context_.observer != nullptr) {
+    context_.observer->planned({last_->session, progress_, plan, at}, trail_);
+  }
   orphans_.drop_others(last_->session, plan);
   const bool missed = carry_out(std::move(plan));
   outrun_.note(last_->session, missed, !sweep_at_ && orphans_.awaited() == 0);
@@ -250,14 +254,13 @@ void SessionReaper::take_over() {
   if (earlier_hold && open) progress_.hold = *earlier_hold;
 }
 
-Plan SessionReaper::make_plan(size_t from) {
+Plan SessionReaper::make_plan(size_t from, BootTime at) {
   Session& session = last_->session;
   if (earlier_config_) carry_over_dry_runs(session, *earlier_config_);
   progress_.shortest_look =
       std::max<Duration>(kShortestInterval, kIntervalPerWatched * context_.watched);
   progress_.longest_look =
       std::max({kLongestInterval, progress_.shortest_look, sweep_cost_ * kLookInCosts});
-  const BootTime at = now();
   Plan result = plan(session, progress_, at, from);
   const auto reaps = [](const Step& step) { return step.kind == Step::Kind::kReap; };
   if (admitted_ || session.by_hand() ||

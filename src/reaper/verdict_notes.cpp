@@ -4,8 +4,9 @@ namespace orphan {
 
 void VerdictNotes::note(const Finding& finding) {
   std::unique_lock lock(mutex_);
-  entries_[finding.who.id] = {finding.root.who.id, finding.state, finding.reason, finding.evidence,
-                              finding.rule,        finding.time,  finding.signal, finding.activity};
+  entries_[finding.who.id] = {finding.root.who.id, finding.state,    finding.reason,
+                              finding.evidence,    finding.rule,     finding.time,
+                              finding.signal,      finding.activity, finding.cause};
   if (entries_.size() < prune_at_) return;
   lock.unlock();
   prune();

@@ -60,10 +60,12 @@ std::string cause(const Finding& finding) {
   const Root& root = finding.root;
   const std::string_view evidence =
       finding.evidence.empty() ? reason_meaning(finding.reason) : finding.evidence;
-  return fmt::format("launched by {} (pid {}), which {}; {}: {}{}", quoted(root.who), root.who.pid,
-                     root.ended() ? "ended (" + root.ending.describe() + ")" : "is still running",
-                     reason_name(finding.reason), shortened(evidence, kMaxCommandBytes),
-                     finding.rule.empty() ? "" : " (rule " + name(finding.rule) + ")");
+  return fmt::format(
+      "launched by {} (pid {}), which {}; {}: {}{}{}", quoted(root.who), root.who.pid,
+      root.ended() ? "ended (" + root.ending.describe() + ")" : "is still running",
+      reason_name(finding.reason), shortened(evidence, kMaxCommandBytes),
+      finding.cause == Reason::kNone ? "" : fmt::format(" (cause {})", reason_name(finding.cause)),
+      finding.rule.empty() ? "" : " (rule " + name(finding.rule) + ")");
 }
 
 log::Fields fields_of(std::string_view event, const Finding& finding) {
@@ -75,6 +77,7 @@ log::Fields fields_of(std::string_view event, const Finding& finding) {
   add("ORPHAND_KIND", finding.object ? finding.object->kind : "process");
   add("ORPHAND_UID", std::to_string(finding.who.uid));
   add("ORPHAND_REASON", std::string(reason_name(finding.reason)));
+  add("ORPHAND_CAUSE", std::string(reason_name(finding.cause)));
   add("ORPHAND_RULE", finding.rule);
   add("ORPHAND_SIGNAL", finding.signal_text());
   if (const auto& object = finding.object) {

@@ -29,6 +29,12 @@ struct SocketLimits {
   size_t all_users_unread_bytes = size_t{64} << 20;
   size_t root_unread_bytes = size_t{64} << 20;
 
+  size_t user_followers = 4;
+  size_t all_users_followers = 32;
+  size_t root_followers = 8;
+  size_t follower_unread_bytes = size_t{256} << 10;
+  size_t root_follower_unread_bytes = size_t{2} << 20;
+
   // A refused connection stays open a little, so that the client's write does not fail.
   size_t refused_connections = 32;
   Duration time_to_leave = std::chrono::seconds(1);

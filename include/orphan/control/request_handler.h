@@ -9,6 +9,7 @@
 #include "orphan/control/process_source.h"
 #include "orphan/control/request_worker.h"
 #include "orphan/control/server.h"
+#include "orphan/model/event_sink.h"
 #include "orphan/model/status.h"
 #include "orphan/reaper/object_source.h"
 #include "orphan/reaper/pause.h"
@@ -29,7 +30,10 @@ struct DaemonControls {
   ObjectSource& objects;
   std::string state_dir;
   std::function<bool(pid_t)> shares_pid_namespace;  // With the daemon. Any thread may call it.
+  std::function<void(EventSink&)> subscribe{};      // To all events from now on.
 };
+
+class Followers;
 
 // For the event loop's thread.
 class RequestHandler {
@@ -48,6 +52,7 @@ class RequestHandler {
 
   EventLoop& loop_;
   DaemonControls daemon_;
+  std::shared_ptr<Followers> followers_;
   // Nothing that only asks can hold up a request that spares, and no user can hold up root.
   RequestWorker for_sparing_;
   RequestWorker for_root_;

@@ -22,7 +22,13 @@ struct Peer {
 
 // Takes one JSON object. Call it once, on the loop, however late: the connection counts against
 // its user until then. It does nothing if the client or the server has gone.
-using Reply = std::function<void(std::string)>;
+struct Reply : std::function<void(std::string)> {
+  using std::function<void(std::string)>::function;
+
+  // Sends whole lines ahead of that object, and makes the client a follower. Returns false once the
+  // connection has ended, as it does if there are too many followers or this one falls behind.
+  std::function<bool(std::string_view lines)> stream = [](std::string_view) { return false; };
+};
 using Handler = std::function<void(const Request&, const Peer&, Reply)>;
 
 class Server {

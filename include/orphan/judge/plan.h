@@ -42,11 +42,20 @@ struct Step {
   Verdict verdict{};
   Countdown countdown{};
   std::optional<Usage> usage{};  // For one that is watched while it waits.
+  Reason cause = Reason::kNone;  // For one that is only reported: what would have reaped it.
 };
 
 struct Plan {
   std::vector<Step> steps;  // Parents before their children.
   std::optional<BootTime> look_again;
+};
+
+// A plan with all that it was made from, before it is carried out.
+struct Planning {
+  const Session& session;
+  const Progress& progress;
+  const Plan& plan;
+  BootTime at;
 };
 
 // Plans for the members below `from`. Reads no clock and no file; it changes only the members'

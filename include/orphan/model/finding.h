@@ -68,6 +68,17 @@ struct ExternalObject {
   std::string image;
 };
 
+// What became of a process that was only reported.
+struct Outcome {
+  static constexpr const char* kRunning = "running";
+  static constexpr const char* kEnded = "ended";
+  static constexpr const char* kUsed = "used";
+
+  std::string name;              // One of those. Empty if it was not followed.
+  std::optional<WallTime> at{};  // When it ended, or was first seen in use.
+  std::string detail{};          // How it ended, or what it did.
+};
+
 struct Finding {
   Who who;
   Root root;
@@ -85,6 +96,10 @@ struct Finding {
   std::optional<ExternalObject> object;
   NewerNames newer{};
   std::optional<Holds> holds{};  // Where it was read.
+  Reason cause = Reason::kNone;  // If it is only reported: the reason that would have reaped it.
+  Outcome outcome{};
+  std::string was{};     // In a replay: the state that it was given at the time.
+  uint16_t account = 0;  // Whose share of the history it uses. Not in its JSON.
 
   // The public names, known to this version or not. Each is empty if there is none.
   std::string state_text() const;
@@ -95,6 +110,7 @@ struct Finding {
 
 // The orphan object of docs/protocol.md. Secrets are not masked here.
 void json_fields(JsonFields& field, Finding& finding);
+void json_fields(JsonFields& field, Outcome& outcome);
 void json_fields(JsonFields& field, Root& root);
 void json_fields(JsonFields& field, Who& who);
 void json_fields(JsonFields& field, Workload& workload);

@@ -48,6 +48,14 @@ inline void json_fields(JsonFields& field, Relative& relative) {
   if (ended && !relative.ended()) relative.ended_at.emplace();  // At a time that was not given.
 }
 
+// What became of the processes that were only reported. Those that were not followed are in none.
+struct OutcomeTotals {
+  uint64_t running = 0;
+  uint64_t ended = 0;
+  uint64_t used = 0;
+};
+ORPHAN_JSON_FIELDS(OutcomeTotals, running, ended, used)
+
 // A line of `top`.
 struct Leaker {
   std::string root;
@@ -58,9 +66,11 @@ struct Leaker {
   uint64_t rss_bytes = 0;
   WallTime last_time;
   Finding example;
+  OutcomeTotals outcomes{};
+  Holds holds{};  // All their ports and devices, their memory added up, and the busiest one's CPU.
 };
 ORPHAN_JSON_FIELDS(Leaker, root, program, reaped, would_reap, sessions, rss_bytes, last_time,
-                   example)
+                   example, outcomes, holds)
 
 struct Answer {
   Finding process;
@@ -118,6 +128,11 @@ struct ModeReply {
   std::optional<WallTime> paused_until;
 };
 ORPHAN_JSON_FIELDS(ModeReply, mode, paused_until)
+
+struct PathsReply {
+  std::string state_dir;
+};
+ORPHAN_JSON_FIELDS(PathsReply, state_dir)
 
 struct ConfigReply {
   std::string toml;

@@ -30,18 +30,19 @@ enum class Verb {
   kResume,
   kReload,
   kConfig,
+  kPaths,
 };
 
 struct CommandSyntax {
   Verb verb;
   std::string_view name;
-  std::array<std::string_view, 4> fields{};  // Those that it takes.
+  std::array<std::string_view, 5> fields{};  // Those that it takes.
   std::string_view target{};  // In words, if exactly one of pid, port and object is needed.
 };
 
 inline constexpr CommandSyntax kCommands[] = {
     {Verb::kList, "list", {"all"}},
-    {Verb::kHistory, "history", {"limit", "since_seconds", "filter"}},
+    {Verb::kHistory, "history", {"limit", "since_seconds", "filter", "all", "follow"}},
     {Verb::kTop, "top", {"since_seconds"}},
     {Verb::kStatus, "status"},
     {Verb::kTree, "tree", {"pid"}},
@@ -54,6 +55,7 @@ inline constexpr CommandSyntax kCommands[] = {
     {Verb::kResume, "resume"},
     {Verb::kReload, "reload"},
     {Verb::kConfig, "config"},
+    {Verb::kPaths, "paths"},
 };
 
 // An orphan must match each list that is not empty, and any one entry of it will do.
@@ -82,6 +84,7 @@ struct Request {
   std::optional<Duration> since{};     // `since_seconds`, likewise.
   uint32_t limit = 1000;               // 0 is no limit.
   Filter filter{};
+  bool follow = false;
 
   bool operator==(const Request&) const = default;
 };

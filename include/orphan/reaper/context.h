@@ -21,6 +21,8 @@ struct SessionKey {
   auto operator<=>(const SessionKey&) const = default;
 };
 
+class SessionObserver;
+
 struct ReaperContext {
   EvidenceSource& processes;
   Gate& gate;
@@ -33,6 +35,7 @@ struct ReaperContext {
   BackgroundCollector* background = nullptr;
   // Has Reaper::collected() called on the event loop. The background threads call this.
   std::function<void(SessionKey)> on_collected{};
+  SessionObserver* observer = nullptr;
   // The session that follows each victim. Sessions nest, and a victim belongs to just one.
   std::unordered_map<ProcessId, SessionKey> owners{};
   size_t watched = 0;

@@ -10,31 +10,23 @@ namespace orphan {
 class EventFanout : public EventSink {
  public:
   void add(EventSink& observer) { all_.push_back(&observer); }
+  // Without arguments, the observers learn only the names of programs.
+  void pass_arguments(bool pass) { arguments_ = pass; }
 
-  void signalling(std::span<const Finding> victims) override {
-    for (EventSink* one : all_) one->signalling(victims);
-  }
-  void stopping(const Finding& finding) override {
-    for (EventSink* one : all_) one->stopping(finding);
-  }
-  void withdrawn(const Finding& victim) override {
-    for (EventSink* one : all_) one->withdrawn(victim);
-  }
-  void signalled(const Finding& victim, Duration latency) override {
-    for (EventSink* one : all_) one->signalled(victim, latency);
-  }
-  void reprieved(const Finding& finding) override {
-    for (EventSink* one : all_) one->reprieved(finding);
-  }
-  void settled(const Finding& finding) override {
-    for (EventSink* one : all_) one->settled(finding);
-  }
-  void session_closed(std::span<const Finding> victims) override {
-    for (EventSink* one : all_) one->session_closed(victims);
-  }
+  void signalling(std::span<const Finding> victims) override;
+  void stopping(const Finding& finding) override;
+  void withdrawn(const Finding& victim) override;
+  void signalled(const Finding& victim, Duration latency) override;
+  void reprieved(const Finding& finding) override;
+  void settled(const Finding& finding) override;
+  void session_closed(std::span<const Finding> victims) override;
 
  private:
+  template <typename Tell>
+  void tell_all(std::span<const Finding> findings, const Tell& tell);
+
   std::vector<EventSink*> all_;
+  bool arguments_ = true;
 };
 
 }  // namespace orphan

@@ -8,6 +8,7 @@
 
 #include "orphan/reaper/fork_stopper.h"
 #include "orphan/reaper/orphans.h"
+#include "orphan/reaper/session_observer.h"
 
 namespace orphan {
 
@@ -45,7 +46,7 @@ class SessionReaper {
   std::optional<ForkStopper::Below> what_to_stop() const;
   bool may_stop_hoppers() const;
   void take_over();
-  Plan make_plan(size_t from);
+  Plan make_plan(size_t from, BootTime at);
   bool carry_out(Plan plan);
   void sweep_by(BootTime time);
 
@@ -58,6 +59,7 @@ class SessionReaper {
   Orphans orphans_;
   bool inherited_;
   bool admitted_ = false;  // By the rate limit.
+  SessionObserver::Trail trail_;
   std::shared_ptr<const Config> earlier_config_;
 
   // A sweep whose evidence is being collected, perhaps on another thread.

@@ -23,6 +23,7 @@ class VerdictNotes {
     WallTime time{};
     std::optional<int> signal{};
     std::optional<Activity> activity{};
+    Reason cause = Reason::kNone;
   };
 
   // `exists` says whether a process still has a record.

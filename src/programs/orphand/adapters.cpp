@@ -13,6 +13,7 @@
 namespace orphan {
 
 Adapters::Adapters(Parts parts, std::shared_ptr<const Config> config) : parts_(std::move(parts)) {
+  parts_.events.pass_arguments(config->record_arguments);
   cluster_ = std::make_unique<Cluster>(parts_.loop, *config, Cluster::Surroundings::detect());
   parts_.events.add(*cluster_);
   if (!config->kubernetes_node.empty()) watch_config();
@@ -40,6 +41,7 @@ Result<std::unique_ptr<Adapters>> Adapters::start(Parts parts,
 
 Result<> Adapters::reconfigure(std::shared_ptr<const Config> config) {
   if (auto served = serve_metrics(config->metrics_listen); !served) return served;
+  parts_.events.pass_arguments(config->record_arguments);
   cluster_->reconfigure(*config);
   docker_->reconfigure(std::move(config));
   return {};
