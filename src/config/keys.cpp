@@ -1,9 +1,12 @@
 #include "keys.h"
 
+#include <fmt/format.h>
+
 #include <array>
 #include <type_traits>
 
 #include "accounts.h"
+#include "intent.h"
 #include "orphan/sys/duration.h"
 #include "orphan/sys/signals.h"
 #include "orphan/sys/spelling.h"
@@ -32,6 +35,30 @@ Result<Enum> read_choice(const Written& value) {
   const auto index = read_one_of(value, kNames<Enum>);
   if (!index) return index.error();
   return static_cast<Enum>(*index);
+}
+
+// The nearest spelling of "spare" is "reap", so here the meaning of a word counts, and "reap" is
+// offered only for one that plainly asks for it.
+Result<Action> read_action(const Written& value) {
+  auto action = read_choice<Action>(value);
+  if (action) return action;
+  const std::string word = lower_case(trim(value.text));
+  const auto& names = kNames<Action>;
+  const std::optional<Action> meant = action_meant(value.text);
+  const std::string_view name =
+      meant ? names.at(static_cast<size_t>(*meant)) : nearest(word, names);
+  const bool likely = meant || word.starts_with(name.substr(0, name == "keep" ? 1 : 3));
+  return Error{fmt::format("{} is not one of {}; {}", in_quotes(value.text), fmt::join(names, ", "),
+                           likely ? "did you mean " + in_quotes(name) + "?"
+                                  : R"("keep" spares a process, and "report" only lists it)")};
+}
+
+Result<Policy> read_policy(const Written& value) {
+  auto policy = read_choice<Policy>(value);
+  if (policy || action_meant(value.text).value_or(Action::kReap) == Action::kReap) return policy;
+  return Error{fmt::format(
+      R"({} is not one of {}, which all reap; write dry_run = true, or action = "keep" in a rule)",
+      in_quotes(value.text), fmt::join(kPolicyNames, ", "))};
 }
 
 template <typename T>
@@ -137,7 +164,7 @@ std::span<const Key<Config>> config_keys() {
   using C = Config;
   using T = Treatment;
   static const std::vector<Key<C>> keys{
-      key<C>("policy", &T::policy, read_choice<Policy>, "POLICY",
+      key<C>("policy", &T::policy, read_policy, "POLICY",
              "careful, standard, thorough or everything"),
       key<C>("dry_run", &T::dry_run, read_bool, "BOOL", "Only report what would be reaped"),
       key<C>("linger", &T::linger, read_duration, "DURATION",
@@ -194,8 +221,8 @@ std::span<const Key<Rule>> rule_keys() {
       key<R>("pod", &R::pod, read_patterns, "LIST"),
       key<R>("container", &R::container, read_patterns, "LIST"),
       key<R>("on", &R::on, read_choice<Trigger>),
-      key<R>("action", &R::action, read_choice<Action>),
-      key<R>("policy", &R::policy, read_choice<Policy>),
+      key<R>("action", &R::action, read_action),
+      key<R>("policy", &R::policy, read_policy),
       key<R>("thorough", &R::thorough, read_bool),
       key<R>("ignore_marks", &R::ignore_marks, read_marks, "LIST"),
       key<R>("watch_children", &R::watch_children, read_bool),

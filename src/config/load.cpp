@@ -1,22 +1,24 @@
 #include "orphan/config/load.h"
 
-#include <dirent.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 
+#include "folder.h"
 #include "keys.h"
-#include "orphan/sys/fd.h"
 #include "orphan/sys/files.h"
 #include "orphan/sys/spelling.h"
 #include "orphan/sys/text.h"
 #include "reader.h"
+#include "slips.h"
 
 extern "C" const char orphan_builtin_rules[];  // In builtin_rules.cpp.
 
 namespace orphan {
 namespace {
+
+constexpr size_t kMaxConfigWarnings = 50;
 
 std::string flag_for(std::string_view key) {
   std::string flag = "--" + std::string(key);
@@ -47,7 +49,9 @@ Result<> apply_overrides(Draft& draft, const std::vector<Override>& overrides) {
     }
     dry_run_given = dry_run_given || name == "dry_run";
     if (name == "disable_rules") draft.disable_origins.clear();
+    if (name == "exclude_namespaces") draft.exclude_origins.clear();
   }
+  draft.mode_given = draft.mode_given || dry_run_given;
   // --dry-run promises that nothing is signalled, so no rule may opt out of it.
   if (dry_run_given && config.defaults.dry_run) {
     for (Rule& rule : config.rules) rule.dry_run.reset();
@@ -89,16 +93,26 @@ Result<> add_builtin_rules(Draft& draft) {
   return {};
 }
 
+// They go into the log at each reload, and into every reply to `status`.
+void limit(std::vector<ConfigWarning>& warnings) {
+  if (warnings.size() <= kMaxConfigWarnings) return;
+  const size_t rest = warnings.size() - kMaxConfigWarnings + 1;
+  warnings.resize(kMaxConfigWarnings);
+  warnings.back().problem = fmt::format("{} more warnings begin here", rest);
+  warnings.back().cure = "correct those above to see them";
+}
+
 Result<Config> finish(Draft& draft, const std::vector<Override>& overrides) {
   if (auto done = apply_overrides(draft, overrides); !done) return done.error();
   if (auto done = add_builtin_rules(draft); !done) return done.error();
+  warn_of_slips(draft);
+  limit(draft.config.warnings);
   return std::move(draft.config);
 }
 
-// A link that leads nowhere is not absent: the rules behind it were meant to be in force.
-bool absent(const std::string& path) {
-  struct stat status {};
-  return ::lstat(path.c_str(), &status) != 0 && (errno == ENOENT || errno == ENOTDIR);
+bool is_blank(std::string_view text) {
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  return trim(text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0)).empty();
 }
 
 Result<> read_config_file(Draft& draft, const std::string& path) {
@@ -110,49 +124,33 @@ Result<> read_config_file(Draft& draft, const std::string& path) {
   const auto text = read_file(path, kMaxConfigBytes + 1);
   if (!text) return Error{printable(text.error().message), text.error().code};
   draft.config.files.push_back(path);
+  // A link to /dev/null is the usual way to turn a file off.
+  if (S_ISREG(status.st_mode) && is_blank(*text)) {
+    draft.config.warnings.push_back(
+        {printable(path), "the file is empty, so any dry_run or keep rule that it had is gone",
+         "restore it, or put a comment in it if this is meant"});
+  }
   return read_document(draft, *text, path);
-}
-
-// Hidden names cover editors' lock and swap files, and the "..data" of a ConfigMap's mount.
-bool is_drop_in(std::string_view name) {
-  return name.ends_with(".toml") && name.find_first_of(".#~") != 0;
-}
-
-Result<std::vector<std::string>> find_drop_ins(const std::string& main_path) {
-  const std::string directory = main_path.substr(0, main_path.rfind('/') + 1) + "conf.d";
-  std::vector<std::string> paths;
-  if (absent(directory)) return paths;
-  const Owned<DIR, closedir> listing(::opendir(directory.c_str()));
-  struct stat own {};
-  if (!listing || ::fstat(::dirfd(listing.get()), &own) != 0) {
-    const int code = errno;
-    return errno_error("cannot read the directory " + printable(directory), code);
-  }
-  // With --config /tmp/try.toml, anyone could have made /tmp/conf.d.
-  struct stat main_file {};
-  if (own.st_uid != 0 && own.st_uid != ::geteuid() &&
-      (::stat(main_path.c_str(), &main_file) != 0 || main_file.st_uid != own.st_uid)) {
-    return Error{fmt::format("{} belongs to uid {}; give it to root or to the owner of {}",
-                             printable(directory), own.st_uid, printable(main_path))};
-  }
-  while (const dirent* entry = ::readdir(listing.get())) {
-    if (is_drop_in(entry->d_name)) paths.push_back(directory + "/" + entry->d_name);
-  }
-  std::sort(paths.begin(), paths.end());
-  return paths;
 }
 
 }  // namespace
 
 Result<Config> load_config(const ConfigSource& source) {
   Draft draft;
-  if (source.path_given || !absent(source.path)) {
+  const bool missing = !source.path_given && absent(source.path);
+  if (!missing) {
     if (auto done = read_config_file(draft, source.path); !done) return done.error();
   }
-  const auto drop_ins = find_drop_ins(source.path);
+  const auto drop_ins = find_drop_ins(source.path, draft.config.warnings);
   if (!drop_ins) return drop_ins.error();
   for (const std::string& path : *drop_ins) {
     if (auto done = read_config_file(draft, path); !done) return done.error();
+  }
+  if (missing && !draft.mode_given &&
+      std::ranges::count(source.overrides, "dry_run", &Override::key) == 0) {
+    draft.config.warnings.push_back(
+        {printable(source.path), "there is no such file, and by default leaks are reaped",
+         "create it with dry_run = true to only report them, or dry_run = false if this is meant"});
   }
   return finish(draft, source.overrides);
 }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "intent.h"
 #include "keys.h"
 #include "orphan/config/load.h"
 #include "orphan/sys/spelling.h"
@@ -109,6 +110,17 @@ std::string_view line_of(std::string_view text, size_t number) {
   return text.substr(0, text.find('\n'));
 }
 
+// The numbers of the lines with nothing on them, in order.
+std::vector<size_t> find_empty_lines(std::string_view text) {
+  std::vector<size_t> numbers;
+  for (size_t number = 1; !text.empty(); ++number) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    if (trim(line).empty()) numbers.push_back(number);
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+  }
+  return numbers;
+}
+
 // The cure for the usual slips in TOML's syntax.
 std::string_view syntax_hint(std::string_view line, std::string_view description) {
   const auto has = [](std::string_view text, std::string_view part) {
@@ -142,6 +154,7 @@ class Reader {
       return fault(line, fmt::format("not valid TOML: {}{}", printable(error.description()),
                                      syntax_hint(line_of(text, line), error.description())));
     }
+    empty_lines_ = find_empty_lines(text);
     for (const auto& [key, node] : in_file_order(document)) {
       auto done = key->str() == "rule" ? read_rules(*node) : read_setting(*key, *node);
       if (!done) return done;
@@ -193,7 +206,8 @@ class Reader {
     if (key == nullptr) {
       auto names = key_names(config_keys());
       names.emplace_back("rule");
-      std::string cure = suggest(name.str(), names);
+      std::string cure = cure_for_key(name.str(), /*in_rule=*/false);
+      if (cure.empty()) cure = suggest(name.str(), names);
       if (find_key(rule_keys(), name.str())) cure = "it belongs under a [[rule]] line";
       if (node.is_table() || node.is_array_of_tables()) {
         cure = "the only section is [[rule]], and other keys go above the first one";
@@ -208,8 +222,27 @@ class Reader {
       for (const std::string& rule : config.disable_rules) {
         draft_.disable_origins.emplace(rule, origin(line));
       }
+    } else if (key->name == "exclude_namespaces") {
+      for (const std::string& pattern : config.exclude_namespaces) {
+        draft_.exclude_origins.emplace(pattern, origin(line));
+      }
+    } else if (key->name == "dry_run") {
+      draft_.mode_given = true;
     }
     return done;
+  }
+
+  RulePlace place_of(const toml::table& rule) const {
+    RulePlace place{path_, rule.source().begin.line, {}};
+    size_t last = place.line;
+    for (const auto& [name, node] : in_file_order(rule)) {
+      const size_t line = name->source().begin.line;
+      const auto empty = std::ranges::upper_bound(empty_lines_, last);
+      place.keys.push_back(
+          {std::string(name->str()), line, empty != empty_lines_.end() && *empty < line});
+      last = node->source().end.line;
+    }
+    return place;
   }
 
   Result<> read_rules(const toml::node& node) {
@@ -230,9 +263,10 @@ class Reader {
         if (auto done = set(*key, rule, *node); !done) return done;
         continue;
       }
-      const std::string cure = find_key(config_keys(), name->str())
-                                   ? "it is a top-level key, so put it above the first [[rule]]"
-                                   : suggest(name->str(), key_names(rule_keys()));
+      std::string cure = find_key(config_keys(), name->str())
+                             ? "it is a top-level key, so put it above the first [[rule]]"
+                             : cure_for_key(name->str(), /*in_rule=*/true);
+      if (cure.empty()) cure = suggest(name->str(), key_names(rule_keys()));
       return fault(name->source().begin.line,
                    fmt::format("unknown key {} in a rule; {}", in_quotes(name->str()), cure));
     }
@@ -247,11 +281,13 @@ class Reader {
                                      in_quotes(rule.name), first->second));
     }
     draft_.config.rules.push_back(std::move(rule));
+    draft_.rule_places.push_back(place_of(table));
     return {};
   }
 
   Draft& draft_;
   std::string path_;
+  std::vector<size_t> empty_lines_;
 };
 
 }  // namespace

@@ -4,17 +4,34 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "orphan/rules/config.h"
 #include "orphan/sys/result.h"
 
 namespace orphan {
 
+struct KeyPlace {
+  std::string name;
+  size_t line = 0;
+  bool after_empty_line = false;
+};
+
+// How a rule was laid out in its file.
+struct RulePlace {
+  std::string path;
+  size_t line = 0;
+  std::vector<KeyPlace> keys;  // In the file's order.
+};
+
 // The configuration so far, with the "file:line" of what can be checked only at the end.
 struct Draft {
   Config config;
   std::map<std::string, std::string> rule_origins;
   std::map<std::string, std::string> disable_origins;
+  std::map<std::string, std::string> exclude_origins;
+  std::vector<RulePlace> rule_places;  // One for each of the rules that were read.
+  bool mode_given = false;             // A top-level `dry_run` was written, true or false.
 };
 
 // A single value replaces the earlier one. Lists and rules are added to the earlier ones.

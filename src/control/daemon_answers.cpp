@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "orphan/config/load.h"
+#include "orphan/protocol/reload_reply.h"
 #include "orphan/protocol/reply_text.h"
 #include "orphan/sys/log.h"
 #include "peer_view.h"
@@ -72,8 +73,11 @@ Result<std::string> resume(const Request& /*request*/, DaemonControls& daemon) {
 }
 
 Result<std::string> reload(const Request& /*request*/, DaemonControls& daemon) {
+  const ConfiguredMode before = configured_mode(*daemon.config());
   if (auto reloaded = daemon.reload(); !reloaded) return reloaded.error();
-  return reply_text();
+  const std::shared_ptr<const Config> after = daemon.config();
+  return reply_text(ReloadReply{daemon.status(std::nullopt).mode, configured_mode(*after), before,
+                                after->warnings});
 }
 
 constexpr Route kRoutes[] = {

@@ -36,6 +36,7 @@ action = "keep")"});
 }
 
 TEST_F(Rules, KeepBeatsReportWhichBeatsReap) {
+  daemon.allow_warning("\"reap-all\": it changes nothing");
   daemon.start({.config = R"([[rule]]
 name = "reap-all"
 process = "a*"

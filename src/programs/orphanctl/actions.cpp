@@ -7,6 +7,7 @@
 #include "grammar.h"
 #include "orphan/sys/files.h"
 #include "orphan/view/listing.h"
+#include "orphan/view/mode.h"
 #include "values.h"
 
 namespace orphan::ctl {
@@ -112,7 +113,7 @@ Result<int> resume(const Options& options) {
 }
 
 Result<int> reload(const Options& options) {
-  return ask_and_say(options, Verb::kReload, "The configuration was reloaded.");
+  return ask_and_print<ReloadReply>(options, Verb::kReload, cli::render_reload);
 }
 
 }  // namespace

@@ -7,7 +7,8 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "orphan/view/wording.h"
+#include "orphan/config/load.h"
+#include "orphan/view/mode.h"
 
 namespace orphan::ctl {
 namespace {
@@ -86,8 +87,28 @@ Check check_config(const Result<Config>& config, const Machine& machine) {
   const auto own = std::count_if(config->rules.begin(), config->rules.end(),
                                  [](const Rule& rule) { return !rule.builtin; });
   return {"config", kOk,
-          fmt::format("{}: valid, with {}", fmt::join(config->files, ", "),
-                      cli::count_of(own, "rule", "rules"))};
+          fmt::format("{}: valid, with {}; mode {}", fmt::join(config->files, ", "),
+                      cli::count_of(own, "rule", "rules"), configured_mode(*config).text())};
+}
+
+// The daemon may have read other files than these, or these before they were edited.
+void check_slips(const Result<Config>& config, const Result<Status>& status,
+                 std::vector<Check>& checks) {
+  const auto add = [&](const ConfigWarning& warning, std::string_view whose) {
+    std::string cure = warning.cure + '.';
+    cure[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(cure[0])));
+    checks.push_back(
+        {"slip", kWarning, fmt::format("{}{}: {}", warning.where, whose, warning.problem), cure});
+  };
+  const std::vector<ConfigWarning> none;
+  const std::vector<ConfigWarning>& in_files = config ? config->warnings : none;
+  for (const ConfigWarning& warning : in_files) add(warning, "");
+  for (const ConfigWarning& warning : status ? status->config_warnings : none) {
+    const auto same = [&](const ConfigWarning& other) {
+      return other.problem == warning.problem && warning.where.ends_with(other.where);
+    };
+    if (std::ranges::none_of(in_files, same)) add(warning, ", as orphand last read it");
+  }
 }
 
 Check check_state(const Folder& state, const Result<Config>& config) {
@@ -136,16 +157,20 @@ Check check_daemon(const Result<Status>& status) {
 
 Check check_mode(const Status& status, WallTime now) {
   const std::string& mode = status.mode;
+  if (mode == "dry-run" && status.configured && status.configured->reaps_some()) {
+    return {"mode", kWarning, cli::describe_mode(status, now),
+            "To reap nothing, take dry_run = false out of each such rule. To reap all leaks, set "
+            "it above the first [[rule]]. Then run `orphanctl reload`."};
+  }
   if (mode == "dry-run") {
     return {"mode", kWarning, "this is a dry run, so nothing is reaped",
             "Review `orphanctl top`, then set dry_run = false and run `orphanctl reload`. If "
             "orphand was given --dry-run, restart it without."};
   }
   if (mode == "paused") {
-    return {"mode", kWarning, "paused " + cli::describe_pause(status.paused_until, now),
-            "Run `orphanctl resume`."};
+    return {"mode", kWarning, cli::describe_mode(status, now), "Run `orphanctl resume`."};
   }
-  return {"mode", kOk, mode};
+  return {"mode", kOk, cli::describe_mode(status, now)};
 }
 
 // A full ring is left out: the daemon then scans the maps, and nothing is lost.
@@ -202,15 +227,13 @@ std::vector<Check> diagnose(const Machine& machine, const Result<Config>& config
                             const Result<Status>& status, WallTime now) {
   const bool runs = static_cast<bool>(status);
   std::vector<Check> checks = {
-      check_kernel(machine, runs),
-      check_btf(machine),
-      check_lockdown(machine),
-      check_bpffs(machine, status),
-      check_privileges(machine, runs),
-      check_config(config, machine),
-      check_state(machine.state, config),
-      check_daemon(status),
+      check_kernel(machine, runs),     check_btf(machine),
+      check_lockdown(machine),         check_bpffs(machine, status),
+      check_privileges(machine, runs), check_config(config, machine),
   };
+  check_slips(config, status, checks);
+  checks.push_back(check_state(machine.state, config));
+  checks.push_back(check_daemon(status));
   if (!runs) return checks;
   checks.push_back(check_mode(*status, now));
   checks.push_back(check_events(*status));

@@ -58,8 +58,14 @@ std::string as_text(const std::vector<Check>& checks, const cli::Terminal& termi
 Result<int> doctor(const Options& options) {
   const auto status = read_reply<Status>(fetch(options, {.verb = Verb::kStatus}));
   const cli::View view = current_view();
-  const std::vector<Check> checks = diagnose(inspect_machine(options.state_dir, options.pin_dir),
-                                             load_config(options.config), status, view.now);
+  Result<Config> config = load_config(options.config);
+  // A daemon that runs may have been given another file, and says so itself if it misses this one.
+  if (config && status && std::ranges::count(config->files, options.config.path) == 0) {
+    std::erase_if(config->warnings,
+                  [&](const ConfigWarning& one) { return one.where == options.config.path; });
+  }
+  const std::vector<Check> checks =
+      diagnose(inspect_machine(options.state_dir, options.pin_dir), config, status, view.now);
   auto printed = print(options.json ? as_json(checks) : as_text(checks, view.terminal));
   if (!printed) return printed;
   return count(checks, Level::kFailure) == 0 ? 0 : 1;

@@ -7,6 +7,7 @@
 #include "exchange.h"
 #include "grammar.h"
 #include "orphan/view/advice.h"
+#include "orphan/view/mode.h"
 #include "values.h"
 
 namespace orphan::ctl {
@@ -106,13 +107,9 @@ std::string describe_losses(const Status& status) {
 
 std::string render_status(const Status& status, const cli::View& view) {
   const Terminal& terminal = view.terminal;
-  std::string mode = status.mode;
-  const Colour colour = mode == "enforce" ? Colour::kGreen : Colour::kYellow;
-  if (mode == "paused") mode += ' ' + cli::describe_pause(status.paused_until, view.now);
-  if (mode == "dry-run") mode += " (leaks are reported, not reaped)";
-
+  const Colour colour = status.mode == "enforce" ? Colour::kGreen : Colour::kYellow;
   Details details(terminal, "orphand " + status.version, colour);
-  details.add("Mode", mode, colour);
+  details.add("Mode", cli::describe_mode(status, view.now), colour);
   details.add("Policy", status.policy);
   details.add("Started", moment(status.started_at, view.now));
   details.add("PID", std::to_string(status.pid));
@@ -136,6 +133,9 @@ std::string render_status(const Status& status, const cli::View& view) {
     details.add("History", cli::count_of(errors, "failed write", "failed writes"), Colour::kRed);
   }
   details.add("Reload", status.reload_error.value_or(""), Colour::kRed);
+  for (const ConfigWarning& warning : status.config_warnings) {
+    details.add("Warning", warning.text(), Colour::kYellow);
+  }
   for (const auto& [name, feature] : status.features) {
     const std::string& state = feature.state;
     const std::string& detail = feature.detail;

@@ -21,7 +21,16 @@ Result<> assign(T& target, Result<T> result) {
   return {};
 }
 
+void log_change(const ConfiguredMode& before, const ConfiguredMode& after) {
+  const std::string change = describe_change(before, after);
+  if (!change.empty()) log::warning("{}", change);
+}
+
 }  // namespace
+
+void log_warnings(const Config& config) {
+  for (const ConfigWarning& warning : config.warnings) log::warning("{}", warning.text());
+}
 
 Daemon::Daemon(Options options, Config config)
     : options_(std::move(options)), config_(std::make_shared<Config>(std::move(config))) {}
@@ -32,7 +41,7 @@ Result<> Daemon::start() {
   if (auto step = start_reaping(); !step) return step;
   if (auto step = start_serving(); !step) return step;
   log::info("version {} is tracking on Linux {}: mode {}, policy {}{}", ORPHAND_VERSION,
-            kernel_release(), mode(), policy_name(config_->defaults.policy),
+            kernel_release(), describe_mode(), policy_name(config_->defaults.policy),
             tracker_->resumed() ? ", with the lineage that was pinned" : "");
   return {};
 }
@@ -78,6 +87,10 @@ Result<> Daemon::start_reaping() {
   FactReader& finder = finder_.emplace(inspector, adapters_->locator());
   VerdictNotes& notes = notes_.emplace(table);
 
+  if (const bool was_dry = tracker_->state().dry_run != 0;
+      tracker_->resumed() && was_dry != config_->defaults.dry_run) {
+    log_change({was_dry, {}}, configured_mode(*config_));
+  }
   note_mode();
   WatchTable& watches = watches_.emplace(*tracker_);
   KernelSource& processes = processes_.emplace(table, inspector, finder);
@@ -173,11 +186,13 @@ Result<> Daemon::reload() {
     if (next->max_processes != config_->max_processes) {
       log::warning("max_processes changes only when the daemon starts after orphand --unpin");
     }
+    log_warnings(*next);
+    log_change(configured_mode(*config_), configured_mode(*next));
     reaper_->reconfigured(std::exchange(config_, next));
     note_mode();
     apply_config();
     reload_error_.reset();
-    log::info("reloaded the configuration: mode {}, policy {}", mode(),
+    log::info("reloaded the configuration: mode {}, policy {}", describe_mode(),
               policy_name(config_->defaults.policy));
   } else {
     reload_error_ = result.error().message;
@@ -217,6 +232,11 @@ std::string Daemon::mode() const {
   return restraints_->pause.active() ? "paused" : config_->defaults.dry_run ? "dry-run" : "enforce";
 }
 
+std::string Daemon::describe_mode() const {
+  return (restraints_->pause.active() ? "paused, and then " : "") +
+         configured_mode(*config_).text();
+}
+
 // All but the counts, which take a scan of the table.
 Status Daemon::status(std::optional<uid_t> user) const {
   tracker_->count_skipped_runs();
@@ -228,6 +248,8 @@ Status Daemon::status(std::optional<uid_t> user) const {
   status.policy = policy_name(config_->defaults.policy);
   status.mode = mode();
   status.paused_until = restraints_->pause.until();
+  status.configured = configured_mode(*config_);
+  status.config_warnings = config_->warnings;
   status.totals = metrics_.totals(user);
   for (const Feature& feature : adapters_->features()) status.features[feature.name] = feature;
   status.pinned = tracker_->pins() != nullptr;

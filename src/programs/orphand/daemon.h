@@ -24,6 +24,9 @@
 
 namespace orphan {
 
+// One line for each likely slip.
+void log_warnings(const Config& config);
+
 class Daemon {
  public:
   Daemon(Options options, Config config);
@@ -44,6 +47,7 @@ class Daemon {
   void answer_doorbell(std::span<const ProcessId> ids);
   void take_up(const Process& unfinished);
   std::string mode() const;
+  std::string describe_mode() const;
   Status status(std::optional<uid_t> user) const;
 
   const Options options_;

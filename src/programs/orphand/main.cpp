@@ -19,12 +19,14 @@ constexpr int kNiceness = -10;
 Result<> check_config(const ConfigSource& source) {
   const Result<Config> config = load_config(source);
   if (!config) return config.error();
+  log_warnings(*config);
   const auto own = std::count_if(config->rules.begin(), config->rules.end(),
                                  [](const Rule& rule) { return !rule.builtin; });
   const std::string files = fmt::format("{}", fmt::join(config->files, ", "));
   fmt::print("The configuration is valid: {}; {} of your rules and {} built-in.\n",
              files.empty() ? "no file, so the defaults" : printable(files), own,
              config->rules.size() - own);
+  fmt::print("Mode: {}\n", configured_mode(*config).text());
   return {};
 }
 
@@ -41,6 +43,7 @@ Result<> unpin(const std::string& pin_dir) {
 Result<> serve(const Options& options) {
   Result<Config> config = load_config(options.config);
   if (!config) return config.error();
+  log_warnings(*config);
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   if (::getpriority(PRIO_PROCESS, 0) == 0) ::setpriority(PRIO_PROCESS, 0, kNiceness);
