@@ -1,77 +1,17 @@
 #include "orphan/view/advice.h"
 
 #include <fmt/format.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <set>
 
-#include "orphan/model/json.h"
 #include "orphan/model/reason.h"
-#include "orphan/rules/glob.h"
 #include "orphan/rules/rules.h"
 #include "orphan/view/wording.h"
+#include "rule_text.h"
 
 namespace orphan::cli {
 namespace {
-
-// A pattern for this name as the daemon has it, which a reply may not give in full.
-std::string pattern_for(const std::string& name, bool cut = false) {
-  std::string pattern = escape_glob(name);
-  // An invalid byte was replaced, a secret was masked, or a module's name has a slash.
-  for (const std::string_view lost : {"\xef\xbf\xbd", R"(\*\*\*)", "/"}) {
-    for (size_t at = 0; (at = pattern.find(lost, at)) != std::string::npos;) {
-      pattern.replace(at, lost.size(), "*");
-    }
-  }
-  return cut ? pattern + '*' : pattern;
-}
-
-std::string program_pattern(const Who& who) {
-  const std::string name = program_name(who.command);
-  if (name.empty()) return "";
-  std::string pattern = pattern_for(name, who.command_cut && who.command.back().ends_with(name));
-  return pattern.find_first_not_of('*') == std::string::npos ? "" : pattern;
-}
-
-// The escapes of a JSON string are valid in TOML too.
-std::string assignment(std::string_view key, std::string_view value) {
-  return fmt::format("{} = {}\n", key, json_text(value));
-}
-
-// Rules must have different names, so what is dropped from one goes into a checksum.
-std::string rule_name(const std::string& wanted) {
-  constexpr std::string_view kPlain =
-      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
-  std::string name = wanted.substr(0, 60);
-  std::erase_if(name, [&](char c) { return kPlain.find(c) == std::string_view::npos; });
-  if (name == wanted) return name;
-  const auto* bytes = reinterpret_cast<const Bytef*>(wanted.data());
-  return fmt::format("{}-{:08x}", name, ::crc32_z(0, bytes, wanted.size()));
-}
-
-// Empty if too little is known: a rule must not be wider than the case that prompted it.
-std::string write_rule(const Finding& finding, std::string_view verb, const std::string& effect) {
-  const std::string root = finding.root.redacted ? "" : program_pattern(finding.root.who);
-  const std::string program = finding.object ? "" : program_pattern(finding.who);
-  const bool keeps = verb == "keep";
-  if (finding.object ? root.empty() : program.empty() || (root.empty() && !keeps)) return "";
-
-  std::string name = fmt::format("{}-{}", verb, program.empty() ? "containers" : program);
-  std::string keys;
-  if (!root.empty()) {
-    name += "-of-" + root;
-    keys += assignment("root_program", root);
-  }
-  if (!program.empty()) keys += assignment("program", program);
-  // A program's name must not reach into other tenants' pods to have it killed there.
-  const std::string& pod_namespace = workload_of(finding).pod_namespace;
-  if (!keeps && !pod_namespace.empty()) {
-    name += "-in-" + pod_namespace;
-    keys += assignment("namespace", pattern_for(pod_namespace));
-  }
-  return "[[rule]]\n" + assignment("name", rule_name(name)) + keys + effect;
-}
 
 // What stands in the way, where that is not something that a new rule can change.
 std::string obstacle(Reason reason, const Finding& finding) {
@@ -97,10 +37,14 @@ std::string obstacle(Reason reason, const Finding& finding) {
           "A keep rule wins over all others. Remove or narrow \"{}\", or if it is "
           "built in, add that name to disable_rules.",
           finding.rule);
+    case Reason::kAttached:
+      return finding.object ? "It can be removed once no container is on it."
+                            : "It stays for the sake of another process. Ask `orphanctl why` about "
+                              "that one, whose verdict decides.";
     case Reason::kDryRun:
       return "To reap leaks like it, turn off dry_run (or --dry-run), in a rule or for all.";
     case Reason::kReport:
-      if (finding.object) return "";
+      if (finding.rule.empty()) return "";
       return fmt::format("To reap leaks like it, take action = \"report\" out of the rule \"{}\".",
                          finding.rule);
     case Reason::kPaused:
@@ -116,57 +60,120 @@ std::string obstacle(Reason reason, const Finding& finding) {
   }
 }
 
+RuleTarget target_of(const Finding& finding, bool from_history) {
+  RuleTarget target{.root = finding.root.redacted ? nullptr : &finding.root.who,
+                    .programs = {},
+                    .user = finding.who.uid,
+                    .pod_namespace = workload_of(finding).pod_namespace,
+                    .from_history = from_history};
+  if (!finding.object) target.programs = {&finding.who};
+  return target;
+}
+
+void add_note(Advice& advice, std::string text) {
+  if (!text.empty()) advice.notes.push_back(std::move(text));
+}
+
+void offer_keeping(Advice& advice, const Finding& finding, const RuleTarget& target) {
+  advice.purpose = "To spare it from now on";
+  advice.rule = write_keep_rule(target);
+  if (!finding.object) return;
+  add_note(advice, "To spare one like it, create it with the label orphand.keep.");
+  advice.purpose = "To spare all that this root leaves, processes included";
+}
+
+void offer_removal(Advice& advice, const Finding& finding, const RuleTarget& target) {
+  const bool any_exit = !finding.root.ending.failed();
+  advice.purpose = fmt::format("To remove it whenever this root {}", any_exit ? "ends" : "fails");
+  advice.rule = write_reap_rule(
+      target, any_exit ? "always-remove" : "remove",
+      (any_exit ? assignment("on", {"any-exit"}) : "") + assignment("containers", {"remove"}));
+}
+
+// A verdict gives the first mark that holds. The later ones that only say how a process was
+// launched often hold too: `nohup x &` has two.
+std::vector<std::string> marks_to_ignore(Reason reason, bool succeeded) {
+  std::vector<std::string> marks;
+  if (succeeded) marks.emplace_back(reason_name(Reason::kRootSucceeded));
+  if (reason != Reason::kRootSucceeded) marks.emplace_back(reason_name(reason));
+  for (const Reason later :
+       {Reason::kNohup, Reason::kOwnSession, Reason::kShellJob, Reason::kBackgroundJob}) {
+    if (later > reason || reason == Reason::kRootSucceeded) marks.emplace_back(reason_name(later));
+  }
+  return marks;
+}
+
+void offer_reaping(Advice& advice, const Answer& answer, Policy policy) {
+  const Finding& finding = answer.process;
+  RuleTarget target = target_of(finding, answer.from_history);
+  // A subtree is spared for the mark of its top, and is judged no further.
+  auto above = answer.ancestors.rbegin();
+  for (; above != answer.ancestors.rend() && above->who.id != finding.root.who.id; ++above) {
+    if (above->ended() || above->reason != finding.reason_text()) continue;
+    target.programs.insert(target.programs.begin(), &above->who);
+  }
+  const bool succeeded = !finding.root.ending.failed();
+  std::string effect = assignment("ignore_marks", marks_to_ignore(finding.reason, succeeded));
+  // `careful` disregards ignore_marks.
+  if (policy == Policy::kCareful) effect += assignment("policy", {"standard"});
+  advice.rule = write_reap_rule(target, succeeded ? "always-reap" : "reap", effect);
+  if (advice.rule.empty()) {
+    return add_note(advice,
+                    "To have it reaped next time, start its launcher with `orphanctl run --`.");
+  }
+  advice.purpose = fmt::format("To reap it{} whenever this root {} and it is not in use",
+                               target.programs.size() > 1 ? ", with its spared ancestors," : "",
+                               succeeded ? "ends" : "fails");
+}
+
 }  // namespace
 
-Advice advise(const Finding& finding, bool from_history) {
+Advice advise(const Answer& answer, Policy policy) {
+  const Finding& finding = answer.process;
   Advice advice;
-  const auto note = [&](std::string text) {
-    if (!text.empty()) advice.notes.push_back(std::move(text));
-  };
-  if (finding.zombie) note(std::string(kZombieCure));
-  if (finding.state == State::kStuck && !finding.object) note(std::string(kStuckCure));
+  if (finding.zombie) add_note(advice, std::string(kZombieCure));
+  if (finding.state == State::kStuck && !finding.object) add_note(advice, std::string(kStuckCure));
   if (!finding.newer.reason.empty()) return advice;
   const Reason reason = finding.reason;
-  note(obstacle(reason, finding));
+  add_note(advice, obstacle(reason, finding));
   if (always_respected(reason) || reason == Reason::kByHand) return advice;
 
-  const bool only_listed = finding.object && reason == Reason::kReport;
-  const bool wants_reaping = spares(reason) || only_listed;
-  const std::string target =
+  const std::string name =
       finding.object ? finding.object->id.substr(0, 12) : std::to_string(finding.who.pid);
-  if (!from_history && (spares(reason) || only_reports(reason) || finding.activity)) {
-    note(fmt::format("To {} it now: orphanctl reap {}", finding.object ? "remove" : "end", target));
+  if (!answer.from_history && (spares(reason) || only_reports(reason) || finding.activity)) {
+    add_note(advice, fmt::format("To {} it now: orphanctl reap {}",
+                                 finding.object ? "remove" : "end", name));
   }
-  if (!from_history && reason == Reason::kNone && !finding.object) {
-    note("To spare this one: orphanctl keep " + target);
+  if (!answer.from_history && reason == Reason::kNone && !finding.object) {
+    add_note(advice, "To spare this one: orphanctl keep " + name);
   }
 
-  if (!wants_reaping) {
-    advice.purpose = "To spare it from now on";
-    advice.rule = write_rule(finding, "keep", assignment("action", "keep"));
-    return advice;
-  }
-  const bool any_exit = reason == Reason::kRootSucceeded;
-  const std::string_view verb = finding.object ? "remove" : "reap";
-  advice.purpose = fmt::format("To {} it whenever this root {}", verb, any_exit ? "ends" : "fails");
-  advice.rule = write_rule(finding, any_exit ? fmt::format("always-{}", verb) : std::string(verb),
-                           (any_exit ? assignment("on", "any-exit") : "") +
-                               (finding.object ? assignment("containers", "remove")
-                                               : assignment("policy", "everything")));
-  if (advice.rule.empty()) {
-    note("To have it reaped next time, start its launcher with `orphanctl run --`.");
-  } else if (!finding.rule.empty() && !finding.object) {
-    note(fmt::format("If \"{}\" sets a policy, a new rule must come before it.", finding.rule));
+  const bool only_listed = finding.object && reason == Reason::kReport;
+  if (reason == Reason::kAttached || (only_listed && !finding.rule.empty())) return advice;
+  if (!spares(reason) && !only_listed) {
+    offer_keeping(advice, finding, target_of(finding, answer.from_history));
+  } else if (finding.object) {
+    offer_removal(advice, finding, target_of(finding, answer.from_history));
+  } else if (finding.root.ended()) {
+    offer_reaping(advice, answer, policy);
   }
   return advice;
 }
 
 Advice advise(const Leaker& leaker) {
-  Finding typical = leaker.example;
-  typical.zombie = false;
-  if (!typical.object) typical.reason = Reason::kLeak;
-  Advice advice = advise(typical, true);
-  if (!typical.object) {
+  const Finding& example = leaker.example;
+  if (example.object && example.reason == Reason::kReport) {
+    return advise(Answer{example, {}, true}, Policy::kStandard);
+  }
+  Advice advice;
+  // The last row of a full table stands for many programs.
+  if (leaker.program == "(other)") return advice;
+  // A row counts the leaks of every user and pod.
+  RuleTarget target = target_of(example, true);
+  target.user.reset();
+  target.pod_namespace.clear();
+  offer_keeping(advice, example, target);
+  if (!example.object) {
     advice.purpose = fmt::format("If {} is meant to outlive {}", leaker.program,
                                  leaker.root.empty() ? "its root" : leaker.root);
   }

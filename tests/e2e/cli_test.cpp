@@ -106,7 +106,7 @@ TEST_F(Cli, TheRuleFromWhyReapsWhatWasSpared) {
   daemon.start();
   expect_spared(leak("agent", "", "setsid"), "own-session");
   paste(ctl("why --rule " + pid_of("agent")));
-  expect_reaped(leak("agent", "", "setsid"), "everything");
+  expect_reaped(leak("agent", "", "setsid"), "leak");
   expect_spared(leak("other", "", "setsid"), "own-session");
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "orphan/model/policy.h"
 #include "orphan/protocol/replies.h"
 #include "orphan/view/terminal.h"
 
@@ -16,7 +17,8 @@ struct Advice {
   std::string rule;                // TOML that is safe to print. Empty if no rule would help.
 };
 
-Advice advise(const Finding& finding, bool from_history);
+// The rule is for this user, root and program. `policy` is the top-level one.
+Advice advise(const Answer& answer, Policy policy);
 
 // The notes, and the rule with where to put it.
 std::string render_advice(const Advice& advice, const Terminal& terminal);
@@ -24,7 +26,7 @@ std::string render_advice(const Advice& advice, const Terminal& terminal);
 // The rules alone, each once, as the text of a file for conf.d.
 std::string render_rules(std::span<const Advice> advice);
 
-// For the next leak of the same program under the same root.
+// For the next leak of the same program under the same root, whoever runs it.
 Advice advise(const Leaker& leaker);
 
 }  // namespace orphan::cli

@@ -190,7 +190,7 @@ std::string render_tree(std::span<const Relative> processes, const cli::View& vi
   return out;
 }
 
-std::string render_answer(const Answer& answer, const cli::View& view) {
+std::string render_answer(const Answer& answer, const cli::Advice& advice, const cli::View& view) {
   const Terminal& terminal = view.terminal;
   const Finding& finding = answer.process;
   const Colour colour = cli::state_colour(finding.state_text());
@@ -226,8 +226,8 @@ std::string render_answer(const Answer& answer, const cli::View& view) {
   }
   if (answer.from_history) details.add("Source", "the history");
   const std::string out = details.text + lineage(answer, terminal);
-  const std::string advice = render_advice(cli::advise(finding, answer.from_history), terminal);
-  return advice.empty() ? out : out + '\n' + advice;
+  const std::string cure = render_advice(advice, terminal);
+  return cure.empty() ? out : out + '\n' + cure;
 }
 
 Result<int> status(const Options& options) {
@@ -241,14 +241,24 @@ Result<int> tree(const Options& options) {
   return ask_and_print<TreeReply>(options, Verb::kTree, render);
 }
 
+// Only the advice on a mark depends on it.
+Policy policy_behind(const WhyReply& reply, const Options& options) {
+  const auto marked = [](const Answer& answer) { return sign_of_intent(answer.process.reason); };
+  if (std::ranges::none_of(reply.items, marked)) return Policy::kStandard;
+  const auto status = read_reply<Status>(fetch(options, {.verb = Verb::kStatus}));
+  return status && status->policy == policy_name(Policy::kCareful) ? Policy::kCareful
+                                                                   : Policy::kStandard;
+}
+
 Result<int> why(const Options& options) {
   const auto render = [&](const WhyReply& reply, const cli::View& view) -> Result<std::string> {
     if (reply.items.empty()) return Error{"orphand knows of no such process"};
     std::string out;
     std::vector<cli::Advice> advice;
+    const Policy policy = policy_behind(reply, options);
     for (const Answer& answer : reply.items) {
-      out.append(out.empty() ? "" : "\n").append(render_answer(answer, view));
-      advice.push_back(cli::advise(answer.process, answer.from_history));
+      advice.push_back(cli::advise(answer, policy));
+      out.append(out.empty() ? "" : "\n").append(render_answer(answer, advice.back(), view));
     }
     if (!options.rules_only) return out;
     std::string rules = cli::render_rules(advice);
