@@ -65,6 +65,14 @@ Cell root_cell(R record, V view) {
       " (" + describe_ending(record.root) + ')'};
 }
 
+// A narrow terminal gets the time or the day, as in ps(1), which leaves room for the command.
+Cell time_cell(R record, V view) {
+  constexpr size_t kWide = 100;
+  const bool narrow = view.terminal.interactive() && view.terminal.columns < kWide;
+  const bool recent = view.now - record.time < std::chrono::hours(24);
+  return {describe_time(record.time, !narrow ? "%b %d %T" : recent ? "%T" : "%b %d")};
+}
+
 Cell state_cell(R record, V /*view*/) {
   if (record.zombie) return {record.state_text(), " (zombie)", Colour::kYellow};
   return {describe_state(record), "", state_colour(record.state_text())};
@@ -73,9 +81,7 @@ Cell state_cell(R record, V /*view*/) {
 std::string render_records(Records records, const View& view, bool history) {
   std::vector<Field<Record>> fields;
   const auto add = [&](Column column, Cell (*cell)(R, V)) { fields.push_back({column, cell}); };
-  if (history) {
-    add({"TIME"}, [](R r, V) { return Cell{describe_time(r.time, "%b %d %T")}; });
-  }
+  if (history) add({"TIME"}, time_cell);
   if (any(records, [](R r) { return !r.node.empty(); })) {
     add({.heading = "NODE", .least_width = 10}, [](R r, V) { return Cell{r.node}; });
   }
@@ -97,7 +103,7 @@ std::string render_records(Records records, const View& view, bool history) {
   }
   add({.heading = "RSS", .right_aligned = true, .expendable = 2},
       [](R r, V) { return Cell{r.object ? "" : format_bytes(r.rss_bytes)}; });
-  add({.heading = "COMMAND", .least_width = 10},
+  add({.heading = "COMMAND", .least_width = 10, .main = true},
       [](R r, V v) { return Cell{describe_leftover(r, v.terminal.interactive())}; });
   add({.heading = "ROOT", .least_width = 16}, root_cell);
   add({"STATE"}, state_cell);
@@ -120,7 +126,8 @@ std::string render_top(std::span<const Received<Leaker>> leakers, const View& vi
   if (any(leakers, [](L l) { return !l.node.empty(); })) {
     add({.heading = "NODE", .least_width = 10}, [](L l, V) { return Cell{l.node}; });
   }
-  add({.heading = "PROGRAM", .least_width = 12}, [](L l, V) { return Cell{l.program}; });
+  add({.heading = "PROGRAM", .least_width = 12, .main = true},
+      [](L l, V) { return Cell{l.program}; });
   add({.heading = "ROOT", .least_width = 12}, [](L l, V) { return Cell{l.root}; });
   add({"REAPED", true}, [](L l, V) { return Cell{std::to_string(l.reaped)}; });
   add({"WOULD-REAP", true}, [](L l, V) { return Cell{std::to_string(l.would_reap)}; });

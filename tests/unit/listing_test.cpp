@@ -121,6 +121,24 @@ TEST(Listing, FitsEveryWidthAndKeepsTheEnding) {
   }
 }
 
+TEST(Listing, AtEightyColumnsTheCommandHasTheRoom) {
+  Record record = record_of(sample_finding(1, State::kWouldReap));
+  record.who.pid = 1'234'567;
+  record.who.command = {"/usr/bin/node", "server.js", "--port", "3000", "--inspect", "--watch"};
+  record.root.who.command = {"npm", "run", "integration-tests", "--", "--verbose"};
+  const std::vector<Record> records{record};
+  View view = view_of({.columns = 80, .unicode = true});
+  for (const std::string& table :
+       {render_list(select(records), view), render_history(select(records), view)}) {
+    for (const char* part : {"node server.js --port", "npm", "(exit 1)", "would-reap", "1234567"}) {
+      EXPECT_NE(table.find(part), std::string::npos) << part << '\n' << table;
+    }
+  }
+  view.now += 48h;
+  const std::string day = describe_time(record.time, "%b %d");
+  EXPECT_NE(render_history(select(records), view).find(day + "  1234567"), std::string::npos);
+}
+
 TEST(Listing, OnATerminalAScriptGoesByItsOwnName) {
   Record record = record_of(sample_finding(1));
   record.root.who.command = {"/bin/sh", "./ci/deploy.sh", "prod"};
