@@ -7,6 +7,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "orphan/judge/crossplane.h"
 #include "orphan/model/describe.h"
 #include "orphan/reaper/removal_gate.h"
 
@@ -204,8 +205,14 @@ void TrackedObject::give_verdict(ObjectVerdict verdict) {
 void TrackedObject::announce_verdict() {
   const Reason reason = request_.reason();
   if (request_.announced != 0 || !details_ || reason == Reason::kNone || reaps(reason)) return;
-  if (auto verdict = protection(*details_); verdict && only_reports(reason)) {
-    give_verdict(std::move(*verdict));
+  if (only_reports(reason)) {
+    auto verdict = protection(*details_);
+    if (!verdict && reason != Reason::kReport) {
+      const std::vector<Process> lineage = around_.kernel.lineage(request_.client);
+      verdict = left_by_crossplane(*around_.config, origin(lineage),
+                                   index_of(request_.root, lineage), *details_);
+    }
+    if (verdict) give_verdict(std::move(*verdict));
   }
   request_.announced = 1;
   around_.kernel.save(request_);

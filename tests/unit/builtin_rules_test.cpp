@@ -255,18 +255,22 @@ TEST(BuiltinRules, OnlyAnInterruptedCrossplaneRenderLosesItsContainers) {
   };
   for (const char* render : {
            "crossplane render xr.yaml composition.yaml functions.yaml",
-           "/usr/local/bin/crossplane beta render xr.yaml c.yaml f.yaml",
+           "/usr/local/bin/crossplane composition render xr.yaml c.yaml f.yaml",
            "./crossplane --verbose render xr.yaml c.yaml f.yaml",
-           "crossplane --verbose beta render xr.yaml c.yaml f.yaml",
-           "crossplane beta --verbose render xr.yaml c.yaml f.yaml",
+           "crossplane --verbose operation render o.yaml f.yaml",
+           "crossplane composition --verbose render xr.yaml c.yaml f.yaml",
+           "crossplane operation render o.yaml f.yaml",
+           "crossplane alpha render op o.yaml f.yaml",
        }) {
     EXPECT_TRUE(removes(render, exited(130))) << render;
     EXPECT_TRUE(removes(render, killed(SIGKILL))) << render;
     EXPECT_FALSE(removes(render, exited(1))) << render;
     EXPECT_FALSE(removes(render, exited(0))) << render;
   }
-  for (const char* other : {"crossplane beta trace render x", "crossplane xpkg build -f render",
-                            "docker run -d crossplane render x"}) {
+  for (const char* other :
+       {"crossplane beta trace render x", "crossplane beta render x",
+        "crossplane composition generate render x", "crossplane xpkg build -f render",
+        "docker run -d crossplane render x"}) {
     EXPECT_FALSE(removes(other, killed(SIGINT))) << other;
   }
 }

@@ -27,15 +27,16 @@ void refuse(httplib::Response& response, int status, std::string_view message) {
 
 std::string describe(const std::string& id, const MockEngine::Object& object) {
   const std::string labels =
-      object.label.empty() ? "null" : fmt::format(R"({{"{}":""}})", object.label);
+      object.label.empty() ? "null"
+                           : fmt::format(R"({{"{}":"{}"}})", object.label, object.label_value);
   const std::string head =
       fmt::format(R"("Id":"{}","Created":"{}")", id, format_time(object.created));
   if (object.is_network) {
     return fmt::format(R"({{{},"Name":"{}","Labels":{}}})", head, object.name, labels);
   }
-  return fmt::format(R"({{{},"Name":"/{}","Config":{{"Image":"busybox","Labels":{}}},)"
+  return fmt::format(R"({{{},"Name":"/{}","Config":{{"Image":"{}","Labels":{}}},)"
                      R"("HostConfig":{{"RestartPolicy":{{"Name":"{}"}}}}}})",
-                     head, object.name, labels, object.restart_policy);
+                     head, object.name, object.image, labels, object.restart_policy);
 }
 
 }  // namespace

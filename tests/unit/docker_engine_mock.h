@@ -29,6 +29,8 @@ class MockEngine {
     std::string label = {};
     bool running = true;
     WallTime created = std::chrono::system_clock::now();
+    std::string label_value = {};
+    std::string image = "busybox";
   };
 
   MockEngine();

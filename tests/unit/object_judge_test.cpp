@@ -37,7 +37,7 @@ TEST(ObjectJudge, ARuleRemovesAfterAFailure) {
 }
 
 TEST(ObjectJudge, CrossplaneIsCleanedUpOnlyAfterASignal) {
-  for (const char* line : {"crossplane render a b", "/bin/crossplane beta render a b"}) {
+  for (const char* line : {"crossplane render a b", "/bin/crossplane operation render a b"}) {
     EXPECT_EQ(outcome({ended(running(1, line), 130 << 8)}), "leak 1");
     EXPECT_EQ(outcome({ended(running(1, line), SIGKILL)}), "leak 1");
     EXPECT_EQ(outcome({ended(running(1, line), kExit1)}), "report 1");

@@ -28,6 +28,8 @@ struct ObjectDetails {
   bool keep_label = false;
   std::string restart_policy = {};      // Empty if it has none.
   std::vector<std::string> users = {};  // The containers on a network.
+  bool is_network = false;
+  std::string crossplane_cleanup = {};  // The value of that label; empty if it has none.
 };
 
 struct ObjectVerdict {
