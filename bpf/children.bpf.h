@@ -1,47 +1,43 @@
-// Lists the children of a process that has more than its record has hints for, so that the daemon
-// need not scan the table. The kernel's own list is read without its lock and lacks the children
-// that have ended, so the daemon takes this as more hints and checks them.
+// Links each record to its children, so that the daemon finds a session without a scan. The first
+// few are named in the record, and the others in a trie. `refs` says how many there are, so a link
+// that is missing only costs the daemon a scan.
 #pragma once
 
-#include "table.bpf.h"
+#include "processes.bpf.h"
 
-enum { CHILD_LISTS = 256 };
+#include <bpf/bpf_endian.h>
 
 struct {
-  __uint(type, BPF_MAP_TYPE_LRU_HASH);
-  __uint(max_entries, CHILD_LISTS);
-  __type(key, __u64);
-  __type(value, struct orphan_child_list);
-} child_lists SEC(".maps");
+  __uint(type, BPF_MAP_TYPE_LPM_TRIE);
+  __uint(map_flags, BPF_F_NO_PREALLOC);
+  __uint(max_entries, 1);
+  __type(key, struct orphan_link);
+  __type(value, __u8);
+} children SEC(".maps");
 
-static const struct orphan_child_list no_children = {};
-
-__noinline __u64 child_at(__u64 node) {
-  struct task_struct* task = NULL;
-  return id_at((void*)node - __builtin_preserve_field_info(task->sibling, BPF_FIELD_BYTE_OFFSET));
+__noinline int set_link(__u64 parent, __u64 child, __u32 present) {
+  const struct orphan_link link = {2 * 64, parent, bpf_cpu_to_be64(child)};
+  const __u8 nothing = 0;
+  return present ? bpf_map_update_elem(&children, &link, &nothing, BPF_ANY)
+                 : bpf_map_delete_elem(&children, &link);
 }
 
-__noinline int list_children(__u64 id, __u64 task_address) {
-  bpf_map_update_elem(&child_lists, &id, &no_children, BPF_ANY);
-  struct orphan_child_list* list = bpf_map_lookup_elem(&child_lists, &id);
-  if (!list) return 0;
-  struct task_struct* task = (void*)task_address;
-  struct list_head* head = &task->children;
-  struct list_head* node = head;
-#pragma nounroll
-  for (int i = 0; i < ORPHAN_LISTED_CHILDREN; i++) {
-    node = BPF_CORE_READ(node, next);
-    if (node == head) break;
-    list->ids[i] = child_at((__u64)node);
-  }
-  return 1;
-}
-
-// Whether the hints name every child, or the children are too many to list.
-static __always_inline bool needs_no_list(const struct orphan_process* process) {
-  __u32 hints = 0;
+// Threads that fork at once can overwrite each other's hint.
+static __always_inline bool replace_hint(struct orphan_process* parent, __u64 old, __u64 new) {
 #pragma unroll
-  for (int i = 0; i < ORPHAN_CHILD_HINTS; i++) hints += process->child_hints[i] != 0;
-  const __u32 children = (process->refs & (ORPHAN_ALIVE - 1)) - process->holds;
-  return children <= hints || children > ORPHAN_LISTED_CHILDREN;
+  for (int i = 0; i < ORPHAN_CHILD_HINTS; i++) {
+    if (parent->child_hints[i] != old) continue;
+    parent->child_hints[i] = new;
+    return true;
+  }
+  return false;
+}
+
+static __always_inline void link_child(struct orphan_process* parent, __u64 child) {
+  if (!replace_hint(parent, 0, child)) set_link(parent->id, child, true);
+}
+
+// `parent` is the record of `id`, if that is still there.
+static __always_inline void unlink_child(struct orphan_process* parent, __u64 id, __u64 child) {
+  if (!parent || !replace_hint(parent, child, 0)) set_link(id, child, false);
 }

@@ -2,7 +2,6 @@
 // undo what the other programs wrote meanwhile, so the daemon runs this program instead.
 #pragma once
 
-#include "children.bpf.h"
 #include "inspect.bpf.h"
 
 static __always_inline int locate_caller(struct orphan_slot* slot) {
@@ -21,6 +20,7 @@ static __always_inline int condemn(struct orphan_process* process, __u64 id, __u
   struct task_struct* task = leader_of(process->handle);
   if (process->keep || presence(id, process->handle) != ORPHAN_RUNNING) return 0;
   if ((__u8)BPF_CORE_READ(task, self_exec_id) != exec_count) return 0;
+  process->stopped &= ~ORPHAN_AWAITED;  // Thousands that die of one round would each ring.
   if (process->signalled_ns && process->verdict == verdict) return 1;
   process->verdict = verdict;
   process->signalled_ns = bpf_ktime_get_boot_ns();
@@ -45,6 +45,15 @@ static __always_inline int bury(struct orphan_process* process, __u64 id) {
   process->end_ns = bpf_ktime_get_boot_ns();
   release(id, ORPHAN_ALIVE, 0);
   return 1;
+}
+
+// Either the exit program sees the mark, or this sees that the process is ending.
+static __always_inline int await_end(struct orphan_process* process, __u64 id) {
+  __u32 nothing = 0;
+  KEEP_HERE(nothing);
+  process->stopped |= ORPHAN_AWAITED;
+  ATOMIC_ADD(process->holds, nothing);  // As a memory barrier.
+  return presence(id, process->handle) == ORPHAN_RUNNING;
 }
 
 // If only the keep had spared it, its root is judged again, as if it had just been learnt of.
@@ -85,7 +94,7 @@ int control(struct orphan_call* call) {
       process->delivered = 0;
       break;
     case ORPHAN_OP_SET_STOPPED:
-      process->stopped = value;
+      process->stopped = value ? ORPHAN_STOPPED : 0;
       done = presence(id, process->handle) == ORPHAN_RUNNING;
       break;
     case ORPHAN_OP_KEEP:
@@ -107,8 +116,9 @@ int control(struct orphan_call* call) {
     case ORPHAN_OP_SET_COMMAND:
       done = set_command(process, slot, value);
       break;
-    case ORPHAN_OP_LIST_CHILDREN:
-      return list_children(id, (__u64)leader_of(process->handle));
+    case ORPHAN_OP_AWAIT:
+      done = await_end(process, id);
+      break;
     case ORPHAN_OP_COLLECT:
       return !release(id, 0, 0);
     case ORPHAN_OP_BURY:

@@ -137,8 +137,8 @@ __noinline int read_message(struct connection* connection, __u64 message, __u64 
 static __always_inline bool open_request(struct connection* connection, __u64 engine_end) {
   struct orphan_docker_request* request = &connection->request;
   struct orphan_docker_state* shared = get_state();
-  struct orphan_process* client = bpf_map_lookup_elem(&processes, &request->client);
-  if (!shared || !client || client->id != request->client) return false;
+  struct orphan_process* client = find(request->client);
+  if (!shared || !client) return false;
   request->key = (mix(engine_end) + request->asked_ns) | 1;
   request->uid = bpf_get_current_task_btf()->real_cred->uid.val;
   ATOMIC_ADD(client->refs, 1);

@@ -62,7 +62,7 @@ __noinline int adopt(__u64 task_address) {
   struct orphan_process* parent = find(id_at(foster));
   if (parent && parent->end_ns) parent = NULL;
   struct orphan_process* process =
-      insert(shared, id, &blank, parent, BPF_CORE_READ(task, real_cred, uid.val));
+      insert(shared, id, &blank, parent, BPF_CORE_READ(task, real_cred, uid.val), false);
   if (!process) return 0;
 
   struct pid* pid = BPF_CORE_READ(task, group_leader, thread_pid);
@@ -118,7 +118,7 @@ int BPF_PROG(orphand_fork, struct task_struct* creator, struct task_struct* chil
   if (missed_exec || parent->flags & ORPHAN_UNDESCRIBED) describe_current(parent);
 
   const __u64 id = make_id(child->start_boottime, child->tgid);
-  struct orphan_process* process = insert(shared, id, parent, parent, caller.uid);
+  struct orphan_process* process = insert(shared, id, parent, parent, caller.uid, true);
   if (!process) return 0;
   note_pids(process, pid, pid->level, shared->level);
   process->start_ns = child->start_boottime;
@@ -168,9 +168,14 @@ int BPF_PROG(orphand_exec, struct task_struct* task) {
 static __always_inline void end_current(struct orphan_state* shared, __u64 id) {
   struct orphan_process* process = find(id);
   if (!process || process->end_ns) return;
+  if (process->verdict >= ORPHAN_FIRST_REPORTED && process->verdict <= ORPHAN_LAST_REPORTED) {
+    note_reported_end(id, process->told_signal);
+  }
+  const bool awaited = process->stopped & ORPHAN_AWAITED;
   if (READ_ONCE(process->refs) == ORPHAN_ALIVE) {
     process->end_ns = process->start_ns;  // Any time will do: the record is about to go.
     release(id, ORPHAN_ALIVE, 0);
+    if (awaited) ring(shared, id);
     return;
   }
 
@@ -194,10 +199,9 @@ static __always_inline void end_current(struct orphan_state* shared, __u64 id) {
   const bool matters =
       status || process->signalled_ns || process->run || process->holds || shared->wake_on_success;
   if (!matters) process->settled = 1;
-  if (matters && !needs_no_list(process)) list_children(id, (__u64)task);
   shorten_chain(id);
   READ_ONCE(process->end_ns) = bpf_ktime_get_boot_ns();
-  if (release(id, ORPHAN_ALIVE, 0) && matters) ring(shared, id);
+  if ((release(id, ORPHAN_ALIVE, 0) && matters) || awaited) ring(shared, id);
 }
 
 // Fires for each thread. The process ends with the last, but several may see that none is left.

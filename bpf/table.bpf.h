@@ -5,7 +5,7 @@
 // pointer into the map can come to describe another process, because elements are reused at once.
 #pragma once
 
-#include "processes.bpf.h"
+#include "children.bpf.h"
 
 enum {
   RELEASE_STEPS = 16,
@@ -39,11 +39,6 @@ static __always_inline struct orphan_state* get_state(void) {
   return bpf_map_lookup_elem(&state, &zero);
 }
 
-static __always_inline struct orphan_process* find(__u64 id) {
-  struct orphan_process* process = bpf_map_lookup_elem(&processes, &id);
-  return process && process->id == id ? process : NULL;
-}
-
 // A full ring loses nothing: the daemon sees the counter move and scans the table.
 static __always_inline void ring(struct orphan_state* shared, __u64 id) {
   if (bpf_ringbuf_output(&doorbell, &id, sizeof(id), 0)) ATOMIC_ADD(shared->ring_full, 1);
@@ -66,23 +61,55 @@ static __always_inline __u16 account_for(const struct orphan_process* parent, __
   return uid ? 1 + uid % (ORPHAN_ACCOUNTS - 1) : 0;
 }
 
+// Copies what a fork inherits. The bytes after the command line's end mean nothing.
+static __always_inline void inherit(struct orphan_process* process,
+                                    const struct orphan_process* parent) {
+  enum { PIECE_WORDS = 8 };
+  const __u16 length = parent->command_length;
+  process->keep = parent->keep;
+  process->exec_count = parent->exec_count;
+  process->command_length = length;
+  process->stdout_at_exec = parent->stdout_at_exec;
+  __u64* to = (__u64*)process->command;
+  const __u64* from = (const __u64*)parent->command;
+#pragma nounroll
+  for (__u64 word = 0; word < ORPHAN_COMMAND_BYTES / 8 && word * 8 <= length; word += PIECE_WORDS) {
+    __builtin_memcpy(to + word, from + word, PIECE_WORDS * 8);
+  }
+}
+
+// Only a fork takes a cell, as only the hash map can settle which of two adoptions comes first.
+static __always_inline struct orphan_process* make_room(const struct orphan_state* shared, __u64 id,
+                                                        const struct orphan_process* model,
+                                                        bool forked) {
+  const struct orphan_cell* cell = cell_of(id);
+  if (cell && cell->process.id == id) return NULL;
+  struct orphan_process* process = forked && shared->capacity ? take_cell(id) : NULL;
+  if (process) {
+    inherit(process, model);
+    return process;
+  }
+  if (bpf_map_update_elem(&processes, &id, model, BPF_NOEXIST)) return NULL;
+  return bpf_map_lookup_elem(&processes, &id);
+}
+
 // Adds a copy of `model` under `id`, with the fields that no fork inherits cleared. The caller
 // fills it in and then calls publish(). A record that exists already, as it does while two versions
 // of the programs overlap in an upgrade, is left alone; any other failure is a loss.
 static __always_inline struct orphan_process* insert(struct orphan_state* shared, __u64 id,
                                                      const struct orphan_process* model,
-                                                     struct orphan_process* parent, __u32 uid) {
+                                                     struct orphan_process* parent, __u32 uid,
+                                                     bool forked) {
   const __u16 account = account_for(parent, uid);
   __u32* usage = usage_of(account);
   const bool over_quota = usage && *usage >= shared->quota;
-  if (over_quota || bpf_map_update_elem(&processes, &id, model, BPF_NOEXIST)) {
-    if (bpf_map_lookup_elem(&processes, &id)) return NULL;
+  struct orphan_process* process = over_quota ? NULL : make_room(shared, id, model, forked);
+  if (!process) {
+    if (find(id) || bpf_map_lookup_elem(&processes, &id)) return NULL;
     if (parent) parent->incomplete = 1;
     report_loss(shared, over_quota ? &shared->over_quota : &shared->map_full);
     return NULL;
   }
-  struct orphan_process* process = bpf_map_lookup_elem(&processes, &id);
-  if (!process) return NULL;
   if (usage) ATOMIC_ADD(*usage, 1);
   __builtin_memset(process, 0, __builtin_offsetof(struct orphan_process, keep));
   process->account = account;
@@ -91,20 +118,10 @@ static __always_inline struct orphan_process* insert(struct orphan_state* shared
   return process;
 }
 
-// Threads that fork at once can overwrite each other's hint. That only costs the daemon a scan.
-static __always_inline void replace_hint(struct orphan_process* parent, __u64 old, __u64 new) {
-#pragma unroll
-  for (int i = 0; i < ORPHAN_CHILD_HINTS; i++) {
-    if (parent->child_hints[i] != old) continue;
-    parent->child_hints[i] = new;
-    return;
-  }
-}
-
 static __always_inline void attach_to(struct orphan_process* parent, struct orphan_process* process,
                                       __u64 id) {
   ATOMIC_ADD(parent->refs, 1);
-  replace_hint(parent, 0, id);
+  link_child(parent, id);
   process->parent = parent->id;
 }
 
@@ -114,31 +131,53 @@ static __always_inline void publish(struct orphan_process* process, __u64 id,
   READ_ONCE(process->id) = id;
 }
 
-// Drops `amount` references to `id`, held by the record `child` if that is not 0. A record with
-// none left is deleted, which releases its parent in turn. Two CPUs can both see zero; only the one
-// whose delete succeeds goes on. Returns whether the first record is still there.
-__noinline int release(__u64 id, __u32 amount, __u64 child) {
-#pragma nounroll
-  for (int step = 0; step <= RELEASE_STEPS && id; step++) {
-    struct orphan_process* process = find(id);
-    if (!process) break;
-    if (child) replace_hint(process, child, 0);
-    ATOMIC_ADD(process->refs, -amount);
-    if (READ_ONCE(process->refs)) return step == 0;
-    if (step == RELEASE_STEPS) {
-      struct orphan_state* shared = get_state();
-      if (shared) ring(shared, id);  // The daemon collects the rest of a long chain.
-      break;
-    }
-    const __u64 parent = process->parent;
-    const __u32 account = process->account;
-    child = id;
-    if (bpf_map_delete_elem(&processes, &child)) break;
-    __u32* usage = usage_of(account);
-    if (usage) ATOMIC_ADD(*usage, -1);
-    id = parent;
-    amount = 1;
+enum release_step { RECORD_STAYS, RECORD_REMOVED, RECORD_ABSENT };
+
+// A reference to be dropped: `amount` on the record `id`, held by the record `child` if not 0.
+struct reference {
+  __u64 id;
+  __u64 child;
+  __u32 amount;
+};
+
+// If that was the last, removes the record and replaces `held` with its reference to its parent.
+// Two CPUs can both see zero. At most one goes on, and the daemon collects what both leave.
+__noinline int drop_reference(struct reference* held) {
+  if (!held) return RECORD_ABSENT;
+  const __u64 id = held->id;
+  struct orphan_process* process = find(id);
+  if (held->child) unlink_child(process, id, held->child);
+  if (!process) return RECORD_ABSENT;
+  ATOMIC_ADD(process->refs, -held->amount);
+  if (READ_ONCE(process->refs)) return RECORD_STAYS;
+  const __u64 parent = process->parent;
+  __u32* usage = usage_of(process->account);
+  if (!remove_record(id)) {
+    struct orphan_state* shared = get_state();
+    if (shared && READ_ONCE(process->id) == id) ring(shared, id);
+    return RECORD_ABSENT;
   }
+  if (usage) ATOMIC_ADD(*usage, -1);
+  *held = (struct reference){parent, id, 1};
+  return RECORD_REMOVED;
+}
+
+// Drops a reference. A record with none left is removed, which releases its parent in turn. Returns
+// whether the first record is still there.
+__noinline int release(__u64 id, __u32 amount, __u64 child) {
+  struct reference held = {id, child, amount};
+#pragma nounroll
+  for (int step = 0; step < RELEASE_STEPS; step++) {
+    const int outcome = drop_reference(&held);
+    if (outcome != RECORD_REMOVED || !held.id) return step == 0 && outcome == RECORD_STAYS;
+  }
+  // The daemon collects the rest of a long chain.
+  struct orphan_state* shared = get_state();
+  struct orphan_process* process = find(held.id);
+  unlink_child(process, held.id, held.child);
+  if (!shared || !process) return 0;
+  ATOMIC_ADD(process->refs, -1);
+  if (!READ_ONCE(process->refs)) ring(shared, held.id);
   return 0;
 }
 

@@ -8,6 +8,7 @@
 #include <bpf/bpf_tracing.h>
 
 enum { WATCHED_ANCESTORS = 32, CONNECTING = 1024, WATCHED_LISTENERS = 16384, WATCHES = 65536 };
+enum { REPORTED_ENDS = 1024 };
 
 // Only the daemon adds to these, and they take memory only for what it adds.
 #define WATCH_MAP(name, entries, value_type) \
@@ -31,6 +32,22 @@ struct {
   __type(key, __u64);
   __type(value, __u64);
 } connecting SEC(".maps");
+
+struct {
+  __uint(type, BPF_MAP_TYPE_LRU_HASH);
+  __uint(max_entries, REPORTED_ENDS);
+  __type(key, __u64);
+  __type(value, struct orphan_reported_end);
+} reported_ends SEC(".maps");
+
+// For the current process, which is ending.
+__noinline int note_reported_end(__u64 id, __u32 told_signal) {
+  struct task_struct* task = (void*)bpf_get_current_task();
+  struct orphan_reported_end end = {
+      .end_ns = bpf_ktime_get_boot_ns(), .status = wait_status(task), .told_signal = told_signal};
+  end.out_of_memory = end.status == SIGKILL && BPF_CORE_READ(task, signal, oom_mm);
+  return bpf_map_update_elem(&reported_ends, &id, &end, BPF_ANY);
+}
 
 // The nearest of `id` and its ancestors that is watched, or 0.
 static __always_inline __u64 watched_above(__u64 id) {

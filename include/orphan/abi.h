@@ -1,7 +1,7 @@
 // What the BPF programs and the daemon share. Both compilers read this file.
 //
 // The maps outlive the daemon, so everything above "Not stored" is a stored format: a change to it
-// needs a new ORPHAN_LAYOUT_VERSION and a migration in src/kernel/pins.cpp.
+// needs a new ORPHAN_LAYOUT_VERSION and a migration in src/kernel/tracker.cpp.
 #pragma once
 
 #ifndef __bpf__
@@ -15,10 +15,11 @@
 #endif
 
 enum {
-  ORPHAN_LAYOUT_VERSION = 1,
+  ORPHAN_LAYOUT_VERSION = 2,
   ORPHAN_COMMAND_BYTES = 256,
   ORPHAN_CHILD_HINTS = 4,
   ORPHAN_ACCOUNTS = 4096,
+  ORPHAN_CELLS = 4096,     // A power of two. A small table has fewer.
   ORPHAN_ALIVE = 1 << 30,  // The share of `refs` that a process holds on itself.
   ORPHAN_PID_BITS = 22,    // An id is the leader's start time above the global pid.
 };
@@ -59,6 +60,12 @@ enum orphan_flag {
   ORPHAN_CGROUP_ID_AT_END = 1 << 22,  // The first release's programs do not note it.
 };
 
+// What orphand has done to a process, and still owes it.
+enum orphan_duty {
+  ORPHAN_STOPPED = 1 << 0,  // It was sent SIGSTOP, and may need a SIGCONT.
+  ORPHAN_AWAITED = 1 << 1,  // It outlived its last signal, so its end rings the doorbell.
+};
+
 // One process, from its fork until it has ended and nothing that it launched is left. Fields with
 // different writers are kept in different bytes, because not every JIT has an atomic OR.
 struct orphan_process {
@@ -70,7 +77,7 @@ struct orphan_process {
   __u64 told_ns;       // When it was last sent a SIGINT or SIGTERM.
   __u64 signalled_ns;  // When orphand first signalled it.
   __u64 run_ns;        // When `run` was declared. It does not cover earlier children.
-  __u64 child_hints[ORPHAN_CHILD_HINTS];  // Some children; all, if their number agrees with `refs`.
+  __u64 child_hints[ORPHAN_CHILD_HINTS];  // Some children. `children` links the others.
 
   __u32 refs;   // ORPHAN_ALIVE, plus one for each child's record, plus `holds`.
   __u32 holds;  // Leftovers that are not processes.
@@ -97,7 +104,7 @@ struct orphan_process {
   __u8 verdict;     // An orphan::Reason.
   __u8 run;
   __u8 settled;  // As a root, it has been dealt with.
-  __u8 stopped;  // orphand sent it SIGSTOP, and may owe it a SIGCONT.
+  __u8 stopped;  // Bits of orphan_duty.
 
   // A fork inherits the rest.
   __u8 keep;
@@ -108,6 +115,27 @@ struct orphan_process {
   char command[ORPHAN_COMMAND_BYTES];
 };
 ORPHAN_ASSERT_SIZE(struct orphan_process, 440);
+
+// An entry of the `cells` array. A new process's record goes into the cell that its pid selects,
+// and into the `processes` hash map if that is taken. It never moves.
+struct orphan_cell {
+  __u32 claims;                   // See bpf/processes.bpf.h.
+  __u32 turned_away;              // The low half of the last id that found it taken.
+  struct orphan_process process;  // With an `id` of 0 if there is none.
+};
+ORPHAN_ASSERT_SIZE(struct orphan_cell, 448);
+
+static inline __u32 orphan_cell_of(__u64 id) {
+  return id & (ORPHAN_CELLS - 1);
+}
+
+// A key of the `children` trie, which keeps the children of one parent next to each other.
+struct orphan_link {
+  __u32 bits;  // Always those of the two ids.
+  __u64 parent;
+  __u64 child;  // Big-endian, so that a small number comes before every id.
+} __attribute__((packed, aligned(4)));
+ORPHAN_ASSERT_SIZE(struct orphan_link, 20);
 
 // The single entry of the `state` map.
 struct orphan_state {
@@ -123,7 +151,7 @@ struct orphan_state {
   __u8 wake_on_success;
   __u8 dry_run;            // The last daemon's mode.
   __u8 watching_commands;  // An exec is to be looked up in `watched_commands`.
-  __u8 reserved[4];
+  __u32 capacity;  // 0 while programs of layout 1 may run. They know no cells, so none is used.
 };
 ORPHAN_ASSERT_SIZE(struct orphan_state, 64);
 
@@ -158,8 +186,8 @@ enum orphan_operation {
   ORPHAN_OP_BURY,         // Ends a record whose exit was missed.
   ORPHAN_OP_DISCARD,      // Removes an ended record that nothing refers to; value: its `refs`.
   ORPHAN_OP_RELEASE_HOLD,
-  ORPHAN_OP_LIST_CHILDREN,  // Of a live process. The exit program does so for one that ends.
-  ORPHAN_OP_UNKEEP,         // value: the verdict that a keep causes. Returns whether it runs.
+  ORPHAN_OP_AWAIT,   // Has its end ring the doorbell. Returns whether it still runs.
+  ORPHAN_OP_UNKEEP,  // value: the verdict that a keep causes. Returns whether it runs.
 };
 
 struct orphan_call {
@@ -222,7 +250,6 @@ enum orphan_file_flag {
 
 enum {
   ORPHAN_SLOTS = 16,
-  ORPHAN_LISTED_CHILDREN = 128,
   ORPHAN_FILES_PER_QUERY = 64,
   ORPHAN_SOCKET_PATH_BYTES = 108,
   ORPHAN_NEEDLE_BITS = 6,
@@ -243,11 +270,6 @@ struct orphan_file {
   __u8 kind;
   __u8 reserved;
   char name[ORPHAN_SOCKET_PATH_BYTES];  // A regular file's own, or the path of a Unix peer.
-};
-
-// In the `child_lists` map, up to the first 0.
-struct orphan_child_list {
-  __u64 ids[ORPHAN_LISTED_CHILDREN];
 };
 
 // Sums over a process's threads, those that have ended, and the children that it has waited for.
@@ -295,6 +317,18 @@ struct orphan_watched_process {
   __u64 root;
   __u64 connections;  // Opened by it or a descendant, to a peer outside the root's session.
 };
+
+// How a process ended that was only reported, since its record goes with it.
+struct orphan_reported_end {
+  __u64 end_ns;
+  __u16 status;
+  __u8 told_signal;
+  __u8 out_of_memory;
+  __u8 reserved[4];
+};
+
+// The verdicts under which a leak is only reported.
+enum { ORPHAN_FIRST_REPORTED = 64, ORPHAN_LAST_REPORTED = 95 };
 
 struct orphan_watched_port {
   __u64 root;

@@ -139,6 +139,7 @@ Result<> Hook::load() {
   object_ = docker_bpf__open();
   if (object_ == nullptr) return refusal(errno);
   bpf_map__reuse_fd(object_->maps.processes, bpf_map__fd(tracker_.map("processes")));
+  bpf_map__reuse_fd(object_->maps.cells, bpf_map__fd(tracker_.map("cells")));
   if (!reuse_pinned_maps() && pinned(tracker_)) remove(tracker_, inspector_);
   const uint32_t generation = object_->rodata->generation;
   if (const int status = docker_bpf__load(object_); status != 0) return refusal(-status);

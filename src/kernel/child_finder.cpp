@@ -1,7 +1,6 @@
 #include "orphan/kernel/child_finder.h"
 
 #include <algorithm>
-#include <set>
 
 namespace orphan {
 
@@ -20,13 +19,16 @@ ChildFinder::Children ChildFinder::children_of(Process& parent) {
   };
 
   constexpr int kTries = 3;
-  for (int i = 0; i < kTries && parent.child_count() <= ORPHAN_LISTED_CHILDREN; ++i) {
-    std::set<ProcessId> candidates(std::begin(parent.child_hints), std::end(parent.child_hints));
-    candidates.erase(0);
+  for (int i = 0; i < kTries; ++i) {
+    std::vector<ProcessId> candidates(std::begin(parent.child_hints), std::end(parent.child_hints));
+    std::erase(candidates, 0);
     if (candidates.size() < parent.child_count()) {
-      if (!parent.ended()) inspector_.apply(ORPHAN_OP_LIST_CHILDREN, parent.id);
-      for (const ProcessId id : table_.listed_children(parent.id)) candidates.insert(id);
+      const std::vector<ProcessId> linked = table_.linked_children(parent.id);
+      candidates.insert(candidates.end(), linked.begin(), linked.end());
     }
+    std::sort(candidates.begin(), candidates.end());
+    candidates.erase(std::unique(candidates.begin(), candidates.end()), candidates.end());
+    children.records.reserve(candidates.size());
     children.records.clear();
     for (const ProcessId id : candidates) collect(parent, id, children);
     if (enough()) return children;

@@ -105,10 +105,15 @@ Result<Pins> Pins::open(const std::string& pin_dir, uint32_t pid_namespace) {
   return pins;
 }
 
-std::vector<Pins> Pins::older() const {
-  std::vector<Pins> found = layouts_in(fs::path(path_).parent_path());
-  std::erase_if(found, [&](const Pins& other) { return other.layout_ >= layout_; });
-  return found;
+std::vector<Pins> Pins::layouts() const {
+  return layouts_in(fs::path(path_).parent_path());
+}
+
+Result<> Pins::take_over(uint64_t layout) const {
+  const fs::path from = fs::path(path_).replace_filename(layout_name(layout));
+  if (::rename(from.c_str(), path_.c_str()) == 0) return {};
+  const int code = errno;
+  return errno_error("cannot rename " + from.string(), code);
 }
 
 Result<size_t> Pins::remove_unused(const std::string& pin_dir) {

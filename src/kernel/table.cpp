@@ -1,24 +1,82 @@
 #include "orphan/kernel/table.h"
 
 #include <bpf/bpf.h>
+#include <endian.h>
+#include <unistd.h>
 
-#include <algorithm>
 #include <vector>
 
 namespace orphan {
+namespace {
 
-std::optional<Process> ProcessTable::find(ProcessId id) const {
-  Process process;
-  if (id == 0 || bpf_map_lookup_elem(fd_, &id, &process) != 0 || process.id != id) {
-    return std::nullopt;
+constexpr int64_t kMaxLinkSteps = 1 << 17;
+
+// As orphan_cell, with the record as the daemon uses it.
+struct Cell {
+  uint64_t claims = 0;
+  Process process{};
+};
+static_assert(sizeof(Cell) == sizeof(orphan_cell));
+
+template <typename Key, typename Value, typename Visit>
+Result<> for_each_entry(int fd, const Visit& visit) {
+  constexpr uint32_t kBatch = 128;
+  std::vector<Key> keys(kBatch);
+  std::vector<Value> values(kBatch);
+  uint64_t position = 0;
+  for (void* from = nullptr;; from = &position) {
+    uint32_t count = kBatch;
+    const int status =
+        bpf_map_lookup_batch(fd, from, &position, keys.data(), values.data(), &count, nullptr);
+    if (status != 0 && status != -ENOENT) {
+      return errno_error("cannot read the process table", -status);
+    }
+    for (uint32_t i = 0; i < count; ++i) visit(keys[i], values[i]);
+    if (status != 0) return {};
   }
-  return process;
 }
 
-std::vector<ProcessId> ProcessTable::listed_children(ProcessId id) const {
-  orphan_child_list list{};
-  bpf_map_lookup_elem(child_lists_fd_, &id, &list);
-  return {list.ids, std::find(std::begin(list.ids), std::end(list.ids), 0)};
+orphan_link link_of(ProcessId parent, ProcessId child) {
+  return {2 * 64, parent, htobe64(child)};
+}
+
+}  // namespace
+
+std::optional<Process> ProcessTable::find(ProcessId id) const {
+  if (id == 0) return std::nullopt;
+  Cell cell;
+  const uint32_t index = orphan_cell_of(id);
+  const bool found =
+      (bpf_map_lookup_elem(maps_.cells, &index, &cell) == 0 && cell.process.id == id) ||
+      (bpf_map_lookup_elem(maps_.processes, &id, &cell.process) == 0 && cell.process.id == id);
+  return found ? std::optional(cell.process) : std::nullopt;
+}
+
+// The kernel names the key that follows only one that exists, and otherwise the first of all. So
+// the walk starts from a key of this thread's own, and steps back when a child goes under it.
+std::vector<ProcessId> ProcessTable::linked_children(ProcessId id) const {
+  const auto bookmark = static_cast<ProcessId>(::gettid());
+  const orphan_link start = link_of(id, bookmark);
+  const uint8_t nothing = 0;
+  std::vector<ProcessId> found;
+  if (bpf_map_update_elem(maps_.children, &start, &nothing, BPF_ANY) != 0) return found;
+  found.push_back(bookmark);
+  // A parent that forks as fast as this reads could otherwise keep it here.
+  for (int64_t steps = kMaxLinkSteps; steps > 0 && !found.empty(); --steps) {
+    const orphan_link last = link_of(id, found.back());
+    orphan_link next{};
+    const bool more = bpf_map_get_next_key(maps_.children, &last, &next) == 0;
+    if (more && next.parent == id && be64toh(next.child) > found.back()) {
+      found.push_back(be64toh(next.child));
+      continue;
+    }
+    uint8_t unused = 0;
+    if (bpf_map_lookup_elem(maps_.children, &last, &unused) == 0) break;
+    found.pop_back();
+  }
+  bpf_map_delete_elem(maps_.children, &start);
+  std::erase_if(found, [](ProcessId child) { return child >> ORPHAN_PID_BITS == 0; });
+  return found;
 }
 
 std::vector<Process> ProcessTable::ancestors_of(const Process& process) const {
@@ -30,22 +88,14 @@ std::vector<Process> ProcessTable::ancestors_of(const Process& process) const {
 }
 
 Result<> ProcessTable::for_each(const std::function<void(const Process&)>& visit) const {
-  constexpr uint32_t kBatch = 256;
-  std::vector<ProcessId> ids(kBatch);
-  std::vector<Process> processes(kBatch);
-  uint64_t position = 0;
-  for (void* from = nullptr;; from = &position) {
-    uint32_t count = kBatch;
-    const int status =
-        bpf_map_lookup_batch(fd_, from, &position, ids.data(), processes.data(), &count, nullptr);
-    if (status != 0 && status != -ENOENT) {
-      return errno_error("cannot read the process table", -status);
-    }
-    for (uint32_t i = 0; i < count; ++i) {
-      if (processes[i].id == ids[i]) visit(processes[i]);
-    }
-    if (status != 0) return {};
-  }
+  const auto in_cell = [&](uint32_t, const Cell& cell) {
+    if (cell.process.id != 0) visit(cell.process);
+  };
+  const auto in_hash = [&](ProcessId id, const Process& process) {
+    if (process.id == id) visit(process);
+  };
+  if (auto read = for_each_entry<uint32_t, Cell>(maps_.cells, in_cell); !read) return read;
+  return for_each_entry<ProcessId, Process>(maps_.processes, in_hash);
 }
 
 }  // namespace orphan

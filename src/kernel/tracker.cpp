@@ -4,6 +4,7 @@
 #include <bpf/libbpf.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <cstdlib>
@@ -21,9 +22,20 @@ constexpr size_t kSlotBytes = sizeof(orphan_slot) * ORPHAN_SLOTS;
 constexpr size_t kMaxRungAtOnce = 16384;
 constexpr int kOrderedAdoptionPasses = 4;
 
-std::array<bpf_map*, 5> stored_maps(const orphan_bpf& object) {
+constexpr uint32_t kRecordsPerCell = 16;
+// An unpinned link goes after a grace period of RCU, which the kernel may put off for 10 s.
+constexpr Duration kLinksOutlivePins = std::chrono::seconds(15);
+
+// Those that layout 1 has too, with the same contents.
+std::array<bpf_map*, 5> first_maps(const orphan_bpf& object) {
   const auto& maps = object.maps;
   return {maps.processes, maps.state, maps.accounts, maps.doorbell, maps.claims};
+}
+
+std::vector<bpf_map*> stored_maps(const orphan_bpf& object) {
+  std::vector<bpf_map*> all = {object.maps.cells, object.maps.children, object.maps.watches};
+  for (bpf_map* map : first_maps(object)) all.push_back(map);
+  return all;
 }
 
 // In the order of attaching: nothing may be recorded before its exit would be.
@@ -95,15 +107,21 @@ void Tracker::unload() {
 }
 
 // libbpf would reuse a map of any layout, and without the links the maps have not been kept up.
-bool Tracker::reuse_pinned_maps() {
-  if (!pins_ || pins_->empty()) return false;
+bool Tracker::reuse_maps_of(const Pins& pins) {
   bool usable = true;
   for (const auto& [program, link] : hooks(*object_)) {
-    usable = usable && pins_->get(bpf_program__name(program));
+    usable = usable && pins.get(bpf_program__name(program));
   }
+  const uint32_t zero = 0;
+  orphan_state shared{};
+  bpf_map_lookup_elem(pins.get("state").get(), &zero, &shared);
+  const auto first = first_maps(*object_);
   std::vector<std::pair<bpf_map*, UniqueFd>> found;
   for (bpf_map* map : stored_maps(*object_)) {
-    UniqueFd fd = pins_->get(bpf_map__name(map));
+    UniqueFd fd = pins.get(bpf_map__name(map));
+    // Until a migration is over, no record depends on a map that layout 1 lacks.
+    const bool later = std::find(first.begin(), first.end(), map) == first.end();
+    if (!fd && later && (shared.capacity == 0 || map == object_->maps.watches)) continue;
     const auto info = info_of<bpf_map_info>(fd.get());
     usable = usable && info.type == bpf_map__type(map) && info.key_size == bpf_map__key_size(map) &&
              info.value_size == bpf_map__value_size(map);
@@ -111,14 +129,23 @@ bool Tracker::reuse_pinned_maps() {
   }
   if (!usable) {
     log::warning("the pins in {} are incomplete or of an unknown layout; starting afresh",
-                 pins_->path());
-    pins_->clear();
+                 pins.path());
+    pins.clear();
     return false;
   }
   for (const auto& [map, fd] : found) bpf_map__reuse_fd(map, fd.get());
-  // The first release pinned no such map.
-  if (const UniqueFd fd = pins_->get("watches")) bpf_map__reuse_fd(object_->maps.watches, fd.get());
+  // In layout 1 the hash map is the whole table.
+  capacity_ =
+      shared.capacity != 0 ? shared.capacity : bpf_map__max_entries(object_->maps.processes);
   return true;
+}
+
+std::optional<Pins> Tracker::pins_to_resume() const {
+  if (!pins_) return std::nullopt;
+  std::vector<Pins> found = pins_->layouts();
+  std::erase_if(found, [](const Pins& pins) { return pins.layout() == 0 || pins.empty(); });
+  if (found.empty()) return std::nullopt;
+  return std::move(found.back());
 }
 
 Result<> Tracker::load(uint32_t max_processes) {
@@ -128,15 +155,21 @@ Result<> Tracker::load(uint32_t max_processes) {
   object_->rodata->scope = pid_namespace_;
   object_->rodata->needle_multiplier = needles.multiplier;
   std::copy(needles.words.begin(), needles.words.end(), object_->rodata->needle_words);
-  bpf_map__set_max_entries(object_->maps.processes, max_processes);
-  resumed_ = reuse_pinned_maps();
+  const uint32_t cells = std::clamp<uint32_t>(max_processes / kRecordsPerCell, 1, ORPHAN_CELLS);
+  bpf_map__set_max_entries(object_->maps.cells, cells);
+  bpf_map__set_max_entries(object_->maps.processes, max_processes - cells);
+  bpf_map__set_max_entries(object_->maps.children, max_processes + ORPHAN_SLOTS);
+  capacity_ = max_processes;
+  const std::optional<Pins> earlier = pins_to_resume();
+  resumed_ = earlier && reuse_maps_of(*earlier);
+  resumed_layout_ = resumed_ ? earlier->layout() : uint64_t{ORPHAN_LAYOUT_VERSION};
   if (const int status = orphan_bpf__load(object_); status != 0) {
     return explain_load_failure(-status);
   }
 
-  table_ =
-      ProcessTable(bpf_map__fd(object_->maps.processes), bpf_map__fd(object_->maps.child_lists));
-  capacity_ = bpf_map__max_entries(object_->maps.processes);
+  const auto& maps = object_->maps;
+  table_ = ProcessTable(
+      {bpf_map__fd(maps.processes), bpf_map__fd(maps.cells), bpf_map__fd(maps.children)});
   state_ = map_into_memory<orphan_state>(object_->maps.state, sizeof(orphan_state));
   slots_ = map_into_memory<orphan_slot>(object_->maps.slots, kSlotBytes);
   if (state_ == nullptr || slots_ == nullptr) return errno_error("cannot map the BPF state");
@@ -146,11 +179,11 @@ Result<> Tracker::load(uint32_t max_processes) {
 
   const bool ended = state_->init_start_ns != inspector.slot().init_start_ns;
   if (resumed_ && (ended || stamp(state_->init_start_ns).is_superseded(state_dir_))) {
-    log::info("the pins in {} {}; starting afresh", pins_->path(),
+    log::info("the pins in {} {}; starting afresh", earlier->path(),
               ended ? "are those of a namespace that has ended"
                     : "are not those that the last daemon used, and lack what it was told to keep");
     unload();
-    pins_->clear();
+    earlier->clear();
     return load(max_processes);
   }
   if (capacity_ != max_processes) {
@@ -162,6 +195,7 @@ Result<> Tracker::load(uint32_t max_processes) {
   state_->init_start_ns = inspector.slot().init_start_ns;
   state_->level = inspector.slot().level;
   state_->quota = capacity_ / 2;
+  if (!resumed_) state_->capacity = capacity_;
 
   const auto on_ring = [](void* context, void* data, size_t size) {
     std::vector<ProcessId>& ids = *static_cast<Tracker*>(context)->rung_;
@@ -183,19 +217,32 @@ Result<> Tracker::attach() {
 
 // The new links are attached before they replace the old ones, so an upgrade leaves no gap.
 Result<> Tracker::pin() {
+  // The whole folder moves in one step, with the Docker hook's pins.
+  if (resumed_layout_ != ORPHAN_LAYOUT_VERSION) {
+    if (auto moved = pins_->take_over(resumed_layout_); !moved) return moved;
+    log::info("took over the table of layout {}", resumed_layout_);
+    resumed_layout_ = ORPHAN_LAYOUT_VERSION;
+  }
   for (bpf_map* map : stored_maps(*object_)) {
     if (auto put = pins_->put(bpf_map__name(map), bpf_map__fd(map)); !put) return put;
   }
-  if (auto put = pins_->put("watches", bpf_map__fd(object_->maps.watches)); !put) return put;
   for (const auto& [program, link] : hooks(*object_)) {
     if (auto put = pins_->put(bpf_program__name(program), bpf_link__fd(*link)); !put) return put;
   }
-  // No released layout is older than this one, so load() had nothing to migrate.
-  for (const Pins& older : pins_->older()) {
-    log::warning("removing the pins in {}, whose layout was never released", older.path());
-    older.clear();
+  if (state_->capacity == 0) migration_ends_ = BootClock::now() + kLinksOutlivePins;
+  for (const Pins& other : pins_->layouts()) {
+    if (other.layout() >= ORPHAN_LAYOUT_VERSION) continue;
+    log::warning("removing the pins in {}, which are not in use", other.path());
+    other.clear();
   }
   return {};
+}
+
+void Tracker::finish_migration(BootTime now) {
+  if (migration_ends_ && now >= *migration_ends_) {
+    state_->capacity = capacity_;
+    migration_ends_.reset();
+  }
 }
 
 TableStamp Tracker::stamp(uint64_t init_start_ns) const {
@@ -204,7 +251,7 @@ TableStamp Tracker::stamp(uint64_t init_start_ns) const {
 
 bool Tracker::has_all_pins() const {
   const auto pinned = [&](const char* name) { return static_cast<bool>(pins_->get(name)); };
-  bool all = pinned("watches");
+  bool all = true;
   for (bpf_map* map : stored_maps(*object_)) all = all && pinned(bpf_map__name(map));
   for (const auto& [program, link] : hooks(*object_))
     all = all && pinned(bpf_program__name(program));

@@ -23,7 +23,8 @@ WatchTable::WatchTable(Tracker& tracker)
       saved_fd_(bpf_map__fd(tracker.map("watches"))),
       tasks_fd_(bpf_map__fd(tracker.map("watched_tasks"))),
       ports_fd_(bpf_map__fd(tracker.map("watched_ports"))),
-      commands_fd_(bpf_map__fd(tracker.map("watched_commands"))) {
+      commands_fd_(bpf_map__fd(tracker.map("watched_commands"))),
+      ends_fd_(bpf_map__fd(tracker.map("reported_ends"))) {
   tracker_.state().watching_commands = 0;
   std::vector<ProcessId> ended;
   ProcessId id = 0;
@@ -52,6 +53,14 @@ void WatchTable::watch(ProcessId id, Watch watch) {
   }
   if (known->second != watch) replace(id, known->second, watch);
   known->second = std::move(watch);
+}
+
+std::optional<Watches::ReportedEnd> WatchTable::end_of(ProcessId id) const {
+  const auto end = lookup<orphan_reported_end>(ends_fd_, id);
+  if (!end) return std::nullopt;
+  Ending ending = Ending::from_wait_status(end->status);
+  ending.out_of_memory = end->out_of_memory != 0;
+  return ReportedEnd{BootTime(Duration(end->end_ns)), ending, end->told_signal};
 }
 
 void WatchTable::unwatch(ProcessId id) {

@@ -86,7 +86,7 @@ Gate::Outcome Gate::signal(const Request& request) {
 
 void Gate::undo_stop(ProcessId id) {
   const std::optional<Process> process = processes_.record(id);
-  if (!process || process->stopped == 0) return;
+  if (!process || (process->stopped & ORPHAN_STOPPED) == 0) return;
   (void)send_(static_cast<pid_t>(process->pid), SIGCONT,
               [&] { return processes_.presence(id, process->handle) == ORPHAN_RUNNING; });
   processes_.apply(ORPHAN_OP_SET_STOPPED, id, 0);

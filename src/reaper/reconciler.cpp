@@ -48,6 +48,7 @@ bool Reconciler::loss_reported() const {
 void Reconciler::check() {
   tracker_.count_skipped_runs();
   const BootTime now = BootClock::now();
+  tracker_.finish_migration(now);
   if (!loss_reported() && !follow_up_ && now < ran_at_ + kRunEvery) return;
   if (now < rest_until_) return timer_->fire_at(rest_until_);
   if (auto ran = run(); !ran) log::warning("{}", ran.error().message);
@@ -66,7 +67,8 @@ Result<> Reconciler::run() {
   Result<> result = tracker_.table().for_each([&](const Process& process) {
     parents.insert(process.parent);
     if (!process.ended()) {
-      if (process.stopped != 0 && !process.being_reaped()) callbacks_.stopped(process);
+      if ((process.stopped & ORPHAN_STOPPED) != 0 && !process.being_reaped())
+        callbacks_.stopped(process);
       // Only if it has gone. The kernel's count of skipped runs went with the last daemon's
       // programs.
       if (inspector_.apply(ORPHAN_OP_BURY, process.id) && first) {

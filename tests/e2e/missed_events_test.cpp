@@ -15,7 +15,7 @@ class MissedEvents : public E2e {
   // Another link takes the pin's place, so that the next daemon finds the set complete.
   void lose(const std::string& event) {
     daemon.stop();
-    const std::string folder = lines_of(must_run("ls -d /sys/fs/bpf/orphand/*/v1")).at(0);
+    const std::string folder = lines_of(must_run("ls -d /sys/fs/bpf/orphand/*/v2")).at(0);
     const std::string pin = folder + "/orphand_" + event;
     bpf_link_info link{};
     uint32_t size = sizeof(link);

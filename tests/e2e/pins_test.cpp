@@ -26,7 +26,7 @@ class OtherLayouts : public E2e {
 };
 
 TEST_F(OtherLayouts, ANewerOneIsRefusedAndLeftWhole) {
-  in_folder("mv v1 v10");
+  in_folder("mv v2 v10");
   const Process plugin = leak("plugin");
   const Process job = leak("job", "setsid");
   const std::string before = every_pin();
@@ -40,22 +40,22 @@ TEST_F(OtherLayouts, ANewerOneIsRefusedAndLeftWhole) {
   EXPECT_EQ(every_pin(), before);
   EXPECT_TRUE(plugin.alive());
 
-  in_folder("mv v10 v1");
+  in_folder("mv v10 v2");
   daemon.start_again();
   expect_reaped(plugin, "leak");
   expect_spared(job, "own-session");
 }
 
 TEST_F(OtherLayouts, UnpinCuresTheRefusal) {
-  in_folder("mkdir v2");
+  in_folder("mkdir v3");
   EXPECT_EQ(run(daemon.command()).status, 1);
   must_run("orphand --unpin");
   daemon.start_again();
-  EXPECT_EQ(layouts(), "v1\n");
+  EXPECT_EQ(layouts(), "v2\n");
 }
 
 TEST_F(OtherLayouts, AnOlderOneGoesOnlyOnceTheNewOneIsPinned) {
-  in_folder("mv v1 v0");
+  in_folder("mv v2 v0");
   const std::string before = every_pin();
   const Output cannot_load = run("setpriv --bounding-set -all " + daemon.command());
   EXPECT_TRUE(contains(cannot_load.err, "CAP_BPF")) << cannot_load.err;
@@ -71,17 +71,17 @@ TEST_F(OtherLayouts, AnOlderOneGoesOnlyOnceTheNewOneIsPinned) {
   daemon.start_again();
   daemon.await_log("/v0");
   EXPECT_TRUE(daemon.status()["pinned"].boolean());
-  EXPECT_EQ(layouts(), "v1\n");
+  EXPECT_EQ(layouts(), "v2\n");
 }
 
 TEST_F(OtherLayouts, WhatIsNoLayoutIsLeftAlone) {
-  in_folder("mkdir backup v v02 v2-old && ln -s v1 v3");
+  in_folder("mkdir backup v v02 v2-old && ln -s v2 v3");
   const Process plugin = leak("plugin");
   const Process job = leak("job", "setsid");
   daemon.start_again();
   expect_reaped(plugin, "leak");
   expect_spared(job, "own-session");
-  EXPECT_EQ(layouts(), "backup\nv\nv02\nv1\nv2-old\nv3\n");
+  EXPECT_EQ(layouts(), "backup\nv\nv02\nv2\nv2-old\nv3\n");
 }
 
 }  // namespace

@@ -18,12 +18,21 @@ class Recovery : public E2e {
 
   // The daemon stops a process for only microseconds, so this notes one as it would have.
   static void note_stop(const Process& process) {
-    const orphan::UniqueFd table(bpf_obj_get((pins() + "/v1/processes").c_str()));
+    const orphan::UniqueFd cells(bpf_obj_get((pins() + "/v2/cells").c_str()));
+    const orphan::UniqueFd table(bpf_obj_get((pins() + "/v2/processes").c_str()));
+    const auto mark = [&](orphan_process& record) {
+      record.stopped = ORPHAN_STOPPED;
+      return record.id != 0 && record.pid == static_cast<__u32>(process.pid());
+    };
+    orphan_cell cell{};
+    for (__u32 i = 0; bpf_map_lookup_elem(cells.get(), &i, &cell) == 0; ++i) {
+      if (!mark(cell.process)) continue;
+      ASSERT_EQ(bpf_map_update_elem(cells.get(), &i, &cell, BPF_EXIST), 0);
+      return;
+    }
     orphan_process record{};
     for (__u64 id = 0; bpf_map_get_next_key(table.get(), &id, &id) == 0;) {
-      if (bpf_map_lookup_elem(table.get(), &id, &record) != 0) continue;
-      if (record.pid != static_cast<__u32>(process.pid())) continue;
-      record.stopped = 1;
+      if (bpf_map_lookup_elem(table.get(), &id, &record) != 0 || !mark(record)) continue;
       ASSERT_EQ(bpf_map_update_elem(table.get(), &id, &record, BPF_EXIST), 0);
       return;
     }
@@ -51,7 +60,7 @@ class Recovery : public E2e {
 TEST_F(Recovery, FailuresWhileTheDaemonIsDeadAreHandledAtItsReturn) {
   daemon.start();
   EXPECT_TRUE(daemon.status()["pinned"].boolean());
-  EXPECT_TRUE(exists(pins() + "/v1"));
+  EXPECT_TRUE(exists(pins() + "/v2"));
   act("child [ as from-before idle ] until go exit 2");
   find("from-before");
   daemon.crash();
@@ -195,7 +204,7 @@ TEST_F(Recovery, WithoutBpffsItWarnsAndRunsUnpinned) {
 TEST_F(Recovery, UnpinRemovesEverythingButNotFromUnderADaemon) {
   daemon.start();
   EXPECT_EQ(run("orphand --unpin").status, 1);
-  EXPECT_TRUE(exists(pins() + "/v1"));
+  EXPECT_TRUE(exists(pins() + "/v2"));
   daemon.stop();
   must_run("orphand --unpin");
   EXPECT_FALSE(exists("/sys/fs/bpf/orphand"));

@@ -15,7 +15,6 @@ namespace {
 using Numbers = std::vector<size_t>;
 
 TEST(LayoutVersion1, ProcessRecord) {
-  ASSERT_EQ(ORPHAN_LAYOUT_VERSION, 1);
 #define AT(field) offsetof(orphan_process, field)
   EXPECT_EQ((Numbers{AT(id), AT(parent), AT(start_ns), AT(end_ns), AT(handle), AT(told_ns),
                      AT(signalled_ns), AT(run_ns), AT(child_hints)}),
@@ -40,6 +39,16 @@ TEST(LayoutVersion1, SharedState) {
                      AT(wake_on_success), AT(dry_run)}),
             (Numbers{0, 8, 16, 24, 32, 40, 48, 52, 56, 57, 58}));
 #undef AT
+}
+
+// It adds two maps, and leaves those of layout 1 as they are.
+TEST(LayoutVersion2, CellsAndLinks) {
+  ASSERT_EQ(ORPHAN_LAYOUT_VERSION, 2);
+  EXPECT_EQ((Numbers{offsetof(orphan_cell, claims), offsetof(orphan_cell, turned_away),
+                     offsetof(orphan_cell, process), offsetof(orphan_link, parent),
+                     offsetof(orphan_link, child), offsetof(orphan_state, capacity)}),
+            (Numbers{0, 4, 8, 4, 12, 60}));
+  EXPECT_EQ(orphan_cell_of(0x123456789), 0x789U);
 }
 
 TEST(LayoutVersion1, StoredVerdicts) {

@@ -9,7 +9,7 @@ namespace orphan {
 class KernelSource : public EvidenceSource {
  public:
   KernelSource(const ProcessTable& table, Inspector& inspector, FactReader& reader)
-      : table_(table), inspector_(inspector), reader_(reader), finder_(table, inspector) {}
+      : table_(table), inspector_(inspector), reader_(reader), finder_(table) {}
 
   BootTime now() const override { return BootClock::now(); }
   Duration suspended() const override { return BootClock::suspended(); }

@@ -5,7 +5,6 @@
 #include <utility>
 #include <vector>
 
-#include "orphan/kernel/inspector.h"
 #include "orphan/kernel/table.h"
 
 namespace orphan {
@@ -17,11 +16,10 @@ class ChildFinder {
     bool complete = true;  // False too if the parent has gone, as its children may have moved up.
   };
 
-  ChildFinder(const ProcessTable& table, Inspector& inspector)
-      : table_(table), inspector_(inspector) {}
+  explicit ChildFinder(const ProcessTable& table) : table_(table) {}
 
-  // Uses the record's hints or the kernel side's list if they are all there is, and otherwise one
-  // scan of the table, which then serves until forget(). `parent` is read again if it has changed.
+  // Follows the record's links if they are all there is, and otherwise uses one scan of the table,
+  // which then serves until forget(). `parent` is read again if it has changed.
   Children children_of(Process& parent);
   void forget() { scan_.reset(); }
 
@@ -29,7 +27,6 @@ class ChildFinder {
   void collect(const Process& parent, ProcessId candidate, Children& children) const;
 
   const ProcessTable& table_;
-  Inspector& inspector_;
   std::optional<std::vector<std::pair<ProcessId, ProcessId>>> scan_;  // Parent and child, sorted.
 };
 

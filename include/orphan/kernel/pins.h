@@ -25,9 +25,10 @@ class Pins {
   // Removes all pins that no running daemon holds, and returns how many namespaces had some.
   static Result<size_t> remove_unused(const std::string& pin_dir);
 
-  // The pins of earlier layouts, oldest first, for the loader to migrate. It clears each only once
-  // the present layout is pinned, so that a start that fails loses nothing.
-  std::vector<Pins> older() const;
+  // This namespace's pins of every layout, oldest first.
+  std::vector<Pins> layouts() const;
+  // Makes the folder of an earlier layout this one's, in one step.
+  Result<> take_over(uint64_t layout) const;
 
   bool empty() const;
   UniqueFd get(std::string_view name) const;

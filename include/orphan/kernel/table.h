@@ -12,23 +12,28 @@ namespace orphan {
 
 class ProcessTable {
  public:
+  struct Maps {
+    int processes = -1;
+    int cells = -1;
+    int children = -1;
+  };
+
   ProcessTable() = default;
-  ProcessTable(int map_fd, int child_lists_fd) : fd_(map_fd), child_lists_fd_(child_lists_fd) {}
+  explicit ProcessTable(Maps maps) : maps_(maps) {}
 
   std::optional<Process> find(ProcessId id) const;
-  // The children that the kernel side listed for it last, if it still has that list.
-  std::vector<ProcessId> listed_children(ProcessId id) const;
+  // Its children beyond those that its record names, as far as they could be linked.
+  std::vector<ProcessId> linked_children(ProcessId id) const;
   // Innermost first.
   std::vector<Process> ancestors_of(const Process& process) const;
 
   // Not a snapshot, but a record that exists throughout is seen exactly once.
   Result<> for_each(const std::function<void(const Process&)>& visit) const;
 
-  int fd() const { return fd_; }
+  int fd() const { return maps_.processes; }
 
  private:
-  int fd_ = -1;
-  int child_lists_fd_ = -1;
+  Maps maps_;
 };
 
 }  // namespace orphan

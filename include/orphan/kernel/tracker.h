@@ -57,6 +57,8 @@ class Tracker {
   bpf_map* map(const char* name) const;
   // Pins again what somebody has removed. Returns whether it did.
   bool repair_pins();
+  // Puts the cells to use once the programs of layout 1 have gone.
+  void finish_migration(BootTime now);
   // Null when running unpinned.
   const Pins* pins() const { return pins_ ? &*pins_ : nullptr; }
 
@@ -68,7 +70,8 @@ class Tracker {
  private:
   Tracker() = default;
   Result<> load(uint32_t max_processes);
-  bool reuse_pinned_maps();
+  std::optional<Pins> pins_to_resume() const;
+  bool reuse_maps_of(const Pins& pins);
   Result<> attach();
   Result<> pin();
   bool has_all_pins() const;
@@ -81,6 +84,8 @@ class Tracker {
   uint32_t pid_namespace_ = 0;
   uint32_t capacity_ = 0;
   bool resumed_ = false;
+  uint64_t resumed_layout_ = ORPHAN_LAYOUT_VERSION;  // Of the folder that the pins are in.
+  std::optional<BootTime> migration_ends_;
   std::optional<Pins> pins_;
   orphan_bpf* object_ = nullptr;
   ring_buffer* doorbell_ = nullptr;

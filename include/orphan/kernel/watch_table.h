@@ -28,6 +28,7 @@ class WatchTable : public Watches {
   void save(ProcessId id, const orphan_watch& state) override;
   std::optional<orphan_watch> saved(ProcessId id) const override;
   void add_counts(ProcessId id, Facts& facts) const override;
+  std::optional<ReportedEnd> end_of(ProcessId id) const override;
 
  private:
   // Each key is in its map while it has a user.
@@ -40,6 +41,7 @@ class WatchTable : public Watches {
   const int tasks_fd_;
   const int ports_fd_;
   const int commands_fd_;
+  const int ends_fd_;
   std::unordered_map<ProcessId, Watch> watches_;
   Users ports_;
   Users commands_;

@@ -22,6 +22,12 @@ class Watches {
     bool operator==(const Watch&) const = default;
   };
 
+  struct ReportedEnd {
+    BootTime at;
+    Ending ending;
+    int told_signal = 0;  // The last SIGINT, SIGTERM or SIGKILL that another process sent it.
+  };
+
   virtual ~Watches() = default;
 
   // Has the BPF programs count its connections and report its commands, from now on.
@@ -35,6 +41,9 @@ class Watches {
   virtual void rest() = 0;
   // Fills in what the BPF programs have counted.
   virtual void add_counts(ProcessId id, Facts& facts) const = 0;
+
+  // How a leak that was only reported has ended. The last thousand or so are known.
+  virtual std::optional<ReportedEnd> end_of(ProcessId /*id*/) const { return std::nullopt; }
 
   virtual void save(ProcessId id, const orphan_watch& state) = 0;
   virtual std::optional<orphan_watch> saved(ProcessId id) const = 0;
