@@ -73,6 +73,7 @@ Shown show(const T& value) {
     return static_cast<int64_t>(value);
   } else if constexpr (std::is_same_v<T, std::vector<Reason>>) {
     std::vector<std::string> names;
+    names.reserve(value.size());
     for (const Reason mark : value) names.emplace_back(reason_name(mark));
     return names;
   } else if constexpr (std::is_same_v<T, std::vector<uid_t>>) {

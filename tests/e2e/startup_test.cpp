@@ -45,6 +45,7 @@ TEST_F(Startup, WithNoDaemonToTalkTo) {
 }
 
 TEST_F(Startup, AnEmptyConfigurationGivesTheDefaults) {
+  daemon.allow_warning("the file is empty");
   write_text("empty.toml");
   daemon.start({.flags = "--config empty.toml"});
   const auto before = Clock::now();
