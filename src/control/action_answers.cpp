@@ -1,4 +1,4 @@
-// `keep`, `run` and `reap`.
+// `keep`, `unkeep`, `run` and `reap`.
 #include <fmt/format.h>
 
 #include <unordered_map>
@@ -42,6 +42,33 @@ Result<Response> keep(const Job& job, PeerView& view) {
     daemon.review();
     return Result<>();
   });
+}
+
+Result<Response> unkeep(const Job& job, PeerView& view) {
+  const pid_t pid = job.request.pid.value_or(0);
+  const auto target = find_own(view, pid, "unkeep");
+  if (!target) return target.error();
+  std::vector<size_t> released;
+  for (size_t i = *target; i < view.table().entries()[*target].end; ++i) {
+    const Process& process = view.table().process(i);
+    const auto glance = process.keep != 0 ? view.glance(i) : std::nullopt;
+    if (!glance || !permitted(job.peer.uid, glance->facts)) continue;
+    if (job.processes.unkeep(process.id)) released.push_back(i);
+  }
+  if (released.empty()) {
+    return Error{fmt::format("pid {} was not kept by `orphanctl keep`{}", pid,
+                             view.table().process(*target).has(ORPHAN_OPT_OUT)
+                                 ? "; the opt-out in its environment cannot be undone"
+                                 : "")};
+  }
+
+  auto after = PeerView::open(job);
+  if (!after) return after.error();
+  for (size_t& index : released) index = after->table().find(view.table().process(index).id);
+  std::erase(released, TableSnapshot::kNobody);
+  ListWriter reply(OrphansReply::kList);
+  after->describe(released, [&](size_t /*index*/, const Finding& finding) { reply.add(finding); });
+  return Response(reply.finish());
 }
 
 Result<Response> run(const Job& job, PeerView& view) {
@@ -111,7 +138,7 @@ Result<Response> reap(const Job& job, PeerView& view) {
   ReapReply fields;
   fields.id = order.target;
   ListWriter reply(ReapReply::kList);
-  view.describe(indices, [&](size_t index, Finding finding) {
+  view.describe_with_holds(indices, [&](size_t index, Finding finding) {
     const ProcessSource::Judged& verdict = *verdicts.at(index);
     const bool spared = spares(verdict.reason);
     const State taken = request.confirm ? State::kReaping : State::kWouldReap;
@@ -127,6 +154,7 @@ Result<Response> reap(const Job& job, PeerView& view) {
 
 constexpr Route kRoutes[] = {
     {.verb = Verb::kKeep, .answer = with_view<keep>, .spares = true},
+    {Verb::kUnkeep, with_view<unkeep>},
     {Verb::kRun, with_view<run>},
     {Verb::kReap, with_view<reap>},
 };

@@ -136,7 +136,7 @@ Result<Response> why(const Job& job, PeerView& view) {
     reply.add(answer_for(view, *object, view.table().find(object->root.who.id)));
   }
   size_t answers = 0;
-  view.describe(*targets, [&](size_t index, Finding finding) {
+  view.describe_with_holds(*targets, [&](size_t index, Finding finding) {
     const bool with_ancestors = answers++ < kAnswersWithAncestors;
     const size_t parent = with_ancestors ? view.table().entries()[index].parent : kNobody;
     reply.add(answer_for(view, std::move(finding), parent));

@@ -16,7 +16,8 @@ Result<Response> list(const Job& job, PeerView& view) {
   }
   constexpr size_t kUsualRecordBytes = 800;
   ListWriter reply(OrphansReply::kList, orphans.size() * kUsualRecordBytes);
-  view.describe(orphans, [&](size_t /*index*/, const Finding& finding) { reply.add(finding); });
+  view.describe_with_holds(orphans,
+                           [&](size_t /*index*/, const Finding& finding) { reply.add(finding); });
   view.for_each_object(job.request.all, [&](const Finding& finding) { reply.add(finding); });
   return Response(reply.finish());
 }

@@ -99,6 +99,25 @@ void PeerView::describe(std::span<const size_t> indices,
   }
 }
 
+void PeerView::describe_with_holds(std::span<const size_t> indices,
+                                   const std::function<void(size_t, Finding)>& visit) {
+  constexpr Duration kTimeForHolds = std::chrono::seconds(3);
+  std::unordered_map<size_t, size_t> places;
+  std::vector<const Process*> processes;
+  for (const size_t index : indices) {
+    if (glance(index) && places.emplace(index, processes.size()).second) {
+      processes.push_back(&table_.process(index));
+    }
+  }
+  auto holds = job_.processes.holds(processes, BootClock::now() + kTimeForHolds);
+  describe(indices, [&](size_t index, Finding finding) {
+    if (const auto place = places.find(index); place != places.end()) {
+      finding.holds = std::move(holds[place->second]);
+    }
+    visit(index, std::move(finding));
+  });
+}
+
 Finding PeerView::describe(size_t index, const ProcessSource::Glance& glance) {
   auto [root, by_default, note] = table_.standing(index);
   Finding finding =

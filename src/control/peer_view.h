@@ -30,6 +30,9 @@ class PeerView {
   Result<size_t> find(pid_t pid) const;
   // Visits, in order, those that still run and that the viewer may see.
   void describe(std::span<const size_t> indices, const std::function<void(size_t, Finding)>& visit);
+  // The same, with what each holds, for as many as can be read in a few seconds.
+  void describe_with_holds(std::span<const size_t> indices,
+                           const std::function<void(size_t, Finding)>& visit);
   // Gives a finding the verdict that this very request brings about.
   void restate(Finding& finding, State state, Reason reason, std::string_view evidence);
   std::string redact(std::string_view evidence);

@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "orphan/evidence/collector.h"
+#include "orphan/evidence/holds_reader.h"
 #include "orphan/evidence/kernel_source.h"
-#include "orphan/judge/judge.h"
+#include "orphan/judge/abandoned.h"
 
 namespace orphan {
 namespace {
@@ -46,6 +47,40 @@ class KernelProcesses : public ProcessSource {
                      file.kind == ORPHAN_FILE_TCP_LISTENER ? PortUse::kListens : PortUse::kOwnEnd);
     });
     return use;
+  }
+
+  bool stdout_is_dead(const Process& process) override {
+    const std::optional<Facts> facts = inspector_.facts(process, BootTime::max());
+    return facts && facts->out.dead();
+  }
+
+  std::vector<std::optional<Holds>> holds(std::span<const Process* const> processes,
+                                          BootTime deadline) override {
+    HoldsReader holds(reader().reader());
+    std::vector<std::optional<Holds>> all(processes.size());
+    for (size_t i = 0; i < all.size() && BootClock::now() < deadline; ++i) {
+      all[i] = holds.read(static_cast<pid_t>(processes[i]->pid), processes[i]->payer());
+      if (inspector_.presence(*processes[i]) != ORPHAN_RUNNING) all[i].reset();
+    }
+    return all;
+  }
+
+  std::vector<Judged> abandoned(ProcessId root, std::span<const ProcessId> children,
+                                const Config& config) override {
+    KernelSource source(table_, inspector_, reader());
+    std::optional<Evidence> evidence = collect(source, config, root);
+    if (!evidence) return {};
+    const Session session = make_session(std::move(*evidence), config);
+    std::vector<Judged> judged;
+    for (const ProcessId child : children) {
+      const auto index = session.index.find(child);
+      if (index == session.index.end()) continue;
+      for (auto& [member, verdict] : take_if_abandoned(session, index->second)) {
+        judged.push_back(
+            {session.members[member].process.id, verdict.reason, std::move(verdict.evidence)});
+      }
+    }
+    return judged;
   }
 
   std::vector<Judged> preview(const Order& order, const Config& config) override {

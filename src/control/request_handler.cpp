@@ -10,8 +10,8 @@ namespace orphan {
 namespace {
 
 const Route* find_route(Verb verb) {
-  for (const auto routes :
-       {action_routes(), daemon_routes(), history_routes(), lineage_routes(), listing_routes()}) {
+  for (const auto routes : {action_routes(), clean_routes(), daemon_routes(), history_routes(),
+                            lineage_routes(), listing_routes()}) {
     const auto found = std::ranges::find(routes, verb, &Route::verb);
     if (found != routes.end()) return &*found;
   }

@@ -40,6 +40,7 @@ struct Route {
 };
 
 std::span<const Route> action_routes();
+std::span<const Route> clean_routes();
 std::span<const Route> daemon_routes();
 std::span<const Route> history_routes();
 std::span<const Route> lineage_routes();

@@ -127,10 +127,11 @@ void FactReader::add_place(const Process& process, Facts& facts, Places& places)
 }
 
 void FactReader::add_environment(const Process& process, Facts& facts) {
-  if (!process.has(ORPHAN_ENVIRONMENT_UNREAD) || process.has(ORPHAN_OPT_OUT)) return;
+  const bool too_long = process.has(ORPHAN_ENVIRONMENT_UNREAD);
+  if ((!too_long && !process.has(ORPHAN_UNDESCRIBED)) || process.has(ORPHAN_OPT_OUT)) return;
   const auto text =
       reader_.read({request(process, "environ", kMaxEnvironmentBytes)}, {}, deadline_).front();
-  if (!text || text->empty()) return lack(facts, "its environment could not be read");
+  if (!text || (too_long && text->empty())) return lack(facts, "its environment could not be read");
   facts.opt_out = opts_out(*text);
 }
 

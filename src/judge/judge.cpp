@@ -158,6 +158,8 @@ constexpr Mark kSignsOfIntent[] = {
 
 // The marks that `thorough` can lift.
 bool is_weak(const Member& member, Reason mark) {
+  // Without its past, a daemon cannot be told from what merely looks like one.
+  if (member.process.has(ORPHAN_ADOPTED)) return mark == Reason::kHandedOff;
   return mark == Reason::kHandedOff || mark == Reason::kOwnSession ||
          mark == Reason::kBackgroundJob ||
          (mark == Reason::kNohup && !member.process.has(ORPHAN_RAN_NOHUP));

@@ -26,7 +26,10 @@ std::string is_protected(const Judged& it) {
 std::string history_gap(const Judged& it) {
   // It had none when it was judged, and filling the table with forks must not be a way out.
   if (it.process.being_reaped()) return {};
-  if (it.process.has(ORPHAN_ADOPTED)) return "it was already running when orphand first saw it";
+  // Whoever names a process, or asks what /proc shows, knows that its past is unknown.
+  if (it.process.has(ORPHAN_ADOPTED) && !it.session.by_hand() && !it.session.from_proc) {
+    return "it was already running when orphand first saw it";
+  }
   if (it.process.incomplete != 0) return "one of its execs or forks was not recorded";
   if (it.session.by_hand()) return {};
   if (it.parent.has(ORPHAN_END_UNSEEN)) return "its parent's end was not recorded";

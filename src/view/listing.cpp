@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "orphan/rules/rules.h"
+#include "orphan/view/holdings.h"
 #include "orphan/view/table.h"
 
 namespace orphan::cli {
@@ -106,6 +107,10 @@ std::string render_records(Records records, const View& view, bool history) {
   add({.heading = "COMMAND", .least_width = 10, .main = true},
       [](R r, V v) { return Cell{describe_leftover(r, v.terminal.interactive())}; });
   add({.heading = "ROOT", .least_width = 16}, root_cell);
+  if (any(records, [](R r) { return r.holds && !brief_holds(*r.holds).empty(); })) {
+    add({.heading = "HOLDS", .least_width = 7},
+        [](R r, V) { return Cell{r.holds ? brief_holds(*r.holds) : ""}; });
+  }
   add({"STATE"}, state_cell);
   return render(fields, records, view);
 }

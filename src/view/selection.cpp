@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "orphan/rules/glob.h"
+#include "orphan/view/holdings.h"
 #include "orphan/view/wording.h"
 
 namespace orphan::cli {
@@ -73,7 +74,12 @@ std::vector<std::string_view> sort_keys() {
 std::vector<const Record*> select(std::span<const Record> records, const Selection& selection) {
   std::vector<const Record*> chosen;
   for (const Record& record : records) {
-    if (matches(record, selection.filter)) chosen.push_back(&record);
+    const auto holds = [&](const std::string& what) {
+      return record.holds && is_holding(*record.holds, what);
+    };
+    if (matches(record, selection.filter) && any_or_none(selection.holding, holds)) {
+      chosen.push_back(&record);
+    }
   }
   for (const Order& order : kOrders) {
     if (order.key != selection.sort) continue;

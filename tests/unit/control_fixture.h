@@ -23,6 +23,7 @@ struct World : ObjectSource {
     uid_t euid = 0;
     Command command;
     uint16_t port = 0;
+    bool stdout_is_dead = false;
     std::optional<VerdictNotes::Entry> note;
   };
 
@@ -99,6 +100,27 @@ class FakeProcesses : public ProcessSource {
   PortUse port_use(const Process& process, uint16_t port) override {
     world_.before_port_use();
     return world_.processes.at(process.id).port == port ? PortUse::kListens : PortUse::kNone;
+  }
+  bool stdout_is_dead(const Process& process) override {
+    return world_.processes.at(process.id).stdout_is_dead;
+  }
+  std::vector<std::optional<Holds>> holds(std::span<const Process* const> processes,
+                                          BootTime /*deadline*/) override {
+    std::vector<std::optional<Holds>> all;
+    for (const Process* process : processes) {
+      Holds& holds = all.emplace_back().emplace();
+      if (const uint16_t port = world_.processes.at(process->id).port) holds.ports = {port};
+    }
+    return all;
+  }
+  std::vector<Judged> abandoned(ProcessId /*root*/, std::span<const ProcessId> children,
+                                const Config& /*config*/) override {
+    std::vector<Judged> judged;
+    for (const ProcessId id : children) {
+      if (world_.processes.at(id).stdout_is_dead)
+        judged.push_back({id, Reason::kAbandoned, "dead"});
+    }
+    return judged;
   }
   std::vector<Judged> preview(const Order& order, const Config& /*config*/) override {
     const bool init = world_.processes.at(order.target).record.inner_pid == 1;

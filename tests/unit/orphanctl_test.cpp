@@ -60,7 +60,7 @@ TEST_F(Orphanctl, BadUsageIsOneLineAndStatus2) {
                            "why a/b",
                            "keep web",
                            "keep 99999999999",
-                           "reap :80",
+                           "reap :0",
                            "reap -y -n 5",
                            "pause 5",
                            "pause 0s",

@@ -10,6 +10,7 @@
 
 #include "orphan/judge/session.h"
 #include "orphan/kernel/inspector.h"
+#include "orphan/model/holds.h"
 #include "orphan/reaper/gate.h"
 #include "orphan/reaper/verdict_notes.h"
 
@@ -40,6 +41,13 @@ class ProcessSource {
   virtual std::vector<std::optional<Glance>> read(std::span<const Process* const> processes,
                                                   Viewpoint from) = 0;
   virtual PortUse port_use(const Process& process, uint16_t port) = 0;
+  virtual bool stdout_is_dead(const Process& process) = 0;
+  // Empty for one that no longer runs, and for all that is left at the deadline.
+  virtual std::vector<std::optional<Holds>> holds(std::span<const Process* const> processes,
+                                                  BootTime deadline) = 0;
+  // Those of the root's `children` that marks would let go as abandoned, with their descendants.
+  virtual std::vector<Judged> abandoned(ProcessId root, std::span<const ProcessId> children,
+                                        const Config& config) = 0;
   // What the order would do: its target first, and nothing from below a process that is spared.
   // Empty if the target has ended.
   virtual std::vector<Judged> preview(const Order& order, const Config& config) = 0;

@@ -56,7 +56,8 @@ struct Session {
   std::vector<Ancestor> ancestors;
   std::optional<Order> order;
   bool complete = true;
-  bool linked = false;  // A pipe or connection runs between two members.
+  bool from_proc = false;  // Its past is unknown, and it is judged on what /proc shows.
+  bool linked = false;     // A pipe or connection runs between two members.
 
   const Process& root() const { return members.front().process; }
   const Process& parent_of(size_t member) const { return members[members[member].parent].process; }

@@ -109,6 +109,11 @@ inline void json_fields(JsonFields& field, ReapReply& reply) {
   field.as<HexId>("id", reply.id);
 }
 
+struct AbandonedReply : OrphansReply {
+  std::vector<pid_t> unknown{};  // Those that the client may judge from /proc.
+};
+ORPHAN_JSON_FIELDS(AbandonedReply, unknown)
+
 struct TopReply : ListReply<Received<Leaker>> {
   static constexpr const char* kList = "programs";
 };

@@ -15,6 +15,7 @@ struct Selection {
   Filter filter{};
   std::string sort{};  // One of sort_keys(); empty keeps the order.
   bool reverse = false;
+  std::vector<std::string> holding{};  // Any one will do. See is_holding().
 
   bool operator==(const Selection&) const = default;
 };

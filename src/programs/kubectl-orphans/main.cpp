@@ -116,6 +116,9 @@ int parse_and_run(int argc, char** argv) {
       ->delimiter(',')
       ->type_name("GLOB")
       ->check(check_pattern);
+  list->add_option("--holding", options.selection.holding,
+                   "Only those that hold this device, directory or :PORT; implies --all")
+      ->type_name("PATH");
   add_command(app, "top", "The programs that leak most", options)
       ->add_option("--since", since, "Count only this long ago or less")
       ->type_name("DURATION")
@@ -130,7 +133,7 @@ int parse_and_run(int argc, char** argv) {
     return kBadUsage;
   }
   options.question = {list->parsed() ? "list" : "top", "--json"};
-  if (all) options.question.emplace_back("--all");
+  if (all || !options.selection.holding.empty()) options.question.emplace_back("--all");
   if (!since.empty()) options.question.push_back("--since=" + since);
   return run(options);
 }

@@ -139,7 +139,10 @@ std::string zsh_specs(const Subcommand* command) {
                                   ? ""
                                   : fmt::format(":{}:{}", argument.value, offers_for(argument).zsh);
     if (argument.positional()) {
-      out += fmt::format(" \\\n        '{}{}'", argument.offer == Offer::kCommand ? "*::" : "1",
+      out += fmt::format(" \\\n        '{}{}'",
+                         argument.offer == Offer::kCommand ? "*::"
+                         : argument.several                ? "*"
+                                                           : "1",
                          value);
       continue;
     }

@@ -14,6 +14,11 @@ Argument required(Argument argument) {
   return argument;
 }
 
+Argument several(Argument argument) {
+  argument.several = argument.repeats = true;
+  return argument;
+}
+
 const std::vector<Argument>& common_arguments() {
   static const Arguments arguments = {
       {"--json", 0, "", "Print JSON", [](O o, Text) { return set(o.json, true); }},
@@ -28,8 +33,8 @@ const std::vector<Argument>& common_arguments() {
 const std::vector<Subcommand>& subcommands() {
   static const std::vector<Subcommand> all = [] {
     std::vector<Subcommand> commands;
-    for (const auto group : {listing_commands, history_commands, report_commands, action_commands,
-                             run_commands, doctor_commands, completion_commands}) {
+    for (const auto group : {listing_commands, history_commands, report_commands, reap_commands,
+                             action_commands, run_commands, doctor_commands, completion_commands}) {
       for (Subcommand& command : group()) commands.push_back(std::move(command));
     }
     return commands;

@@ -24,6 +24,7 @@ struct Argument {
   bool repeats = false;
   bool required = false;
   std::string implied{};  // Makes a flag take "=VALUE" too, and is the value without that.
+  bool several = false;   // One use of it takes all the words that follow.
 
   bool positional() const { return name.empty(); }
 };
@@ -55,6 +56,7 @@ const std::vector<Subcommand>& subcommands();
 std::vector<Subcommand> listing_commands();
 std::vector<Subcommand> history_commands();
 std::vector<Subcommand> report_commands();
+std::vector<Subcommand> reap_commands();
 std::vector<Subcommand> action_commands();
 std::vector<Subcommand> run_commands();
 std::vector<Subcommand> doctor_commands();
@@ -84,5 +86,6 @@ Result<> add(std::vector<Element>& list, const Value& value) {
 
 Argument pid_argument(std::string help);
 Argument required(Argument argument);
+Argument several(Argument argument);
 
 }  // namespace orphan::ctl

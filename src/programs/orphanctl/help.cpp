@@ -62,6 +62,7 @@ std::string help_text(const Subcommand& command) {
     (argument.positional() ? positionals : options) += describe(argument);
     if (!argument.positional()) continue;
     usage += command.takes_command() ? " -- " + argument.value + " [ARGUMENT...]"
+             : argument.several      ? ' ' + argument.value + "..."
              : argument.required     ? ' ' + argument.value
                                      : " [" + argument.value + ']';
   }

@@ -10,6 +10,7 @@
 #include "orphan/model/secrets.h"
 #include "orphan/protocol/reply_text.h"
 #include "orphan/rules/rules.h"
+#include "orphan/view/holdings.h"
 #include "orphan/view/wording.h"
 
 namespace orphan::ctl {
@@ -63,26 +64,14 @@ std::string outcome_of(const Finding& finding) {
   }
 }
 
-std::string describe_holds(const Holds& holds) {
-  std::vector<std::string> parts;
-  if (!holds.ports.empty()) {
-    parts.push_back(
-        fmt::format("port{} {}", holds.ports.size() > 1 ? "s" : "", fmt::join(holds.ports, ", ")));
-  }
-  parts.insert(parts.end(), holds.devices.begin(), holds.devices.end());
-  if (holds.pss_bytes != 0) parts.push_back(format_bytes(holds.pss_bytes) + " of memory");
-  if (holds.cpu_percent >= 1) parts.push_back(fmt::format("{:.0f}% CPU", holds.cpu_percent));
-  if (!holds.cwd.empty()) parts.push_back("cwd " + holds.cwd);
-  return fmt::format("{}", fmt::join(parts, ", "));
-}
-
 // A headline and its details, not escaped yet.
 std::vector<std::string> describe(const Leftover& leftover) {
   const Finding finding = masked(leftover.finding, kShownBytes);
   std::vector<std::string> lines = {
       fmt::format("{} (pid {}, age {}): {}", command_of(finding.who), finding.who.pid,
                   cli::describe_age(finding.started_at, finding.time), outcome_of(finding))};
-  if (const std::string holds = describe_holds(finding.holds.value_or(Holds())); !holds.empty()) {
+  if (const std::string holds = cli::describe_holds(finding.holds.value_or(Holds()));
+      !holds.empty()) {
     lines.push_back("holding " + holds);
   }
   if (const std::optional<Root>& launcher = leftover.launcher) {

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <thread>
 
@@ -26,6 +27,10 @@ Result<std::string> list_text(const Options& options, const cli::View& view) {
   cli::Selection selection = options.selection;
   if (selection.sort.empty() && !options.json) selection.sort = "pid";
   const auto chosen = cli::select(reply->items, selection);
+  const auto unread = [](const Record& one) { return !one.object && !one.holds; };
+  if (!selection.holding.empty() && !options.watch && std::ranges::any_of(reply->items, unread)) {
+    complain("orphand did not say what every orphan holds, so some may be missing");
+  }
   if (options.json) return json_of(chosen);
 
   if (reply->items.empty()) {
@@ -110,9 +115,16 @@ std::vector<Subcommand> listing_commands() {
             [](O o, Text) { return set(o.watch, true); }},
            {"--interval", 0, "DURATION", "Time between updates (default 1s)",
             [](O o, Text v) { return set(o.interval, read_period(v)); }},
+           several({"--holding", 0, "PATH", "Only those that hold this device, directory or :PORT",
+                    [](O o, Text v) {
+                      o.request.all = true;
+                      return add(o.selection.holding, read_holding(v));
+                    },
+                    Offer::kFile}),
        } + selection_arguments(),
        {{"list --all --sort rss", "every leftover, the largest first"},
         {"list --state spared -u 1000", "what was spared of one user"},
+        {"list --holding /dev/nvidia*", "who has the GPU"},
         {"list --root deploy.sh -w", "follow what one script leaves"}}},
   };
 }

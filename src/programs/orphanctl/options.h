@@ -27,6 +27,12 @@ struct Options {
   bool dry_run = false;
   std::string shell;
 
+  std::vector<Request> targets;  // For `reap`: each has a pid, a port or an object.
+
+  // For `clean`.
+  std::vector<std::string> programs;
+  Duration older_than{0};
+
   // For `run`.
   std::vector<std::string> command;
   bool wait = false;

@@ -51,6 +51,7 @@ CLI::Option* declare(CLI::App& app, const Argument& argument) {
   if (!argument.implied.empty()) return app.add_flag(names + '{' + argument.implied + '}');
   if (argument.value.empty()) return app.add_flag(names)->disable_flag_override();
   CLI::Option* option = app.add_option(names)->type_name(argument.value);
+  if (argument.several) option->expected(1, -1)->allow_extra_args();
   if (argument.repeats) option->take_all();
   if (!argument.choices.empty() && argument.repeats) option->delimiter(',');
   return option->required(argument.required);

@@ -8,6 +8,7 @@
 #include "grammar.h"
 #include "orphan/view/advice.h"
 #include "orphan/view/mode.h"
+#include "orphan/view/holdings.h"
 #include "values.h"
 
 namespace orphan::ctl {
@@ -212,6 +213,7 @@ std::string render_answer(const Answer& answer, const cli::Advice& advice, const
   details.add("Container", place.container);
   details.add("Started", moment(finding.started_at, view.now));
   if (!finding.object) details.add("Memory", format_bytes(finding.rss_bytes));
+  if (finding.holds) details.add("Holds", cli::describe_holds(*finding.holds));
   const Root& root = finding.root;
   if (root.known()) {
     details.add(finding.state == State::kRunning ? "Parent" : "Root",

@@ -5,6 +5,7 @@
 
 #include <charconv>
 #include <climits>
+#include <filesystem>
 
 #include "orphan/sys/duration.h"
 
@@ -46,6 +47,19 @@ Result<> read_target(const std::string& text, bool ports, Request& request) {
   }
   request.object = text;
   return {};
+}
+
+Result<std::string> read_holding(const std::string& text) {
+  if (text.starts_with(':')) {
+    Request request;
+    if (auto port = read_target(text, true, request); !port) return port.error();
+    return fmt::format(":{}", request.port.value());
+  }
+  std::error_code error;
+  const std::filesystem::path path = std::filesystem::absolute(text, error);
+  if (error) return is_not(text, "a path or a :PORT");
+  const std::filesystem::path real = std::filesystem::weakly_canonical(path, error);
+  return (error ? path.lexically_normal() : real).string();
 }
 
 Result<uid_t> read_user(const std::string& text) {

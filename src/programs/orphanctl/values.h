@@ -12,6 +12,8 @@ namespace orphan::ctl {
 Result<> read_pid(const std::string& text, Request& request);
 // A pid, a Docker id or name, or with `ports` also ":PORT".
 Result<> read_target(const std::string& text, bool ports, Request& request);
+// ":PORT", or a path, which is made absolute and free of symbolic links.
+Result<std::string> read_holding(const std::string& text);
 Result<uid_t> read_user(const std::string& text);
 Result<uint32_t> read_limit(const std::string& text);
 // At least a millisecond.
