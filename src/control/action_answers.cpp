@@ -55,11 +55,8 @@ Result<Response> unkeep(const Job& job, PeerView& view) {
     if (!glance || !permitted(job.peer.uid, glance->facts)) continue;
     if (job.processes.unkeep(process.id)) released.push_back(i);
   }
-  if (released.empty()) {
-    return Error{fmt::format("pid {} was not kept by `orphanctl keep`{}", pid,
-                             view.table().process(*target).has(ORPHAN_OPT_OUT)
-                                 ? "; the opt-out in its environment cannot be undone"
-                                 : "")};
+  if (released.empty() && view.table().process(*target).has(ORPHAN_OPT_OUT)) {
+    return Error{fmt::format("pid {} opted out in its environment, which cannot be undone", pid)};
   }
 
   auto after = PeerView::open(job);

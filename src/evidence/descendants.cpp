@@ -13,17 +13,13 @@ namespace {
 
 constexpr pid_t kPidsProbed = 8;
 
-ProcessId id_of(const ProcStat& stat) {
-  return stat.start_ticks << ORPHAN_PID_BITS | static_cast<uint64_t>(stat.pid);
-}
-
 void count_children(Descendants::Entry& entry) {
   entry.process.refs = entry.children.size() + (entry.process.ended() ? 0 : ORPHAN_ALIVE);
 }
 
 orphan_presence update(Descendants::Entry& entry, const ProcStat* stat) {
   Process& process = entry.process;
-  const bool there = stat != nullptr && id_of(*stat) == process.id;
+  const bool there = stat != nullptr && Descendants::id_of(*stat) == process.id;
   if (!there || stat->ended()) {
     if (!process.ended()) process.end_ns = BootClock::now().time_since_epoch().count();
     count_children(entry);
@@ -72,6 +68,13 @@ Descendants::Descendants(const Process& root) : self_(::getpid()) {
   process.id = kRoot;
 }
 
+Descendants::Descendants(const Process& root, const std::vector<ProcStat>& tops) {
+  Entry& entry = entries_[kRoot];
+  entry.process = root;
+  entry.process.id = kRoot;
+  for (const ProcStat& top : tops) adopt(top, entry);
+}
+
 Descendants::Entry* Descendants::find(ProcessId id) {
   const auto found = entries_.find(id);
   return found == entries_.end() ? nullptr : &found->second;
@@ -111,19 +114,25 @@ bool Descendants::scan() {
   collect_ended_children();
   const std::multimap<pid_t, ProcStat> by_parent = read_all();
   bool complete = true;
-  std::vector<pid_t> pending = {self_};
+  std::vector<pid_t> pending;
+  if (self_) {
+    pending = {*self_};
+  } else {
+    for (const Entry* entry : live()) pending.push_back(entry->stat.pid);
+  }
   // Bounded, because reused pids could make a ring of what is no snapshot.
   for (size_t next = 0; next < pending.size() && next <= by_parent.size(); ++next) {
     for (auto [child, end] = by_parent.equal_range(pending[next]); child != end; ++child) {
       const ProcStat& stat = child->second;
       if (stat.ended()) continue;
-      if (find(id_of(stat)) == nullptr) {
+      const bool known = find(id_of(stat)) != nullptr;
+      if (!known) {
         Entry* parent = parent_of(stat);
         complete = complete && parent != nullptr;
         if (parent == nullptr) continue;
         adopt(stat, *parent);
       }
-      pending.push_back(stat.pid);
+      if (self_ || !known) pending.push_back(stat.pid);
     }
   }
   for (Entry* entry : live()) refresh(entry->process.id);

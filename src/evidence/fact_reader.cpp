@@ -128,7 +128,8 @@ void FactReader::add_place(const Process& process, Facts& facts, Places& places)
 
 void FactReader::add_environment(const Process& process, Facts& facts) {
   const bool too_long = process.has(ORPHAN_ENVIRONMENT_UNREAD);
-  if ((!too_long && !process.has(ORPHAN_UNDESCRIBED)) || process.has(ORPHAN_OPT_OUT)) return;
+  const bool unseen = process.has(ORPHAN_UNDESCRIBED) || process.has(ORPHAN_ADOPTED);
+  if ((!too_long && !unseen) || process.has(ORPHAN_OPT_OUT)) return;
   const auto text =
       reader_.read({request(process, "environ", kMaxEnvironmentBytes)}, {}, deadline_).front();
   if (!text || (too_long && text->empty())) return lack(facts, "its environment could not be read");

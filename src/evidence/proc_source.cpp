@@ -67,8 +67,9 @@ std::optional<Facts> ProcSource::brief_facts(const Process& process) {
   facts.sid = entry.stat.sid;
   facts.pgid = entry.stat.pgid;
   facts.rss_bytes = entry.stat.rss_bytes;
+  const std::string places = cgroups ? *cgroups : "";
   facts.place = std::make_shared<Place>(
-      Place{parse_cgroup_paths(cgroups ? *cgroups : ""), false, entry.placement});
+      Place{parse_cgroup_paths(places), in_systemd_service(places), entry.placement});
   if (status->inner_pid != 0) entry.process.inner_pid = status->inner_pid;
   // Without a mapped program it is in mid-exec or exiting, unless that is only hidden from us.
   const bool in_flux = entry.stat.image == 0 && entry.stat.rss_bytes == 0 &&

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "links.h"
 
 namespace orphan {
@@ -11,13 +13,18 @@ namespace {
 std::string sign_of_use(const Session& session, const Glimpse& glimpse) {
   const Member& member = session.members[glimpse.member];
   const Usage& usage = glimpse.usage;
-  if (!member.facts) return {};
   if (usage.activity == Activity::kWorking) return usage.last_work;
   if (usage.activity != Activity::kIdle) {
     // Only a long watch tells a process that spins from one that computes.
-    return glimpse.watched_before && member.facts->out.dead() ? "" : "it is busy";
+    return glimpse.watched_before && member.facts.value().out.dead() ? "" : "it is busy";
   }
-  if (glimpse.watched_before || !glimpse.last_used) return {};
+  if (glimpse.watched_before) return {};
+  for (const size_t i : watched_with(session, glimpse.member)) {
+    const Facts& facts = session.members[i].facts.value();
+    if (!facts.missing.empty())
+      return fmt::format("pid {} may be in use: {}", session.members[i].process.pid, facts.missing);
+  }
+  if (!glimpse.last_used) return {};
   const Duration rest = std::max(usage.looked_at - *glimpse.last_used, Duration(0));
   if (rest >= member.summary.wind_down) return {};
   return fmt::format("it used a file or a connection {} ago", format_duration(rest));
@@ -27,10 +34,9 @@ std::string sign_of_use(const Session& session, const Glimpse& glimpse) {
 
 Config as_thorough(Config config) {
   config.defaults.policy = Policy::kThorough;
-  std::erase_if(config.rules, [](const Rule& rule) {
-    return rule.on == Trigger::kAnyExit && rule.action == Action::kReap &&
-           rule.policy == Policy::kEverything;
-  });
+  for (Rule& rule : config.rules) {
+    if (rule.policy == Policy::kEverything) rule.policy.reset();
+  }
   return config;
 }
 
@@ -61,7 +67,7 @@ std::map<size_t, std::string> find_in_use(const Session& session,
   for (const Glimpse& glimpse : glimpses) {
     std::string sign = sign_of_use(session, glimpse);
     if (sign.empty()) continue;
-    in_use[glimpse.member] = std::move(sign);
+    in_use[session.members[glimpse.member].top] = std::move(sign);
     keepers.push_back(glimpse.member);
   }
   Links(session).follow(std::move(keepers), [&](size_t member, size_t from) {

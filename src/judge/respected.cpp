@@ -27,8 +27,9 @@ std::string history_gap(const Judged& it) {
   // It had none when it was judged, and filling the table with forks must not be a way out.
   if (it.process.being_reaped()) return {};
   // Whoever names a process, or asks what /proc shows, knows that its past is unknown.
-  if (it.process.has(ORPHAN_ADOPTED) && !it.session.by_hand() && !it.session.from_proc) {
-    return "it was already running when orphand first saw it";
+  if (it.process.has(ORPHAN_ADOPTED)) {
+    const bool waived = it.session.by_hand() || it.session.from_proc;
+    return waived ? "" : "it was already running when orphand first saw it";
   }
   if (it.process.incomplete != 0) return "one of its execs or forks was not recorded";
   if (it.session.by_hand()) return {};

@@ -22,12 +22,15 @@ enum StatField {
   kFlags = 9,
   kUserTime = 14,
   kSystemTime = 15,
+  kChildrenUserTime = 16,
+  kChildrenSystemTime = 17,
   kThreads = 20,
   kStartTime = 22,
   kRss = 24,
   kStartCode = 26,
   kEndCode = 27,
   kStartStack = 28,
+  kIgnoredSignals = 33,
   kExitSignal = 38,
   kArgStart = 48,
   kEnvEnd = 51,
@@ -80,6 +83,8 @@ std::optional<ProcStat> parse_stat(std::string_view text) {
   stat.start_ticks = field[kStartTime];
   stat.rss_bytes = field[kRss] * ::getpagesize();
   stat.cpu = from_ticks(field[kUserTime] + field[kSystemTime]);
+  stat.cpu_of_children = from_ticks(field[kChildrenUserTime] + field[kChildrenSystemTime]);
+  stat.ignored_signals = field[kIgnoredSignals];
   stat.is_thread = field[kExitSignal] == -1;
   stat.execed = (field[kFlags] & kForkedWithoutExec) == 0;
   if (field[kEnvEnd] == 0 || field[kStartCode] == 0) return stat;

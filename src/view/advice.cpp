@@ -23,13 +23,15 @@ std::string obstacle(Reason reason, const Finding& finding) {
       return "No rule changes this. A container's first process ends when its runtime stops it.";
     case Reason::kUnknown:
       return "No rule changes this. Start orphand before the program, and if `orphanctl status` "
-             "shows lost events, raise max_processes. Until then, end it with kill(1).";
+             "shows lost events, raise max_processes. `orphanctl reap` ends one that is older than "
+             "tracking, and kill(1) any other.";
     case Reason::kNotPermitted:
       return "No rule changes this: orphand never lets one user's failure end another's process. "
              "Run the root and this process as the same user, or end it as root.";
     case Reason::kOptOut:
       return "No rule changes this. Start it without ORPHAND_KEEP=1 or a dontKillMe cookie, and "
-             "without `orphanctl keep` or a pod's orphand.io/policy: off. End it with kill(1).";
+             "without a pod's orphand.io/policy: off. `orphanctl unkeep` undoes `orphanctl keep`. "
+             "Otherwise, end it with kill(1).";
     case Reason::kRule:
       if (finding.object && finding.rule.empty()) return "Remove it with `docker rm`.";
       if (finding.rule.empty()) return "No rule changes this: see scope and exclude_namespaces.";

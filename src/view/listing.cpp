@@ -108,7 +108,7 @@ std::string render_records(Records records, const View& view, bool history) {
       [](R r, V v) { return Cell{describe_leftover(r, v.terminal.interactive())}; });
   add({.heading = "ROOT", .least_width = 16}, root_cell);
   if (any(records, [](R r) { return r.holds && !brief_holds(*r.holds).empty(); })) {
-    add({.heading = "HOLDS", .least_width = 7},
+    add({.heading = "HOLDS", .least_width = 7, .expendable = 1},
         [](R r, V) { return Cell{r.holds ? brief_holds(*r.holds) : ""}; });
   }
   add({"STATE"}, state_cell);

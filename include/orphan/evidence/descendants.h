@@ -1,8 +1,9 @@
-// A table of the processes below this one, kept in memory and filled from /proc.
+// A table of the processes below this one, or below chosen ones, kept in memory and filled from
+// /proc.
 //
-// The caller must be a child subreaper, so that nothing can leave, and must have no child that it
-// waits for itself. A record keeps the parent under which it was first seen. One that had lost its
-// parent by then is the root's child.
+// For the former, the caller must be a child subreaper, so that nothing can leave, and must have no
+// child that it waits for itself. A record keeps the parent under which it was first seen. One that
+// had lost its parent by then is the root's child.
 #pragma once
 
 #include <sys/types.h>
@@ -39,6 +40,12 @@ class Descendants {
 
   // `root` stands for the command, which has ended.
   explicit Descendants(const Process& root);
+  // `tops` become the root's children. A process that loses its parent before a scan is missed.
+  Descendants(const Process& root, const std::vector<ProcStat>& tops);
+
+  static ProcessId id_of(const ProcStat& stat) {
+    return stat.start_ticks << ORPHAN_PID_BITS | static_cast<uint64_t>(stat.pid);
+  }
 
   // Reads all of /proc. Returns false if processes came or went too fast to be sure of having all.
   bool scan();
@@ -60,7 +67,7 @@ class Descendants {
   std::vector<Entry*> in_order();
   void prune();
 
-  const pid_t self_;
+  const std::optional<pid_t> self_;  // Empty if the tops were chosen.
   std::map<ProcessId, Entry> entries_;
   std::unordered_map<pid_t, ProcessId> by_pid_;
   pid_t probed_ = 0;

@@ -25,7 +25,7 @@ struct Taken {
 // As far as marks go: the member if it is abandoned, and then the descendants that go with it.
 std::vector<Taken> take_if_abandoned(const Session& session, size_t member);
 
-// A child of the root that marks would let go, and what has been seen of its use.
+// The top of a tree that marks would let go, and what has been seen of its use.
 struct Glimpse {
   size_t member = 0;
   Usage usage{};
@@ -34,7 +34,7 @@ struct Glimpse {
   bool watched_before = false;  // The daemon has watched it for as long as the rules ask.
 };
 
-// Why each of those that must stay has to, by member.
+// Why each of those that must stay has to, by the root's child that it descends from.
 std::map<size_t, std::string> find_in_use(const Session& session,
                                           std::span<const Glimpse> glimpses);
 

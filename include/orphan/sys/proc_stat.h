@@ -24,6 +24,8 @@ struct ProcStat {
   uint64_t start_ticks = 0;  // With the pid, this names one process for a whole boot.
   uint64_t rss_bytes = 0;
   Duration cpu{0};
+  Duration cpu_of_children{0};  // Those that it has waited for.
+  uint64_t ignored_signals = 0;
   bool is_thread = false;  // And not a leader.
   bool execed = false;     // Since its fork.
   // A digest of where exec put the program and its arguments, which a fork inherits. It is 0 during
@@ -33,6 +35,7 @@ struct ProcStat {
   // The leader can exit first, and shows as a zombie while the other threads run on.
   bool leader_ended() const { return state == 'Z' || state == 'X'; }
   bool ended() const { return leader_ended() && threads <= 1; }
+  bool ignores(int signal) const { return (ignored_signals >> (signal - 1) & 1) != 0; }
   BootTime started_at() const;
 };
 

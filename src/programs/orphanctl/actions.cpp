@@ -26,7 +26,8 @@ Result<int> keep(const Options& options) {
 }
 
 Result<int> unkeep(const Options& options) {
-  const auto render = [](const OrphansReply& reply, const View& view) {
+  const auto render = [](const OrphansReply& reply, const View& view) -> Result<std::string> {
+    if (reply.items.empty()) return Error{"nothing to undo: it was not kept by `orphanctl keep`"};
     return section("No longer keeping", reply.items, view);
   };
   return ask_and_print<OrphansReply>(options, Verb::kUnkeep, render);

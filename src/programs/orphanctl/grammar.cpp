@@ -33,8 +33,9 @@ const std::vector<Argument>& common_arguments() {
 const std::vector<Subcommand>& subcommands() {
   static const std::vector<Subcommand> all = [] {
     std::vector<Subcommand> commands;
-    for (const auto group : {listing_commands, history_commands, report_commands, reap_commands,
-                             action_commands, run_commands, doctor_commands, completion_commands}) {
+    for (const auto group :
+         {listing_commands, history_commands, report_commands, clean_commands, reap_commands,
+          action_commands, run_commands, doctor_commands, completion_commands}) {
       for (Subcommand& command : group()) commands.push_back(std::move(command));
     }
     return commands;

@@ -56,6 +56,7 @@ const std::vector<Subcommand>& subcommands();
 std::vector<Subcommand> listing_commands();
 std::vector<Subcommand> history_commands();
 std::vector<Subcommand> report_commands();
+std::vector<Subcommand> clean_commands();
 std::vector<Subcommand> reap_commands();
 std::vector<Subcommand> action_commands();
 std::vector<Subcommand> run_commands();

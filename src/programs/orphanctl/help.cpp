@@ -48,7 +48,8 @@ std::string help_text() {
   for (const Subcommand& command : subcommands()) out += entry(command.name, command.summary, 15);
   out += "\nOptions:\n" + common_options(true) + entry("    --version", "Show the version");
   out += "\nThe exit status is 0 for success, 1 for failure and 2 for bad usage.\n";
-  return out + examples_section({{"list", "what failed programs have left"},
+  return out + examples_section({{"clean --dry-run", "what has leaked so far; needs no daemon"},
+                                 {"list", "what failed programs have left"},
                                  {"why :3000", "what holds the port, and who left it"},
                                  {"run -- make test", "nothing outlives it, pass or fail"},
                                  {"list --help", "the options of one command"}});

@@ -115,7 +115,7 @@ std::vector<Subcommand> listing_commands() {
             [](O o, Text) { return set(o.watch, true); }},
            {"--interval", 0, "DURATION", "Time between updates (default 1s)",
             [](O o, Text v) { return set(o.interval, read_period(v)); }},
-           several({"--holding", 0, "PATH", "Only those that hold this device, directory or :PORT",
+           several({"--holding", 0, "PATH", "Only those that hold this device, directory or port",
                     [](O o, Text v) {
                       o.request.all = true;
                       return add(o.selection.holding, read_holding(v));

@@ -14,10 +14,15 @@ namespace {
 
 using cli::View;
 
+struct Reply : ReapReply {
+  std::string text;
+};
+
 // The replies to several requests, as one.
 struct Batch {
   // Returns false if an earlier reply has covered its target, as one to its ancestor does.
-  bool add(ReapReply more) {
+  bool add(Reply more) {
+    only_text = reply.items.empty() ? std::move(more.text) : "";
     const size_t before = reply.items.size();
     if (!reply.id) reply.id = more.id;
     for (Record& one : more.items) {
@@ -30,6 +35,7 @@ struct Batch {
   }
 
   ReapReply reply;
+  std::string only_text;  // While there has been just one. It may have fields that are newer.
   std::set<uint64_t> ids;
 };
 
@@ -39,9 +45,11 @@ std::string describe_reap(const ReapReply& reply, const View& view, bool done) {
   return out + '\n' + section(done ? "Leaving" : "It would leave", reply.spared, view);
 }
 
-Result<ReapReply> ask(const Options& options, const Request& request) {
-  auto reply = read_reply<ReapReply>(fetch_when_free(options, request));
-  if (!reply || !reply->items.empty()) return reply;
+Result<Reply> ask(const Options& options, const Request& request) {
+  auto text = fetch_when_free(options, request);
+  auto reply = read_reply<ReapReply>(text);
+  if (!reply) return reply.error();
+  if (!reply->items.empty()) return Reply{std::move(*reply), std::move(*text)};
   if (reply->spared.empty()) return Error{"nothing to reap: it has ended already"};
   return Error{
       fmt::format("nothing to reap: it is spared as {} (`orphanctl why` says what can be done)",
@@ -72,7 +80,7 @@ class Reap {
       if (auto looked = look_at(target); !looked) return looked.error();
     }
     if (requests_.empty()) return 1;
-    if (options_.dry_run) return show(preview_.reply, false);
+    if (options_.dry_run) return show(preview_, false);
     if (!options_.yes) {
       const View view{cli::Terminal::of(STDERR_FILENO)};
       const ReapReply& shown = preview_.reply;
@@ -85,7 +93,7 @@ class Reap {
       auto reply = ask(options_, request);
       reply ? void(done.add(std::move(*reply))) : refuse(reply.error());
     }
-    return done.reply.items.empty() ? 1 : show(done.reply, true);
+    return done.reply.items.empty() ? 1 : show(done, true);
   }
 
  private:
@@ -121,12 +129,17 @@ class Reap {
     return {};
   }
 
-  Result<int> show(const ReapReply& reply, bool done) const {
-    const bool was_shown = done && !options_.yes;
-    const auto printed =
-        print_as_asked(options_, options_.json ? json_of(cli::select(reply.items), reply)
-                                 : was_shown   ? fmt::format("Reaping {}.\n", count(reply.items))
-                                               : describe_reap(reply, current_view(), done));
+  std::string render(const Batch& batch, bool done) const {
+    const ReapReply& reply = batch.reply;
+    if (options_.json) {
+      return batch.only_text.empty() ? json_of(cli::select(reply.items), reply) : batch.only_text;
+    }
+    if (done && !options_.yes) return fmt::format("Reaping {}.\n", count(reply.items));
+    return describe_reap(reply, current_view(), done);
+  }
+
+  Result<int> show(const Batch& batch, bool done) const {
+    const auto printed = print_as_asked(options_, render(batch, done));
     return printed ? status_ : printed;
   }
 

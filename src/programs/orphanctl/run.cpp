@@ -8,6 +8,7 @@
 #include <charconv>
 #include <cstdlib>
 
+#include "by_hand.h"
 #include "clean_up.h"
 #include "exchange.h"
 #include "grammar.h"
@@ -25,8 +26,6 @@ using namespace std::chrono_literals;
 // What ends by itself this soon after the command is no leak. It is shorter than the daemon's
 // default `linger`, so that a leftover is named here before the daemon takes it.
 constexpr Duration kTimeToFinish = 500ms;
-// For how long a process that cannot be read is tried again.
-constexpr Duration kTimeToRead = 10s;
 
 Result<int> declare_and_exec(const Options& options) {
   if (const auto declared = fetch_when_free(options, {.verb = Verb::kRun}); !declared) {
@@ -40,29 +39,17 @@ Result<int> declare_and_exec(const Options& options) {
   return exec_command(options.command);
 }
 
-Result<Config> read_config(const Options& options, DaemonLink& daemon) {
-  if (const auto text = options.config.path_given ? std::nullopt : daemon.config_text()) {
-    if (auto config = parse_config(*text, "orphand's configuration")) return config;
-  }
-  return load_config(options.config);
-}
-
-// An order given by hand answers to the rules that keep, but to no mode, wait or limit.
 Config for_run(Config config, const Options& options, bool dry_run) {
+  config = without_waits(std::move(config));
   Treatment& defaults = config.defaults;
   defaults.dry_run = dry_run;
-  defaults.linger = defaults.splay = defaults.wind_down = 0s;
   defaults.grace = options.grace.value_or(defaults.grace);
-  config.stale_after = kTimeToRead;
-  config.max_reaps_per_minute = 0;
   // These let an install finish. Here it has, and what its scripts left is the job's leak.
   std::erase_if(config.rules, [](const Rule& rule) {
     return rule.builtin &&
            (rule.name == "package-manager-children" || rule.name == "package-install-children");
   });
   for (Rule& rule : config.rules) {
-    rule.dry_run.reset();
-    rule.linger = rule.splay = rule.wind_down = std::nullopt;
     if (options.grace) rule.grace.reset();
   }
   return config;
