@@ -4,7 +4,9 @@
 
 VERSION := 0.1.0
 CLANG ?= clang
-BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
+# Ubuntu's bpftool on PATH is a wrapper that needs the running kernel's package. Any kernel's will do.
+BPFTOOL ?= $(lastword /usr/sbin/bpftool $(shell command -v bpftool) \
+  $(sort $(wildcard /usr/lib/linux-tools/*/bpftool)))
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 JOBS ?= $(shell nproc)
 Q := $(if $(V),,@)

@@ -191,7 +191,11 @@ void Engine::watch(std::function<void()> opened, std::function<void(const std::s
                    std::function<void(const Error&)> broke) {
   const auto take = [destroyed = std::move(destroyed)](std::string_view text) -> Result<> {
     const json event = parse(text);
-    if (text_of(event, "Action") == "destroy") destroyed(text_of(member_of(event, "Actor"), "ID"));
+    const std::string action = text_of(event, "Action");
+    // Podman says "remove" where Docker says "destroy".
+    if (action == "destroy" || action == "remove") {
+      destroyed(text_of(member_of(event, "Actor"), "ID"));
+    }
     return {};
   };
   const auto splitter = std::make_shared<JsonSplitter>(0, kMaxReplyBytes, take);
@@ -199,7 +203,7 @@ void Engine::watch(std::function<void()> opened, std::function<void(const std::s
   call(
       {.url = "/events",
        .query = {{"since", std::to_string(std::time(nullptr) - 1)},
-                 {"filters", R"({"type":["container","network"],"event":["destroy"]})"}},
+                 {"filters", R"({"type":["container","network"],"event":["destroy","remove"]})"}},
        .silence = kQuietStream,
        .on_accepted = std::move(opened),
        .on_data = [splitter](std::string_view data) { return splitter->feed(data); }},

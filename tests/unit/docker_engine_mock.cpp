@@ -97,6 +97,11 @@ void MockEngine::destroy(const std::string& id) {
   erase(id);
 }
 
+void MockEngine::name_the_event(const std::string& action) {
+  const std::lock_guard lock(mutex_);
+  action_ = action;
+}
+
 void MockEngine::erase(const std::string& id) {
   destroyed_.push_back(id);
   objects_.erase(id);
@@ -187,19 +192,20 @@ std::string MockEngine::list_containers(const std::string& filters) {
 
 // Each event goes out in two pieces.
 void MockEngine::serve_events(httplib::Response& response) {
-  response.set_chunked_content_provider("application/json", [this, next = destroyed_.size()](
-                                                                size_t, auto& sink) mutable {
-    std::unique_lock lock(mutex_);
-    changed_.wait_for(lock, std::chrono::milliseconds(20),
-                      [&] { return stopping_ || next < destroyed_.size(); });
-    for (; next < destroyed_.size(); ++next) {
-      const std::string event =
-          fmt::format(R"({{"Action":"destroy","Actor":{{"ID":"{}"}}}})", destroyed_[next]) + "\n";
-      sink.write(event.data(), 40);
-      sink.write(event.data() + 40, event.size() - 40);
-    }
-    return !stopping_ && sink.is_writable();
-  });
+  response.set_chunked_content_provider(
+      "application/json", [this, next = destroyed_.size()](size_t, auto& sink) mutable {
+        std::unique_lock lock(mutex_);
+        changed_.wait_for(lock, std::chrono::milliseconds(20),
+                          [&] { return stopping_ || next < destroyed_.size(); });
+        for (; next < destroyed_.size(); ++next) {
+          const std::string event =
+              fmt::format(R"({{"Action":"{}","Actor":{{"ID":"{}"}}}})", action_, destroyed_[next]) +
+              "\n";
+          sink.write(event.data(), 40);
+          sink.write(event.data() + 40, event.size() - 40);
+        }
+        return !stopping_ && sink.is_writable();
+      });
 }
 
 }  // namespace orphan::docker

@@ -48,6 +48,8 @@ class MockEngine {
   std::string add(const Object& object);
   void replace(const std::string& id, const Object& object);
   void destroy(const std::string& id);
+  // Docker's event for that is "destroy".
+  void name_the_event(const std::string& action);
   bool has(const std::string& id);
 
   // The next `times` requests whose method and path contain `part` get this reply instead.
@@ -86,6 +88,7 @@ class MockEngine {
   std::map<std::string, Object> objects_;
   std::map<std::string, std::string> names_;
   std::vector<std::string> destroyed_;
+  std::string action_ = "destroy";
   std::vector<std::string> requests_;
 };
 

@@ -46,6 +46,18 @@ TEST_F(DockerObjects, OnlyListsWithoutARuleUntilTheUserRemovesIt) {
   EXPECT_THAT(engine_.changes(), IsEmpty());
 }
 
+TEST_F(DockerObjects, ForgetsWhatPodmanSaysWasRemoved) {
+  restart("");
+  engine_.name_the_event("remove");
+  const std::string id = create({.name = "db"});
+  create({.name = "web"});
+  end(kExit1);
+  ASSERT_TRUE(eventually([&] { return !engine_.requests("/events").empty(); }));
+  loop_.idle();
+  engine_.destroy(id);
+  EXPECT_TRUE(lists({"web would-reap report"}));
+}
+
 TEST_F(DockerObjects, LingersFirst) {
   restart(std::string(kRemoveRule) + "linger = '1h'");
   create({.name = "db"});

@@ -31,7 +31,7 @@ soak-programs: all $(SOAK) $(C_PROGS)
 $(E2E_TESTS): $(call objects,$(wildcard tests/e2e/*.cpp tests/e2e/fixture/*.cpp)) $(LIBRARY)
 	$(call say,LINK,$@)
 	@mkdir -p $(@D)
-	$(Q)$(LINK) $^ $(LIBS) -lgmock -lgtest -o $@
+	$(Q)$(LINK) $^ $(LIBS) $(shell pkg-config --libs gmock) -o $@
 
 $(SOAK): $(call objects,$(wildcard tests/soak/*.cpp) \
     $(patsubst %,tests/e2e/fixture/%.cpp,daemon json process sandbox)) $(LIBRARY)

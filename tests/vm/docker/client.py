@@ -6,13 +6,14 @@ volume. Then creates the file NAME in the current folder and waits to be signall
 every byte is a write of its own.
 """
 
+import os
 import signal
 import socket
 import sys
 
 name = sys.argv[1]
 engine = socket.socket(socket.AF_UNIX)
-engine.connect("/var/run/docker.sock")
+engine.connect(os.environ.get("DOCKER_HOST", "/var/run/docker.sock").removeprefix("unix://"))
 replies = engine.makefile("rb")
 
 

@@ -6,23 +6,12 @@ set -u
 here=$(dirname "$(realpath "$0")")
 # shellcheck source=tests/vm/lib.sh
 source "$here/../lib.sh"
+# shellcheck source=tests/vm/docker/engine_queries.sh
+source "$here/engine_queries.sh"
 
 package=$(realpath "$1")
-readonly here package config=/etc/orphand/orphand.toml patience=180
+readonly here package config=/etc/orphand/orphand.toml
 
-# The docker command takes seconds to start under emulation, so checks go straight to the API.
-api() { curl -sf --unix-socket /run/docker.sock "http://docker$1" "${@:2}"; }
-containers() { api '/containers/json?all=1' | jq -r '.[] | .Names[0][1:] + ":" + .State'; }
-networks() { api /networks | jq -r '.[].Name'; }
-# Usage: existing PREFIX
-existing() { { containers && networks; } | grep "^$1" | sort | xargs; }
-exists() { equals "$2" "$(existing "$1")"; }
-# Usage: reported NAME CONDITION list|history [--all]
-reported() {
-  orphanctl "${@:3}" --json | jq -e ".orphans | any(.docker.name == \"$1\" and $2)" >/dev/null
-}
-soon() { wait_for "$patience" "$@"; }
-docker_is() { orphanctl status --json | jq -e ".features.docker.state == \"$1\"" >/dev/null; }
 as_user() { setpriv --reuid=tester --regid=docker --clear-groups env HOME=/run/clients "$@"; }
 
 # Usage: start_client NAME [split]; sets $client.
