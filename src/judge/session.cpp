@@ -85,8 +85,7 @@ size_t Session::add(MemberEvidence evidence) {
 std::vector<size_t> Session::live_subtree(size_t member) const {
   std::vector<size_t> subtree = {member};
   for (size_t next = 0; next < subtree.size(); ++next) {
-    const std::vector<size_t>& children = members[subtree[next]].children;
-    subtree.insert(subtree.end(), children.begin(), children.end());
+    for (const size_t child : members[subtree[next]].children) subtree.push_back(child);
   }
   std::erase_if(subtree, [&](size_t i) { return !members[i].facts; });
   return subtree;
