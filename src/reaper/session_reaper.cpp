@@ -243,15 +243,15 @@ bool SessionReaper::may_stop_hoppers() const {
 // A failure that an earlier daemon watched or began to reap was learnt of in time.
 void SessionReaper::take_over() {
   const Session& session = last_->session;
-  std::optional<Reason> earlier_hold =
-      order_ ? std::nullopt : orphans_.resume_watches(session, now());
+  Reason earlier_hold = progress_.hold;
+  if (!order_) earlier_hold = orphans_.resume_watches(session, now()).value_or(earlier_hold);
   for (const Member& member : session.members) {
     if (!member.process.being_reaped()) continue;
     admitted_ = true;
     if (member.parent == 0 && !by_order(member.process.reason())) earlier_hold = Reason::kNone;
   }
   const bool open = progress_.hold == Reason::kNone || progress_.hold == Reason::kStale;
-  if (earlier_hold && open) progress_.hold = *earlier_hold;
+  if (open) progress_.hold = earlier_hold;
 }
 
 Plan SessionReaper::make_plan(size_t from, BootTime at) {
