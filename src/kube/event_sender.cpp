@@ -1,5 +1,7 @@
 #include "orphan/kube/event_sender.h"
 
+#include <algorithm>
+
 #include "orphan/sys/log.h"
 
 namespace orphan::kube {
@@ -27,7 +29,7 @@ void EventSender::submit(PodEvent event) {
     ++failed_;
   } else if (const auto skipped = limiter_.admit(event.workload.pod_uid, BootClock::now())) {
     event.skipped = *skipped;
-    if (queue_.empty()) next_attempt_.fire_after(Duration(0));
+    if (queue_.empty()) attempt_after(Duration(0));
     queue_.push_back(std::move(event));
   } else {
     ++limited_;
@@ -37,6 +39,10 @@ void EventSender::submit(PodEvent event) {
 std::string EventSender::summary() const {
   return fmt::format("Events: {} sent, {} rate-limited, {} failed{}", sent_, limited_, failed_,
                      problem_.empty() ? "" : "; " + printable(problem_));
+}
+
+void EventSender::attempt_after(Duration wait) {
+  next_attempt_.fire_after(std::max(wait, not_before_ - BootClock::now()));
 }
 
 void EventSender::attempt() {
@@ -53,14 +59,15 @@ void EventSender::attempted(const HttpReply& reply) {
   const bool stored = reply.accepted() || reply.status == kAlreadyExists;
   const std::string problem = stored ? "" : "cannot create an Event: " + reply.problem;
   if (std::exchange(problem_, problem) != problem && !stored) log::warning("{}", problem);
+  not_before_ = BootClock::now() + wait_asked_by(reply, limits_);
   if (worth_retrying(reply.status) && ++attempts_ < limits_.event_attempts) {
-    return next_attempt_.fire_after(backoff_.next());
+    return attempt_after(backoff_.next());
   }
   ++(stored ? sent_ : failed_);
   attempts_ = 0;
   backoff_.reset();
   queue_.pop_front();
-  if (!queue_.empty()) next_attempt_.fire_after(Duration(0));
+  if (!queue_.empty()) attempt_after(Duration(0));
 }
 
 }  // namespace orphan::kube

@@ -1,5 +1,6 @@
 #include "orphan/kube/pod_watch.h"
 
+#include <algorithm>
 #include <memory>
 
 #include "orphan/sys/json_splitter.h"
@@ -52,7 +53,7 @@ void PodWatch::list() {
     if (reply.status == kGone || reply.status == kVersionTooNew) version_.clear();
     const auto version =
         reply.problem.empty() ? parse_list_version(splitter->envelope()) : Error{reply.problem};
-    if (!version) return try_again("cannot list pods: " + version.error().message);
+    if (!version) return try_again(reply, "cannot list pods: " + version.error().message);
     version_ = *version;
     listed_ = true;
     pods_.replace(std::move(*pods));
@@ -84,13 +85,14 @@ void PodWatch::watch() {
     // Only a watch that lasted shows a healthy server. One that ends at once, however politely,
     // must not turn this into a busy loop.
     if (!must_list_ && BootClock::now() - began >= limits_.longest_retry) backoff_.reset();
-    try_again(expired_ || reply.problem.empty() ? "" : "cannot watch pods: " + reply.problem);
+    try_again(reply,
+              expired_ || reply.problem.empty() ? "" : "cannot watch pods: " + reply.problem);
   });
 }
 
-void PodWatch::try_again(const std::string& problem) {
+void PodWatch::try_again(const HttpReply& reply, const std::string& problem) {
   if (!problem.empty()) set_problem(problem);
-  next_request_.fire_after(backoff_.next());
+  next_request_.fire_after(std::max(backoff_.next(), wait_asked_by(reply, limits_)));
 }
 
 Result<> PodWatch::apply(WatchEvent event) {

@@ -193,6 +193,53 @@ TEST_F(ClusterTest, SparesUntilTheFirstListArrives) {
   EXPECT_TRUE(becomes(Standing::kInScope));
 }
 
+TEST_F(ClusterTest, ListsAndWatchesWaitForRetryAfter) {
+  start_watching();
+  api_.set_retry_after("3600");
+  api_.set_pod_status(429);
+  api_.end_watch();
+  ASSERT_TRUE(reports("failed", "cannot watch pods: HTTP 429"));
+  loop_.idle();
+  EXPECT_EQ(api_.watches().size(), 2);
+
+  start();
+  ASSERT_TRUE(reports("failed", "cannot list pods: HTTP 429"));
+  loop_.idle();
+  EXPECT_EQ(api_.lists().size(), 2);
+
+  surroundings_.limits.longest_retry_after = 5ms;
+  start();
+  EXPECT_TRUE(eventually([&] { return api_.lists().size() >= 4; }));
+}
+
+TEST_F(ClusterTest, RetryAfterHoldsBackLaterEventsToo) {
+  surroundings_.limits.event_attempts = 1;
+  api_.set_retry_after("3600");
+  api_.script_posts({429});
+  start_watching();
+  close_session();
+  ASSERT_TRUE(reports("on", "1 failed"));
+  close_session();
+  loop_.idle();
+  EXPECT_EQ(api_.posts().size(), 1);
+}
+
+TEST(RetryAfter, IsSecondsFromABusyOrBrokenServer) {
+  const auto wait = [](int status, const std::string& value) {
+    return wait_asked_by({.status = status, .headers = {{"retry-after", value}}}, Limits());
+  };
+  const auto between = [](Duration low, Duration high) {
+    return testing::AllOf(testing::Ge(low), testing::Le(high));
+  };
+  EXPECT_THAT(wait(429, "8"), between(8s, 12s));
+  EXPECT_THAT(wait(503, "100"), between(100s, 150s));
+  EXPECT_THAT(wait(429, "99999999999999999999999"), between(10min, 15min));
+  EXPECT_EQ(wait(403, "8"), 0s);
+  for (const char* value : {"", "0", "-1", "1.5", "Fri, 31 Dec 1999 23:59:59 GMT"}) {
+    EXPECT_EQ(wait(429, value), 0s) << value;
+  }
+}
+
 TEST_F(ClusterTest, ReadsTheTokenAgain) {
   start_watching();
   api_.rotate_token("second");

@@ -38,11 +38,6 @@ void write_certificate(const Folder& folder, const std::string& address) {
   PEM_write_bio_PrivateKey(key_file.get(), key.get(), nullptr, nullptr, 0, nullptr, nullptr);
 }
 
-void refuse(httplib::Response& response, int status) {
-  response.status = status;
-  response.set_content(R"({"kind": "Status", "message": "the mock refuses"})", "application/json");
-}
-
 }  // namespace
 
 std::string MockPod::json() const {
@@ -61,11 +56,25 @@ struct MockApi::Script {
   explicit Script(const Folder& folder)
       : http((folder / "ca.crt").c_str(), (folder / "key").c_str()) {}
 
+  void refuse(httplib::Response& response, int status) const {
+    response.status = status;
+    if (!retry_after.empty()) response.set_header("Retry-After", retry_after);
+    response.set_content(R"({"kind": "Status", "message": "the mock refuses"})",
+                         "application/json");
+  }
+
+  void answer_about_daemon_set(const std::string& path, httplib::Response& response) const {
+    if (path != "/apis/apps/v1/namespaces/tools/daemonsets/orphand") return refuse(response, 404);
+    if (daemon_set_status != 200) return refuse(response, daemon_set_status);
+    response.set_content(daemon_set, "application/json");
+  }
+
   void answer(const httplib::Request& request, httplib::Response& response) {
     const std::lock_guard lock(mutex);
     ++requests;
     if (request.get_header_value("Authorization") != "Bearer " + token)
       return refuse(response, 401);
+    if (request.path.starts_with("/apis/")) return answer_about_daemon_set(request.path, response);
     const SeenRequest seen{
         request.path, {request.params.begin(), request.params.end()}, request.body};
     if (request.method == "POST") {
@@ -100,6 +109,9 @@ struct MockApi::Script {
   std::string token;
   std::string list;
   int pod_status = 200;
+  std::string retry_after;
+  int daemon_set_status = 404;
+  std::string daemon_set;
   std::deque<int> post_statuses;
   std::deque<std::string> steps;
   size_t requests = 0;
@@ -156,6 +168,17 @@ void MockApi::set_pod_status(int status) {
 void MockApi::script_posts(std::deque<int> statuses) {
   const std::lock_guard lock(script_->mutex);
   script_->post_statuses = std::move(statuses);
+}
+
+void MockApi::set_retry_after(const std::string& value) {
+  const std::lock_guard lock(script_->mutex);
+  script_->retry_after = value;
+}
+
+void MockApi::set_daemon_set(int status, const std::string& body) {
+  const std::lock_guard lock(script_->mutex);
+  script_->daemon_set_status = status;
+  script_->daemon_set = body;
 }
 
 void MockApi::rotate_token(const std::string& token) {

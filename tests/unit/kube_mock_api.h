@@ -46,6 +46,10 @@ class MockApi {
   void set_pod_status(int status);
   // The statuses of the next POSTs. Later ones get 201.
   void script_posts(std::deque<int> statuses);
+  // Every refusal has this Retry-After from now on.
+  void set_retry_after(const std::string& value);
+  // The answer about the DaemonSet tools/orphand. Any other is not found.
+  void set_daemon_set(int status, const std::string& body = "");
   // Only this token is accepted from now on, and the client's file has it.
   void rotate_token(const std::string& token);
 

@@ -2,10 +2,15 @@
 #pragma once
 
 #include "orphan/kube/limits.h"
+#include "orphan/sys/http_client.h"
 
 namespace orphan::kube {
 
 Duration random_between(Duration low, Duration high);
+
+// What the reply's Retry-After asks for and up to half as much again, or 0. As in client-go, only a
+// number of seconds counts, and only with status 429 or 5xx.
+Duration wait_asked_by(const HttpReply& reply, const Limits& limits);
 
 // Exponential, with jitter so that nodes which failed together do not return together.
 class Backoff {

@@ -20,6 +20,7 @@ class EventSender {
   std::string summary() const;
 
  private:
+  void attempt_after(Duration wait);
   void attempt();
   void attempted(const HttpReply& reply);
 
@@ -31,6 +32,7 @@ class EventSender {
   Timer next_attempt_;
   std::deque<PodEvent> queue_;  // The first is being sent.
   int attempts_ = 0;
+  BootTime not_before_;  // A Retry-After holds for the next Event too.
 
   uint64_t sent_ = 0;
   uint64_t limited_ = 0;

@@ -22,6 +22,8 @@ struct Limits {
   // The wait after a failure doubles from the first to the longest, give or take half.
   Duration first_retry = std::chrono::seconds(1);
   Duration longest_retry = std::chrono::seconds(60);
+  // A longer Retry-After counts as this, so that one bad reply cannot stop the watch for good.
+  Duration longest_retry_after = std::chrono::minutes(10);
 
   size_t pods = 4096;
   size_t pod_bytes = size_t{8} << 20;  // As JSON. One pod is held at a time.

@@ -25,7 +25,7 @@ class PodWatch {
   void watch();
   Result<> apply(WatchEvent event);
   bool admit(const Pod& pod, size_t others);
-  void try_again(const std::string& problem);
+  void try_again(const HttpReply& reply, const std::string& problem);
   void set_problem(const std::string& problem);
 
   const std::string node_;
