@@ -4,6 +4,7 @@
 
 #include "descriptors.bpf.h"
 #include "table.bpf.h"
+#include "users.bpf.h"
 
 enum { THREADS_TRIED = 4, THREADS_PER_ROUND = 64, THREAD_ROUNDS = 256 };
 
@@ -105,6 +106,7 @@ static __always_inline void inspect_task(struct orphan_slot* slot, struct task_s
   slot->uid = BPF_CORE_READ(cred, uid.val);
   slot->euid = BPF_CORE_READ(cred, euid.val);
   slot->suid = BPF_CORE_READ(cred, suid.val);
+  inspect_users(slot, task);
   struct signal_struct* signal = BPF_CORE_READ(task, signal);
   slot->sid = BPF_CORE_READ(signal, pids[PIDTYPE_SID], numbers[0].nr);
   slot->pgid = BPF_CORE_READ(signal, pids[PIDTYPE_PGID], numbers[0].nr);

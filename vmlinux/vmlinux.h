@@ -48,7 +48,26 @@ struct ns_common {
   unsigned int inum;
 };
 
+struct uid_gid_extent {
+  __u32 first;
+  __u32 lower_first;
+};
+
+struct uid_gid_map {
+  __u32 nr_extents;
+  struct uid_gid_extent extent[5];
+  struct uid_gid_extent* forward;
+};
+
+struct user_namespace {
+  struct uid_gid_map uid_map;
+  struct user_namespace* parent;
+  int level;
+  kuid_t owner;
+};
+
 struct pid_namespace {
+  struct user_namespace* user_ns;
   struct task_struct* child_reaper;
   struct ns_common ns;
 };
@@ -67,6 +86,7 @@ struct cred {
   kuid_t uid;
   kuid_t suid;
   kuid_t euid;
+  struct user_namespace* user_ns;
 };
 
 struct sigaction {

@@ -294,6 +294,8 @@ struct orphan_slot {
   __u32 uid;
   __u32 euid;
   __u32 suid;
+  __u32 namespace_owner;  // This and the next are as in orphan::Facts.
+  __u32 namespace_root;
   __u32 sid;
   __u32 pgid;
   __u32 cgroups;

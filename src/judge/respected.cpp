@@ -45,9 +45,12 @@ std::string missing_facts(const Judged& it) {
 
 std::string not_permitted(const Judged& it) {
   const Facts& facts = it.facts;
+  // A container's uid 0 has its capabilities only inside, and not wherever that uid runs.
+  const bool inside =
+      !it.session.by_hand() && it.session.root().pid_namespace == it.process.pid_namespace;
   // The other uid is left out, since the process's owner may not see whose the root was.
   const auto check = [&](uid_t uid, const char* who) {
-    if (permitted(uid, facts)) return std::string();
+    if (permitted(uid, facts) || (inside && uid == facts.namespace_root)) return std::string();
     return fmt::format("{} another user; its own real, effective and saved uids are {}, {} and {}",
                        who, facts.uid, facts.euid, facts.suid);
   };

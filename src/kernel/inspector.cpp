@@ -86,6 +86,8 @@ Facts Inspector::read_facts(const Process& process) const {
   facts.uid = slot_->uid;
   facts.euid = slot_->euid;
   facts.suid = slot_->suid;
+  facts.namespace_owner = slot_->namespace_owner;
+  facts.namespace_root = slot_->namespace_root;
   facts.sid = slot_->sid;
   facts.pgid = slot_->pgid;
   facts.cgroup = {slot_->cgroup_id, slot_->cgroups};

@@ -57,9 +57,9 @@ ORPHAN_JSON_FIELDS(Placement, standing, evidence, policy, workload)
 ORPHAN_JSON_FIELDS(Place, cgroups, in_service, placement)
 
 static void json_fields(JsonFields& field, Facts& value) {
-  FIELDS(uid, euid, suid, sid, pgid, cgroup, directory, is_self, sid_leader, ignores_hup,
-         ignores_int, ignores_term, rss_bytes, counters, runnable, waits_for_disk, in, out, err,
-         others, opt_out, missing, may_clear)
+  FIELDS(uid, euid, suid, namespace_owner, namespace_root, sid, pgid, cgroup, directory, is_self,
+         sid_leader, ignores_hup, ignores_int, ignores_term, rss_bytes, counters, runnable,
+         waits_for_disk, in, out, err, others, opt_out, missing, may_clear)
   std::vector<Bytes> command;
   for (const std::string& argument : value.command) command.push_back({argument});
   std::optional<Place> place = value.place ? std::optional(*value.place) : std::nullopt;

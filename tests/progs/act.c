@@ -19,6 +19,7 @@
 //   fill MEGABYTES      take that much memory, in small pages, which are slow to free
 //   spin                ready, then use a CPU for ever
 //   pidns               later children go into a new PID namespace
+//   userns              go into a new user namespace
 //   collect             ready, then wait for children for ever, as an init does
 //   chain N             fork and exec N deep; the last one goes on, the others idle
 //   hop N CODE          change pid N times, by fork and exit
@@ -259,6 +260,7 @@ static bool tree_step(const char* step, struct steps* steps) {
   STEP("setpgid") return check(setpgid(0, 0), step), true;
   STEP("subreaper") return check(prctl(PR_SET_CHILD_SUBREAPER, 1), step), true;
   STEP("pidns") return check(unshare(CLONE_NEWPID), step), true;
+  STEP("userns") return check(unshare(CLONE_NEWUSER), step), true;
   STEP("uid") return check(setuid(number(steps)), step), true;
   STEP("fill") return fill((size_t)number(steps) << 20), true;
   STEP("env") return putenv(word(steps)), true;

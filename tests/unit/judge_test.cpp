@@ -74,6 +74,16 @@ TEST_F(Judge, AnyOneOtherUidIsNotPermitted) {
   EXPECT_EQ(reason(), "not-permitted");
 }
 
+TEST_F(Judge, AContainersRootHasPowerOnlyFromInside) {
+  root().uid = process().parent_uid = facts().namespace_root = 200000;
+  facts().uid = facts().euid = facts().suid = 200033;
+  EXPECT_EQ(reason(), "leak");
+  ++root().pid_namespace;
+  EXPECT_EQ(reason(), "not-permitted");
+  facts().namespace_owner = 200000;
+  EXPECT_EQ(reason(), "leak");
+}
+
 TEST_F(Judge, RunLendsNoPowerThroughASetuidRoot) {
   root().run = 1;
   EXPECT_EQ(reason(), "leak");

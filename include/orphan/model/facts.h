@@ -49,6 +49,10 @@ struct Facts {
   uid_t uid = 0;
   uid_t euid = 0;
   uid_t suid = 0;
+  // In a user namespace: who made the outermost, and the uid 0 of the one that owns its PID
+  // namespace. Both are uids of the machine, and 0 if there is none.
+  uid_t namespace_owner = 0;
+  uid_t namespace_root = 0;
   uint32_t sid = 0;
   uint32_t pgid = 0;
   CgroupId cgroup;
@@ -99,7 +103,8 @@ struct Facts {
 
 // Whether `uid` could signal the process without anyone's help.
 inline bool permitted(uid_t uid, const Facts& facts) {
-  return uid == 0 || (uid == facts.uid && uid == facts.euid && uid == facts.suid);
+  return uid == 0 || uid == facts.namespace_owner ||
+         (uid == facts.uid && uid == facts.euid && uid == facts.suid);
 }
 
 }  // namespace orphan
