@@ -50,6 +50,11 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [list, watch]
+  # To tell an uninstall from an upgrade. It is in this role so that both rights end together.
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    resourceNames: ["orphand"]
+    verbs: [get]
   # To tell a pod's owner what was reaped.
   - apiGroups: [""]
     resources: [events]
@@ -114,7 +119,7 @@ spec:
             - --config=/etc/orphand/orphand.toml
             - --kubernetes-node=$(NODE_NAME)
             - --metrics-listen=[$(POD_IP)]:9753
-            - --pin-dir=/sys/fs/bpf
+            - --pin-dir=/sys/fs/bpf/orphand
           env:
             - name: NODE_NAME
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
@@ -123,6 +128,9 @@ spec:
             # Inside a cgroup namespace, paths leave out the reader's own pod.
             - name: ORPHAND_POD_UID
               valueFrom: {fieldRef: {fieldPath: metadata.uid}}
+            # If this has been deleted when the daemon stops, the daemon removes its pins.
+            - name: ORPHAND_DAEMONSET
+              value: orphand/orphand
           securityContext:
             privileged: false
             allowPrivilegeEscalation: false
@@ -181,6 +189,6 @@ spec:
           hostPath: {path: "/var/lib/orphand", type: DirectoryOrCreate}
         - name: run
           emptyDir: {medium: Memory, sizeLimit: 1Mi}
-        # Only our own folder of the node's BPF file system, not the network plugin's maps.
+        # The daemon makes its own folder here. The kubelet cannot where its /sys is read-only.
         - name: pins
-          hostPath: {path: /sys/fs/bpf/orphand, type: DirectoryOrCreate}
+          hostPath: {path: /sys/fs/bpf, type: Directory}

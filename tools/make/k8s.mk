@@ -19,7 +19,8 @@ image: image-root ## build the OCI image build/orphand-image.tar; IMAGE=NAME:TAG
 manifest: ## render deploy/kubernetes/orphand.yaml from the Helm chart
 	$(Q)text=$$(tools/image/render-manifest) && printf '%s\n' "$$text" > deploy/kubernetes/orphand.yaml
 
-lint-chart: ## check the Helm chart, its schema and the rendered manifest
+lint-chart: ## check the Helm chart, its schema, its alerts and the rendered manifest
+	$(Q)tools/deps.sh promtool
 	$(Q)tools/image/lint-chart $(VERSION)
 
 $(K8S_TEST)/cli: tests/vm/k8s/cli.c
@@ -30,7 +31,7 @@ $(K8S_TEST)/cli: tests/vm/k8s/cli.c
 $(K8S_TEST)/every-option.yaml: tests/vm/k8s/values-all.yaml $(shell find deploy/helm -type f)
 	@mkdir -p $(@D)
 	$(Q)tools/image/helm template all deploy/helm/orphand --kube-version 1.34.0 --values $< \
-	  --set podMonitor.enabled=false > $@
+	  --set podMonitor.enabled=false,prometheusRule.enabled=false > $@
 
 test-k8s: ## install the chart on a real cluster in a guest and test it; CGROUP_DRIVER=cgroupfs
 	tools/deps.sh build guest
@@ -39,4 +40,5 @@ test-k8s: ## install the chart on a real cluster in a guest and test it; CGROUP_
 	$(Q)$(SUDO) rm -rf $(K8S_TEST)/out
 	$(SUDO) env PATH="$$PATH" tools/guest/run --kubernetes --timeout 1700 \
 	  --share $(BUILD) --out $(K8S_TEST)/out -- \
-	  env BUILD=$(abspath $(BUILD)) IMAGE='$(IMAGE)' CGROUP_DRIVER=$(CGROUP_DRIVER) tests/vm/k8s/suite.sh
+	  env BUILD=$(abspath $(BUILD)) IMAGE='$(IMAGE)' CGROUP_DRIVER=$(CGROUP_DRIVER) \
+	  NO_BPFFS=$(NO_BPFFS) tests/vm/k8s/suite.sh

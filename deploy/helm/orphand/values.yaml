@@ -24,8 +24,7 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# Keep tracking while the pod is replaced. Upgrade to false before uninstalling: that takes the
-# pinned programs out of each node's kernel, where they would otherwise stay until it reboots.
+# Keep tracking while the pod is replaced. An uninstall ends the tracking either way.
 keepLineage: true
 # Where the node keeps the history.
 stateDir: /var/lib/orphand
@@ -37,6 +36,15 @@ metrics:
 podMonitor:
   enabled: false
   interval: 60s
+  labels: {}
+# The alerts of files/alerts.yaml. Needs the Prometheus Operator.
+prometheusRule:
+  enabled: false
+  labels: {}
+# files/dashboard.json in a ConfigMap, for Grafana's sidecar.
+grafanaDashboard:
+  enabled: false
+  # Empty is grafana_dashboard: "1".
   labels: {}
 
 resources:
@@ -50,8 +58,10 @@ resources:
 # profile, such as a privileged pod's. Localhost, with localhostProfile, names one of your own.
 appArmorProfile:
   type: Unconfined
+# Auto is RuntimeDefault, or Unconfined if a node runs CRI-O 1.30 or older, whose profile refuses
+# bpf(). It lists the nodes to find out. Unconfined, RuntimeDefault and Localhost are taken as given.
 seccompProfile:
-  type: RuntimeDefault
+  type: Auto
 # Where SELinux enforces, a type that may load BPF and signal other containers, such as spc_t.
 seLinuxOptions: {}
 

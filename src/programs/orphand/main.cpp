@@ -7,6 +7,7 @@
 #include "daemon.h"
 #include "options.h"
 #include "orphan/kernel/host.h"
+#include "orphan/kube/uninstall.h"
 #include "orphan/sys/log.h"
 #include "orphan/sys/text.h"
 
@@ -52,6 +53,12 @@ Result<> serve(const Options& options) {
   return daemon.run();
 }
 
+// An upgrade keeps the pins for the next pod. After an uninstall no pod comes to remove them.
+Result<> serve_and_leave(const Options& options) {
+  if (auto served = serve(options); !served) return served;
+  return kube::was_uninstalled() ? unpin(options.pin_dir) : Result<>();
+}
+
 int run(int argc, char** argv) {
   const std::variant<Options, int> parsed = parse_options(argc, argv);
   if (const int* status = std::get_if<int>(&parsed)) return *status;
@@ -60,7 +67,7 @@ int run(int argc, char** argv) {
   const log::BackgroundWriter log_writer;
   const Result<> result = options.check_config ? check_config(options.config)
                           : options.unpin      ? unpin(options.pin_dir)
-                                               : serve(options);
+                                               : serve_and_leave(options);
   if (!result) log::error("{}", result.error().message);
   return result ? 0 : 1;
 }

@@ -88,7 +88,12 @@ def confinement() -> None:
     check("its root is read-only", lambda: matches(r"^\S+ / \S+ ro,", mounts))
     own_cgroups = not (daemon / "ns/cgroup").samefile("/proc/1/ns/cgroup")
     check("it has its own cgroup namespace", lambda: own_cgroups)
-    check("it has pinned its maps", lambda: agent.status_is("pinned", True))
+    kubelet = Path(f"/proc/{pids_of('/opt/kubernetes/bin/kubelet')[0]}/mounts").read_text()
+    check(
+        "the kubelet's /sys is read-only and has no BPF file system",
+        lambda: matches(r"^\S+ /sys sysfs ro,", kubelet) and " /sys/fs/bpf " not in kubelet,
+    )
+    check("the daemon has pinned its maps", lambda: agent.status_is("pinned", True))
     soon(
         "it watches the pods as its own service account",
         lambda: matches("pods known", field(agent.ask("status"), "features.kubernetes.detail")),
@@ -320,19 +325,39 @@ def containerd_crash() -> None:
     soon("so has the log", lambda: equal(leaks, set(re.findall('reaping "(.*?)"', agent.log()))))
 
 
-def removal() -> None:
-    def has_programs() -> bool:
-        return '"tracing"' in output_of("bpftool", "prog", "show", "--json")
+def has_programs() -> bool:
+    return '"tracing"' in output_of("bpftool", "prog", "show", "--json")
 
+
+def pins() -> list[Path]:
+    return [path for path in Path("/sys/fs/bpf/orphand").rglob("*") if path.is_file()]
+
+
+def removal() -> None:
     check("the daemon's programs are in the kernel", has_programs)
     agent.log()
     agent.release("--set=keepLineage=false")
     agent.wait_until_ready()
-    pins = [path for path in Path("/sys/fs/bpf/orphand").rglob("*") if path.is_file()]
-    check("keepLineage=false removes the pins", lambda: equal([], pins))
+    check("keepLineage=false removes the pins", lambda: equal([], pins()))
     agent.log()
+    agent.release()
+    agent.wait_until_ready()
+    check("keepLineage=true brings them back", pins)
     output_of("helm", "uninstall", "--namespace=orphand", "orphand")
-    soon("after that, uninstalling leaves no program in the kernel", lambda: not has_programs())
+    soon("uninstalling leaves no program in the kernel", lambda: not has_programs())
+    check("and no folder", lambda: not Path("/sys/fs/bpf/orphand").exists())
+
+
+def node_without_bpffs() -> None:
+    """As kind's nodes are."""
+    wait_for(lambda: not api.get("/api/v1/namespaces/orphand/pods")["items"])
+    output_of("umount", "--lazy", "/sys/fs/bpf")
+    output_of("mount", "-o", "remount,bind,ro", "/sys")
+    agent.release("--set=enforce=true")
+    agent.wait_until_ready()
+    check("with no BPF file system it runs unpinned", lambda: agent.status_is("pinned", False))
+    leak("app", "unpinned")
+    soon("and reaps", lambda: reaped("unpinned"))
 
 
 atexit.register(agent.log)
@@ -356,5 +381,6 @@ run_cases(
         node_processes,
         containerd_crash,
         removal,
+        *([node_without_bpffs] if os.environ.get("NO_BPFFS") else []),
     ]
 )

@@ -90,6 +90,20 @@ Restart=on-failure
 UNIT
 }
 
+# As on Talos, the kubelet has a read-only /sys with no BPF file system, and containerd has the real
+# one. Its other mounts stay shared, for the pods' volumes.
+hide_bpffs_from_kubelet() {
+  local script=$cluster_dir/with-read-only-sys
+  cat >$script <<'SH'
+mount --make-private /sys
+umount /sys/fs/bpf
+mount -o remount,bind,ro /sys
+exec "$@"
+SH
+  sed -i "s|^ExecStart=|&unshare --mount --propagation unchanged sh -e $script |" \
+    /run/systemd/system/kubelet.service
+}
+
 write_units() {
   local client=("--kubeconfig=$cluster_dir/kubeconfig") key=$cluster_dir/tls.key
   local single=(--leader-elect=false --secure-port=0 --kube-api-qps=200 --kube-api-burst=400)
@@ -116,6 +130,7 @@ write_units() {
   write_unit kube-scheduler "${client[@]}" "${single[@]}"
   write_unit kubelet "${client[@]}" --config=$cluster_dir/kubelet.yaml --node-ip=$node_address \
     --housekeeping-interval=10m
+  hide_bpffs_from_kubelet
 }
 
 write_cluster_config() {

@@ -14,6 +14,8 @@ image: {repository: registry.example/orphand, tag: "1", pullPolicy: Always}
 imagePullSecrets: [{name: registry}]
 keepLineage: false
 podMonitor: {enabled: true, labels: {release: prometheus}}
+prometheusRule: {enabled: true, labels: {release: prometheus}}
+grafanaDashboard: {enabled: true}
 appArmorProfile: {type: Localhost, localhostProfile: orphand}
 seLinuxOptions: {type: spc_t}
 maxUnavailable: 1

@@ -47,6 +47,17 @@ imagePullPolicy: {{ .pullPolicy }}
 {{- with $annotations }}{{ toYaml . }}{{ end }}
 {{- end }}
 
+{{/* Up to 1.30, CRI-O's default seccomp profile allows bpf() only with CAP_SYS_ADMIN. */}}
+{{- define "orphand.autoSeccomp" -}}
+{{- $type := "RuntimeDefault" }}
+{{- range (lookup "v1" "Node" "" "").items }}
+{{- if dig "status" "nodeInfo" "containerRuntimeVersion" "" . | regexMatch `^cri-o://1\.([12]?[0-9]|30)\.` }}
+{{- $type = "Unconfined" }}
+{{- end }}
+{{- end }}
+{{- $type }}
+{{- end }}
+
 {{- define "orphand.confinement" -}}
 privileged: false
 allowPrivilegeEscalation: false
@@ -59,7 +70,11 @@ appArmorProfile:
 {{- end }}
 {{- with .Values.seccompProfile }}
 seccompProfile:
+  {{- if eq .type "Auto" }}
+  type: {{ include "orphand.autoSeccomp" $ }}
+  {{- else }}
   {{- toYaml . | nindent 2 }}
+  {{- end }}
 {{- end }}
 {{- with .Values.seLinuxOptions }}
 seLinuxOptions:

@@ -37,7 +37,7 @@ spec:
       initContainers:
         - name: unpin
           {{- include "orphand.image" . | nindent 10 }}
-          args: [--unpin, --pin-dir=/sys/fs/bpf]
+          args: [--unpin, --pin-dir=/sys/fs/bpf/orphand]
           securityContext:
             {{- include "orphand.confinement" . | nindent 12 }}
             capabilities:
@@ -56,7 +56,7 @@ spec:
             - --config=/etc/orphand/orphand.toml
             - --kubernetes-node=$(NODE_NAME)
             - --metrics-listen=[$(POD_IP)]:{{ .Values.metrics.port }}
-            - --pin-dir=/sys/fs/bpf
+            - --pin-dir=/sys/fs/bpf/orphand
           env:
             - name: NODE_NAME
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
@@ -65,6 +65,11 @@ spec:
             # Inside a cgroup namespace, paths leave out the reader's own pod.
             - name: ORPHAND_POD_UID
               valueFrom: {fieldRef: {fieldPath: metadata.uid}}
+            {{- if .Values.keepLineage }}
+            # If this has been deleted when the daemon stops, the daemon removes its pins.
+            - name: ORPHAND_DAEMONSET
+              value: {{ .Release.Namespace }}/{{ include "orphand.name" . }}
+            {{- end }}
           securityContext:
             {{- include "orphand.confinement" . | nindent 12 }}
             capabilities:
@@ -115,6 +120,6 @@ spec:
           hostPath: {path: {{ .Values.stateDir | quote }}, type: DirectoryOrCreate}
         - name: run
           emptyDir: {medium: Memory, sizeLimit: 1Mi}
-        # Only our own folder of the node's BPF file system, not the network plugin's maps.
+        # The daemon makes its own folder here. The kubelet cannot where its /sys is read-only.
         - name: pins
-          hostPath: {path: /sys/fs/bpf/orphand, type: DirectoryOrCreate}
+          hostPath: {path: /sys/fs/bpf, type: Directory}

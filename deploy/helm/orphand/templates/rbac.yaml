@@ -14,6 +14,11 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [list, watch]
+  # To tell an uninstall from an upgrade. It is in this role so that both rights end together.
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    resourceNames: [{{ include "orphand.name" . | quote }}]
+    verbs: [get]
   {{- if .Values.events }}
   # To tell a pod's owner what was reaped.
   - apiGroups: [""]

@@ -1,0 +1,17 @@
+// Tells an uninstall from an upgrade, both of which reach the daemon as a SIGTERM.
+#pragma once
+
+#include <string>
+
+#include "orphan/kube/api_client.h"
+
+namespace orphan::kube {
+
+// Whether the DaemonSet NAMESPACE/NAME has been deleted, or the account that it runs as. Fails if
+// the server does not say. It blocks, for at most `limit`.
+Result<bool> is_deleted(const ApiServer& server, const std::string& daemon_set, Duration limit);
+
+// The same for the one in $ORPHAND_DAEMONSET. It logs a failure, and is false then or with none.
+bool was_uninstalled();
+
+}  // namespace orphan::kube
