@@ -1,6 +1,7 @@
 """orphand under measurement: default policy, history on, and its log in a file."""
 
 import json
+import os
 import shutil
 import socket
 import subprocess
@@ -19,6 +20,9 @@ SOCKET = "/run/orphand/orphand.sock"
 PINS = "/sys/fs/bpf/orphand"
 LOG = Path("orphand.log")
 LOG_TAIL_BYTES = 2000
+# Neither gives the daemon CAP_SYS_NICE, with which it would raise its own priority.
+UNIT_NICENESS = -5
+CHART_NICENESS = 0
 
 
 @dataclass(frozen=True)
@@ -58,16 +62,18 @@ def await_status(process: "subprocess.Popen[bytes]") -> Any:
 
 
 @contextmanager
-def orphand(*flags: str, build: Path = BUILD) -> Iterator[Daemon]:
+def orphand(*flags: str, build: Path = BUILD, niceness: int = CHART_NICENESS) -> Iterator[Daemon]:
     """Yields once the daemon is tracking and idle."""
     sandbox.require()
     config = Path("orphand.toml").resolve()
     config.touch()
     paths = ["--config", str(config), "--state-dir", str(config.with_name("state"))]
+    step = niceness - os.getpriority(os.PRIO_PROCESS, 0)
+    priority = ["nice", "-n", str(step), "setpriv", "--bounding-set", "-sys_nice"]
     with LOG.open("wb") as log:
         start = time.monotonic_ns()
         process = subprocess.Popen(
-            [str(build / "orphand"), *paths, *flags],
+            [*priority, str(build / "orphand"), *paths, *flags],
             env=SMALL_ENVIRONMENT,
             stdin=subprocess.DEVNULL,
             stdout=log,
@@ -78,6 +84,8 @@ def orphand(*flags: str, build: Path = BUILD) -> Iterator[Daemon]:
         daemon = Daemon(process.pid, time.monotonic_ns() - start, status["tracked"])
         if status["mode"] != "enforce":
             raise BenchError(f"orphand is in mode {status['mode']}")
+        if os.getpriority(os.PRIO_PROCESS, daemon.pid) != niceness:
+            raise BenchError(f"orphand does not run at nice {niceness}")
         settle([daemon.pid])
         yield daemon
         if process.poll() is not None:
