@@ -25,6 +25,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr size_t kMaxCgroupBytes = size_t{64} << 10;
 constexpr std::string_view kLink = "docker_link";
 
 std::string pin_name(std::string_view name) {
@@ -243,7 +244,11 @@ std::vector<Process> Hook::lineage(ProcessId client) const {
 
 std::vector<std::string> Hook::cgroups(const Process& client) {
   if (client.ended()) return {};
-  const auto text = read_file(fmt::format("/proc/{}/cgroup", client.pid));
+  const auto text =
+      reader_
+          .read({{static_cast<pid_t>(client.pid), client.payer(), "cgroup", kMaxCgroupBytes}}, {},
+                ProcReader::deadline_for(1))
+          .front();
   if (!text || inspector_.presence(client) != ORPHAN_RUNNING) return {};
   return parse_cgroup_paths(*text);
 }

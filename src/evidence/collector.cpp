@@ -12,6 +12,8 @@ constexpr unsigned kFailuresFollowed = 32;
 // Likewise upwards.
 constexpr size_t kEndedAncestorsFollowed = 16;
 constexpr size_t kAncestorsFollowed = 256;
+// One link of a chain is read again on the event loop. If that takes longer, it is given up.
+constexpr Duration kRecollectLimit = std::chrono::milliseconds(50);
 
 // Before its children's facts are read, so that their pipes look as they will stay.
 void note_release(EvidenceSource& source, MemberEvidence& member) {
@@ -19,11 +21,16 @@ void note_release(EvidenceSource& source, MemberEvidence& member) {
   member.released = source.presence(member.process.id, member.process.handle) <= ORPHAN_ZOMBIE;
 }
 
-void read_facts(EvidenceSource& source, const std::vector<MemberEvidence*>& members) {
+std::vector<std::optional<Facts>> facts_of(EvidenceSource& source,
+                                           const std::vector<MemberEvidence*>& members) {
   std::vector<const Process*> processes;
   processes.reserve(members.size());
   for (const MemberEvidence* member : members) processes.push_back(&member->process);
-  std::vector<std::optional<Facts>> facts = source.facts(processes);
+  return source.facts(processes);
+}
+
+void store_facts(EvidenceSource& source, const std::vector<MemberEvidence*>& members,
+                 std::vector<std::optional<Facts>> facts) {
   for (size_t i = 0; i < members.size(); ++i) {
     members[i]->facts = std::move(facts[i]);
     // It is exiting. If it has gone and the record does not say so, the event was lost.
@@ -108,7 +115,7 @@ class Collector {
         live.push_back(&member);
       }
     }
-    read_facts(source_, live);
+    store_facts(source_, live, facts_of(source_, live));
     return std::move(evidence_);
   }
 
@@ -158,8 +165,13 @@ bool recollect_children(EvidenceSource& source, Session& session, size_t index) 
     live.push_back(&child);
   }
   if (remaining.size() != process->child_count()) return false;
+  const BootTime deadline = source.now() + kRecollectLimit;
+  source.set_deadline(deadline);
+  std::vector<std::optional<Facts>> facts = facts_of(source, live);
+  source.set_deadline(BootTime::max());
+  if (source.now() >= deadline) return false;
   member.children = remaining;
-  read_facts(source, live);
+  store_facts(source, live, std::move(facts));
   for (const size_t i : remaining) {
     Member& child = session.members[i];
     if (child.facts) child.ruling = rule_on(session, child, *child.facts);

@@ -75,8 +75,8 @@ std::vector<std::optional<Facts>> FactReader::for_judging(
 }
 
 std::vector<std::optional<Inspector::Glance>> FactReader::for_showing(
-    std::span<const Process* const> processes, Viewpoint from) {
-  auto commands = reader_.read(command_requests(processes));
+    std::span<const Process* const> processes, Viewpoint from, BootTime deadline) {
+  auto commands = reader_.read(command_requests(processes), {}, deadline);
   std::vector<std::optional<Inspector::Glance>> all(processes.size());
   Places places;
   size_t arguments = 0;

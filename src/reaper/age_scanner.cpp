@@ -55,7 +55,7 @@ void AgeScanner::scan() {
   std::vector<const Process*> pointers;
   pointers.reserve(old.size());
   for (const Process& process : old) pointers.push_back(&process);
-  const auto glances = finder_.for_showing(pointers);
+  const auto glances = finder_.for_showing(pointers, {}, ProcReader::deadline_for(old.size()));
   for (size_t i = 0; i < old.size(); ++i) {
     const std::optional<Process> parent = table_.find(old[i].parent);
     if (!glances[i] || !parent) continue;

@@ -136,7 +136,8 @@ Result<> Reconciler::fill_in_commands() {
     requests.push_back(
         {static_cast<pid_t>(process.pid), process.payer(), "cmdline", ORPHAN_COMMAND_BYTES});
   });
-  const ProcReader::Contents commands = reader_.read(std::move(requests));
+  const ProcReader::Contents commands =
+      reader_.read(std::move(requests), {}, ProcReader::deadline_for(ids.size()));
   for (size_t i = 0; i < ids.size(); ++i) {
     if (commands[i] && !commands[i]->empty()) inspector_.set_command(ids[i], *commands[i]);
   }

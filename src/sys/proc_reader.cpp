@@ -166,7 +166,9 @@ ProcReader::Contents ProcReader::read(std::vector<Request> requests,
       }
       worker->changed.notify_all();
       worker_ = Worker::start();
-      return Contents(worker->requests.size());
+      Contents contents = std::move(worker->contents);
+      contents.resize(worker->requests.size());
+      return contents;
     }
     if (worker->contents.size() != before || !worker->blocked()) continue;
 

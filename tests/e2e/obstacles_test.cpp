@@ -2,6 +2,8 @@
 #include <sched.h>
 #include <sys/socket.h>
 
+#include <filesystem>
+
 #include "fixture/fixture.h"
 
 namespace e2e {
@@ -18,6 +20,15 @@ class Obstacles : public E2e {
 
   static bool sleeps_in_kernel(const Process& process) {
     return contains(read_text("/proc/" + std::to_string(process.pid()) + "/status"), "disk sleep");
+  }
+
+  static int threads_in_kernel(pid_t pid) {
+    int count = 0;
+    for (const auto& thread :
+         std::filesystem::directory_iterator("/proc/" + std::to_string(pid) + "/task")) {
+      count += contains(read_text(thread.path() / "status"), "disk sleep") ? 1 : 0;
+    }
+    return count;
   }
 };
 
@@ -116,6 +127,48 @@ TEST_F(HungMount, AProcessWhoseProcFilesHangDelaysNoOther) {
   EXPECT_EQ(read_text("cmdline.txt"), "");
   server.signal(SIGKILL);
   EXPECT_EQ(reader.ending(), "exit 0");
+}
+
+// CAP_SETUID stands in for newuidmap, by which a user gets subordinate uids.
+TEST_F(HungMount, OneUsersSubordinateUidsDoNotUseUpTheReaders) {
+  constexpr int kUids = 16;
+  daemon.start();
+  const Process server = mount_fuse();
+  const auto folder = [](int i) { return "uid" + std::to_string(i); };
+  std::string steps;
+  for (int i = 0; i < kUids; ++i) {
+    must_run("mkdir -m 777 " + folder(i) + " && ln -s ../hang " + folder(i) + "/hang");
+    steps += " child [ child [ uid " + std::to_string(100000 + i) + " name wedged" +
+             std::to_string(i) + " ready chdir " + folder(i) +
+             " run wedge ../mnt/file ] until go exit 1 ]";
+  }
+  act("run setpriv --reuid 1000 --inh-caps +setuid --ambient-caps +setuid act" + steps + " idle");
+  for (int i = 0; i < kUids; ++i) {
+    await("the file to be mapped", [&] { return exists(folder(i) + "/mapped"); });
+  }
+  write_text("hang");
+  std::vector<Process> wedged;
+  for (int i = 0; i < kUids; ++i) {
+    const Process& one = wedged.emplace_back(find("wedged" + std::to_string(i)));
+    await("its read of the file to hang", [&] { return threads_in_kernel(one.pid()) == 1; });
+    write_text(folder(i) + "/held");
+    await("its memory lock to be asked for", [&] { return sleeps_in_kernel(one); });
+  }
+
+  write_text("go");
+  const auto pid = static_cast<pid_t>(daemon.status()["pid"].number());
+  await("the daemon's reads to hang", [&] { return threads_in_kernel(pid) >= 4; });
+  play(
+      "uid 1001 child [ as plugin idle ] child [ setsid as job idle ] await plugin await job exit "
+      "1");
+  expect_reaped("plugin", "leak");
+  expect_spared("job", "own-session");
+  outlast_canary();
+  EXPECT_LT(threads_in_kernel(pid), kUids / 2);
+  for (const Orphan& record : daemon.history()) {
+    for (const Process& one : wedged) EXPECT_NE(record.pid, one.pid());
+  }
+  server.signal(SIGKILL);
 }
 
 TEST_F(HungMount, DescriptorsAndDirectoriesOnItAreNeverTouched) {

@@ -53,7 +53,8 @@ int main(int argc, char** argv) {
   alarm(kLifetimeSeconds);
   char options[96];
   device = open("/dev/fuse", O_RDWR);
-  snprintf(options, sizeof options, "fd=%d,rootmode=40000,user_id=0,group_id=0", device);
+  snprintf(options, sizeof options, "fd=%d,rootmode=40000,user_id=0,group_id=0,allow_other",
+           device);
   if (argc != 2 || device < 0 || mkdir(argv[1], 0755) < 0 ||
       mount("hungfs", argv[1], "fuse", 0, options) < 0) {
     perror("hungfs: cannot mount");

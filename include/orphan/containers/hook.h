@@ -8,6 +8,7 @@
 
 #include "orphan/containers/attributions.h"
 #include "orphan/kernel/tracker.h"
+#include "orphan/sys/proc_reader.h"
 
 struct docker_bpf;
 
@@ -62,6 +63,7 @@ class Hook : public Attributions {
   volatile orphan_docker_state* state_ = nullptr;
   ring_buffer* doorbell_ = nullptr;
   std::vector<uint64_t> rung_;
+  ProcReader reader_;
 };
 
 }  // namespace orphan::docker

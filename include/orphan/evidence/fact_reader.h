@@ -27,7 +27,8 @@ class FactReader {
   // Enough to show a process or to match a rule: no descriptors and no environment. The command is
   // read before the identity is confirmed, so it is never that of the pid's next owner.
   std::vector<std::optional<Inspector::Glance>> for_showing(
-      std::span<const Process* const> processes, Viewpoint from = {});
+      std::span<const Process* const> processes, Viewpoint from = {},
+      BootTime deadline = BootTime::max());
 
   // Its uids, its cgroup and its place, and whether its last exec is in `process`.
   std::optional<Facts> for_checking(const Process& process);

@@ -42,6 +42,13 @@ class ProcReader {
   Contents read(std::vector<Request> requests, const std::function<void()>& meanwhile = {},
                 BootTime deadline = BootTime::max());
 
+  // For so many reads on the event loop. A mount that is slow, and never quite hangs, would
+  // otherwise hold it for as long as each of its processes takes.
+  static BootTime deadline_for(size_t reads) {
+    return BootClock::now() + std::chrono::milliseconds(250) +
+           reads * std::chrono::microseconds(100);
+  }
+
  private:
   struct Worker;
   std::shared_ptr<Worker> worker_;
