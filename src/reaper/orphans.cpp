@@ -60,6 +60,7 @@ Memory Orphans::recall(ProcessId id) const {
 void Orphans::enter(ProcessId id, Orphan& orphan, life::State next) {
   const life::State before = std::exchange(orphan.state, std::move(next));
   const life::State& after = orphan.state;
+  if (!is<life::Signalled>(after)) set_rings(orphan, false);
   followed_ += life::is_followed(after) - life::is_followed(before);
   stuck_ += is<life::Stuck>(after) - is<life::Stuck>(before);
   context_.watched += is<life::Watched>(after) - is<life::Watched>(before);
@@ -72,6 +73,16 @@ void Orphans::enter(ProcessId id, Orphan& orphan, life::State next) {
     context_.owners.erase(id);
     orphan.finding.reset();
   }
+}
+
+void Orphans::set_rings(Orphan& orphan, bool rings) {
+  ringing_ -= std::exchange(orphan.rings, rings) ? 1 : 0;
+  ringing_ += rings ? 1 : 0;
+}
+
+void Orphans::note_end(ProcessId id) {
+  if (const auto found = orphans_.find(id); found != orphans_.end())
+    set_rings(found->second, false);
 }
 
 std::optional<Reason> Orphans::resume_watches(const Session& session, BootTime now) {
@@ -98,27 +109,28 @@ void Orphans::note_restart(ProcessId id) {
 Orphans::Result Orphans::carry_out(Session& session, Plan& plan, const Progress& progress,
                                    Freeze freeze, BootTime now) {
   std::vector<Strike> strikes;
+  strikes.reserve(plan.steps.size());
   for (const Step& step : plan.steps) {
     if (step.kind != Step::Kind::kReap) continue;
     const Member& member = session.members[step.member];
     const Process& process = member.process;
     Orphan& orphan = orphans_[process.id];
     const bool first = life::as_victim(orphan.state) == nullptr;
-    life::Transition transition = life::advance(
-        orphan.state,
-        life::Reap{step.countdown, member.ruling.treatment.signal, process.delivered != 0,
-                   !member.facts, freeze == Freeze::kAll || (first && freeze != Freeze::kNobody)},
-        now);
+    const life::Reap event{step.countdown, member.ruling.treatment.signal, process.delivered != 0,
+                           !member.facts,
+                           freeze == Freeze::kAll || (first && freeze != Freeze::kNobody)};
+    life::Transition transition = life::advance(orphan.state, event, now);
     if (first && life::is_followed(transition.next)) {
       orphan.handle = process.handle;
-      orphan.finding =
-          std::make_unique<Finding>(describe(context_, session, step, State::kReaping));
-      orphan.finding->signal = member.ruling.treatment.signal;
-      if (process.signalled()) orphan.finding->time = to_wall_time(process.signalled_at());
-      if (!transition.send) context_.notes.note(*orphan.finding);
+      Finding finding = describe(context_, session, step, State::kReaping);
+      finding.signal = member.ruling.treatment.signal;
+      if (process.signalled()) finding.time = to_wall_time(process.signalled_at());
+      if (!transition.send) context_.notes.note(finding);
+      orphan.finding = std::make_unique<VictimFinding>(std::move(finding), common_);
     }
     if (transition.send) {
-      strikes.push_back({&step, std::move(transition)});
+      set_rings(orphan, false);
+      strikes.push_back({&step, event, *transition.send});
     } else {
       enter(process.id, orphan, std::move(transition.next));
     }
@@ -138,8 +150,8 @@ Orphans::Result Orphans::strike(Session& session, std::vector<Strike>& strikes, 
     return session.members[one.step->member].process;
   };
   const auto announced = [&](const Strike& one) {
-    Finding finding = *orphans_.at(process_of(one).id).finding;
-    finding.signal = one.transition.send == SIGSTOP ? SIGKILL : one.transition.send;
+    Finding finding = orphans_.at(process_of(one).id).finding->whole();
+    finding.signal = one.signal == SIGSTOP ? SIGKILL : one.signal;
     return finding;
   };
   std::vector<BootTime> times;
@@ -151,7 +163,7 @@ Orphans::Result Orphans::strike(Session& session, std::vector<Strike>& strikes, 
     context_.events.signalling(batch);
     for (Strike& one : some) {
       one.outcome = context_.gate.signal(
-          {session, one.step->member, *one.transition.send, one.step->verdict.reason, since});
+          {session, one.step->member, one.signal, one.step->verdict.reason, since});
       times.push_back(context_.processes.now());
     }
   }
@@ -169,14 +181,15 @@ Orphans::Result Orphans::strike(Session& session, std::vector<Strike>& strikes, 
       continue;
     }
     ++result.signals;
-    orphan.finding->signal = one.transition.send == SIGSTOP ? SIGKILL : one.transition.send;
+    const Finding finding = announced(one);
+    orphan.finding->set_signal(finding.signal);
     if (!life::is_followed(orphan.state)) {
-      context_.events.signalled(*orphan.finding, times[i] - since);
+      context_.events.signalled(finding, times[i] - since);
       process.verdict = static_cast<uint8_t>(one.step->verdict.reason);
       process.signalled_ns = one.step->countdown.start.time_since_epoch().count();
     }
-    context_.notes.note(*orphan.finding);
-    enter(process.id, orphan, std::move(one.transition.next));
+    context_.notes.note(finding);
+    enter(process.id, orphan, life::advance(orphan.state, one.event, now).next);
   }
   return result;
 }
@@ -221,7 +234,8 @@ void Orphans::conclude(Finding& finding, State state) {
   state == State::kReaped ? context_.notes.erase(finding.who.id) : context_.notes.note(finding);
   context_.events.settled(finding);
   const bool outcome = state == State::kReaped || state == State::kWouldReap;
-  if (outcome && outcomes_.size() < kMaxOutcomes) outcomes_.push_back(std::move(finding));
+  if (outcome && finding.workload && outcomes_.size() < kMaxOutcomes)
+    outcomes_.push_back(std::move(finding));
 }
 
 void Orphans::drop_others(const Session& session, const Plan& plan) {
@@ -229,6 +243,7 @@ void Orphans::drop_others(const Session& session, const Plan& plan) {
   for (const Step& step : plan.steps) planned.insert(session.members[step.member].process.id);
   for (auto entry = orphans_.begin(); entry != orphans_.end();) {
     auto& [id, orphan] = *entry;
+    set_rings(orphan, false);  // The doorbell may have been full.
     const bool waits = is<life::Waiting>(orphan.state) || is<life::Watched>(orphan.state);
     if (life::is_followed(orphan.state) ||
         (waits ? planned.contains(id) : session.index.contains(id))) {
@@ -244,10 +259,12 @@ void Orphans::drop_others(const Session& session, const Plan& plan) {
 std::vector<ProcessId> Orphans::poll(BootTime now) {
   std::vector<std::pair<decltype(orphans_)::iterator, life::Seen>> sightings;
   for (auto entry = orphans_.begin(); entry != orphans_.end(); ++entry) {
-    const auto& [id, orphan] = *entry;
-    if (!life::is_followed(orphan.state)) continue;
+    auto& [id, orphan] = *entry;
+    if (!life::is_followed(orphan.state) || orphan.rings) continue;
     life::Seen seen{context_.processes.presence(id, orphan.handle)};
-    if (seen.presence > ORPHAN_ZOMBIE) {
+    if (seen.presence == ORPHAN_RUNNING && is<life::Signalled>(orphan.state)) {
+      set_rings(orphan, context_.processes.apply(ORPHAN_OP_AWAIT, id));
+    } else if (seen.presence > ORPHAN_ZOMBIE) {
       seen.runnable =
           is<life::Killed>(orphan.state) && context_.processes.runnable(id, orphan.handle);
     } else if (!is<life::Exited>(orphan.state)) {
@@ -262,11 +279,13 @@ std::vector<ProcessId> Orphans::poll(BootTime now) {
     seen.last_end = last_end_;
     life::State next = life::advance(orphan.state, seen, now).next;
     if (const auto* end = std::get_if<life::Gone>(&next)) {
-      orphan.finding->zombie = end->zombie;
-      conclude(*orphan.finding, State::kReaped);
+      Finding finding = orphan.finding->whole();
+      finding.zombie = end->zombie;
+      conclude(finding, State::kReaped);
       gone.push_back(id);
     } else if (is<life::Stuck>(next) && !is<life::Stuck>(orphan.state)) {
-      conclude(*orphan.finding, State::kStuck);
+      Finding finding = orphan.finding->whole();
+      conclude(finding, State::kStuck);
     }
     enter(id, orphan, std::move(next));
   }

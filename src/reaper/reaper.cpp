@@ -24,7 +24,7 @@ Reaper::Reaper(ReaperContext context, std::function<void(BootTime)> wake_at)
 void Reaper::notice(const Process& ended) {
   const BootTime now = context_.processes.now();
   if (const auto owner = context_.owners.find(ended.id); owner != context_.owners.end()) {
-    sessions_.at(owner->second).session->victim_ended(ended.id);
+    sessions_.at(owner->second).session->victim_ended(ended.id, true);
     schedule(owner->second, now);
   }
   const SessionKey key{ended.id, false};
@@ -33,6 +33,13 @@ void Reaper::notice(const Process& ended) {
                       : now - ended.ended_at() > context_.config->stale_after ? Reason::kStale
                                                                               : Reason::kNone;
   add(key, ended.payer(), std::nullopt, ended.ended_at(), hold);
+}
+
+void Reaper::notice_gone(ProcessId id) {
+  const auto owner = context_.owners.find(id);
+  if (owner == context_.owners.end()) return;
+  sessions_.at(owner->second).session->victim_ended(id, false);
+  schedule(owner->second, context_.processes.now());
 }
 
 void Reaper::notice_restart(uint64_t command) {

@@ -23,7 +23,8 @@ constexpr Duration kInlineLimit = 10ms;
 constexpr unsigned kRoundsBeforeFreezing = 2;
 constexpr unsigned kRoundsFrozen = 256;
 
-// A victim that leaves nothing rings no doorbell; thousands of them would each wake the daemon.
+// Most victims die of their signal at once, and thousands of them would each wake the daemon. So
+// they are looked at once, and only those that are still running then ring the doorbell.
 constexpr Duration kFirstPoll = 10ms;
 // Recording the first ends of a large session would take the CPU that the others need to exit.
 constexpr Duration kFirstPollPerVictim = 50us;
@@ -96,15 +97,20 @@ std::optional<BootTime> SessionReaper::advance() {
     if (!outrun_.any()) last_.reset();
     orphans_.report_outcomes();
   }
-  if (!has_victims()) {
+  if (!orphans_.needs_polling()) {
     poll_at_ = poll_by_ = std::nullopt;
   } else if (!poll_at_) {
     poll_at_ = now() + (poll_interval_ = kFirstPoll);
   }
   if (collection_) return poll_at_ ? *poll_at_ + slept() : BootTime::max();
-  if (!sweep_at_ && !poll_at_) return std::nullopt;
+  if (!sweep_at_ && !poll_at_) return has_victims() ? std::optional(BootTime::max()) : std::nullopt;
   return std::min(sweep_at_.value_or(BootTime::max()), poll_at_.value_or(BootTime::max())) +
          slept();
+}
+
+void SessionReaper::victim_ended(ProcessId id, bool left_something) {
+  orphans_.note_end(id);
+  if (left_something) departed_.push_back(id);
 }
 
 void SessionReaper::command_restarted(ProcessId watched) {

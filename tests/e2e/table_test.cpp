@@ -106,6 +106,19 @@ TEST_F(Table, CellsAreFreedWhenParentsAndChildrenEndTogether) {
   EXPECT_EQ(lost("map_full"), 0);
 }
 
+TEST_F(Table, TheEndOfAVictimThatOutlivedItsSignalRings) {
+  daemon.stop();
+  daemon.start({.flags = "--grace 1h"});
+  const Process slow = leak("slow", "trap TERM");
+  const Process slower = leak("slower", "trap TERM");
+  await_event("slow SIGTERM");
+  await_event("slower SIGTERM");
+  expect_reaped(leak("plugin"), "leak");
+  slow.signal(SIGKILL);
+  expect_reaped(slow, "leak");
+  await_state(slower, "reaping");
+}
+
 TEST_F(Table, Layout1IsTakenOverWithItsLineage) {
   expect_judged_after("rm v2/cells v2/children v2/watches; mv v2 v1");
 }

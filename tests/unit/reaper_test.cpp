@@ -35,6 +35,29 @@ TEST_F(Reaping, LingersThenGoesDownAtHalfOfGraceThenKills) {
   EXPECT_TRUE(machine.idle());
 }
 
+TEST_F(Reaping, AVictimThatOutlivesItsSignalIsNotPolledFor) {
+  run_until(7s);
+  const size_t wakeups = machine.wakeups;
+  run_until(9s);
+  EXPECT_EQ(machine.wakeups, wakeups);
+
+  machine.end(grandchild, 0);
+  run_until(9100ms);
+  ASSERT_EQ(machine.outcomes.size(), 1U);
+  EXPECT_EQ(machine.outcomes[0].who.id, grandchild);
+  EXPECT_EQ(machine.outcomes[0].signal, SIGTERM);
+}
+
+TEST_F(Reaping, AVictimWhoseEndRangNoDoorbellIsFoundAtItsDeadline) {
+  run_until(7s);
+  machine[grandchild].process.stopped = 0;
+  machine.end(grandchild, 0);
+  run_until(1min);
+  EXPECT_EQ(machine.signals_to(grandchild), "SIGTERM at 6s");
+  EXPECT_EQ(machine.outcomes.size(), 2U);
+  EXPECT_TRUE(machine.idle());
+}
+
 TEST_F(Reaping, AnEndThatWeCausedIsNoHandOffAndNoNewWait) {
   run_until(2s);
   machine.end(child, 0);

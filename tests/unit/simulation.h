@@ -68,6 +68,8 @@ class Simulation : public EvidenceSource, private EventSink {
   bool runnable(ProcessId id, uint64_t /*handle*/) override { return (*this)[id].facts.runnable; }
   bool apply(orphan_operation operation, ProcessId id, uint64_t value, uint64_t extra) override;
 
+  size_t wakeups = 0;  // Of the reaper.
+
  private:
   void settled(const Finding& finding) override { outcomes.push_back(finding); }
   Result<> deliver(pid_t pid, int signal, const std::function<bool()>& confirm);

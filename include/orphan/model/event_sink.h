@@ -27,6 +27,7 @@ class EventSink {
   // A verdict or an outcome: spared, would-reap, stuck or reaped. Stuck may turn into reaped.
   virtual void settled(const Finding& /*finding*/) {}
   // A session is finished with. `victims` are those that were reaped, or would have been.
+  // It is told only of those that have a workload.
   virtual void session_closed(std::span<const Finding> /*victims*/) {}
 };
 

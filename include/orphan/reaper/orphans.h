@@ -9,6 +9,7 @@
 #include "orphan/judge/plan.h"
 #include "orphan/reaper/context.h"
 #include "orphan/reaper/life_cycle.h"
+#include "orphan/reaper/victim_finding.h"
 
 namespace orphan {
 
@@ -29,30 +30,35 @@ class Orphans {
   // Takes up the watches that an earlier daemon left. Returns the hold that they were under.
   std::optional<Reason> resume_watches(const Session& session, BootTime now);
   void note_restart(ProcessId id);
+  void note_end(ProcessId id);
 
   Result carry_out(Session& session, Plan& plan, const Progress& progress, Freeze freeze,
                    BootTime now);
   // Forgets those that are no longer members, and those that wait without the plan saying so.
   void drop_others(const Session& session, const Plan& plan);
-  // Sees what has become of the victims, and returns those that have gone.
+  // Sees what has become of the victims, and returns those that have gone. One that has outlived
+  // its signal is not looked at again until its end rings the doorbell, or the next plan is made.
   std::vector<ProcessId> poll(BootTime now);
 
   // Victims that have not gone. Those that are stuck are followed, but not awaited.
   size_t followed() const { return followed_; }
   size_t awaited() const { return followed_ - stuck_; }
+  bool needs_polling() const { return followed_ > ringing_; }
   bool all_overdue(BootTime now) const;
-  // Tells the event sinks what was reaped or reported since the last call, if anything was.
+  // Tells the event sinks what was reaped or reported in pods since the last call, if anything was.
   void report_outcomes();
 
  private:
   struct Orphan {
     life::State state;
     uint64_t handle = 0;
-    std::unique_ptr<Finding> finding{};  // While it is followed.
+    std::unique_ptr<VictimFinding> finding{};  // While it is followed.
+    bool rings = false;  // Its end will ring the doorbell, so it need not be looked at.
   };
   struct Strike {
     const Step* step = nullptr;
-    life::Transition transition;
+    life::Reap event;
+    int signal = 0;
     Gate::Outcome outcome{};
   };
 
@@ -60,6 +66,7 @@ class Orphans {
   void leave(Session& session, const Step& step, BootTime now);
   Result strike(Session& session, std::vector<Strike>& strikes, BootTime since, BootTime now);
   void enter(ProcessId id, Orphan& orphan, life::State next);
+  void set_rings(Orphan& orphan, bool rings);
   void conclude(Finding& finding, State state);
 
   ReaperContext& context_;
@@ -67,6 +74,8 @@ class Orphans {
   std::unordered_map<ProcessId, Orphan> orphans_;
   size_t followed_ = 0;
   size_t stuck_ = 0;
+  size_t ringing_ = 0;
+  std::shared_ptr<const Finding> common_;
   std::optional<BootTime> last_end_;
   std::vector<Finding> outcomes_;
 };

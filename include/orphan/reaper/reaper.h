@@ -18,6 +18,8 @@ class Reaper {
 
   // This process has ended and left something. Being told twice does no harm.
   void notice(const Process& ended);
+  // Likewise, for one whose record has gone.
+  void notice_gone(ProcessId id);
   // The command line with this orphan_command_key() was started again.
   void notice_restart(uint64_t command);
   void open(const Order& order);

@@ -20,11 +20,11 @@ class SessionReaper {
                 Progress progress, bool inherited = false);
 
   // Returns when it wants to be advanced again. That is BootTime::max() while it only waits for its
-  // evidence, and nothing once it is finished.
+  // evidence or the doorbell, and nothing once it is finished.
   std::optional<BootTime> advance();
 
   // Each of these makes it due.
-  void victim_ended(ProcessId id) { departed_.push_back(id); }
+  void victim_ended(ProcessId id, bool left_something);
   void command_restarted(ProcessId watched);
   // What it has seen may be out of date, or was ruled on under another configuration.
   void invalidate();
