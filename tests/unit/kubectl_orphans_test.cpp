@@ -104,6 +104,18 @@ TEST(ClusterReport, ListsAllNodesAndNamesTheSilentOnes) {
   EXPECT_EQ(merged["unanswered"][1]["node"], "c");
 }
 
+TEST(ClusterReport, ShowsAndFiltersByWhatIsHeld) {
+  const json trainer = {{"pid", 8}, {"holds", {{"ports", {6006}}, {"devices", {"/dev/nvidia1"}}}}};
+  const std::vector<NodeReply> replies = {
+      orphan_on("a", "shop"), {"gpu", json{{"schema", 1}, {"orphans", {trainer}}}.dump()}};
+  EXPECT_THAT(report_list(replies, {}, {}).text,
+              testing::ContainsRegex("HOLDS.*\ngpu .* :6006,nvidia1 "));
+  const json held =
+      json::parse(report_list(replies, {.holding = {"/dev/nvidia*"}}, {true, {}}).text);
+  ASSERT_EQ(held["orphans"].size(), 1);
+  EXPECT_EQ(held["orphans"][0]["holds"], trainer["holds"]);
+}
+
 TEST(ClusterReport, SumsTopOverTheNodes) {
   const auto row = [](const char* program, int reaped, const char* year) {
     return json{{"root", "cli"},

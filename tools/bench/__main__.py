@@ -8,7 +8,7 @@ import sys
 import time
 from collections.abc import Sequence
 
-from . import accuracy, footprint, overhead, peers, reaction, report, watching, wrapper
+from . import accuracy, cleaning, footprint, overhead, peers, reaction, report, watching, wrapper
 from .model import BenchError, Case
 from .system import BUILD, cpu_ticks
 
@@ -30,6 +30,7 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Case]]:
         *footprint.cases(options.scale),
         *watching.cases(options.scale),
         *wrapper.cases(options.scale),
+        *cleaning.cases(options.scale),
         *accuracy.cases(),
     ]
     try:

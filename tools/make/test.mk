@@ -17,7 +17,7 @@ TEST_ENV = env ORPHAND_BUILD=$(abspath $(BUILD)) ORPHAND_TEST_JOBS=$(TEST_JOBS) 
 IN_PARALLEL = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 
 .PHONY: e2e-programs soak-programs test-programs guest-images
-.PHONY: test test-e2e test-guest soak soak-short demo
+.PHONY: test test-e2e test-guest test-clean soak soak-short demo
 
 ifdef SANITIZE
 e2e-programs: all
@@ -74,6 +74,10 @@ test-guest: ## run the end-to-end tests on Debian's 6.1 and 6.12 kernels, under 
 	$(Q)tools/deps.sh $(TEST_PACKAGES) guest
 	$(Q)$(MAKE) $(IN_PARALLEL) e2e-programs
 	$(Q)tests/e2e/in-guests.sh '$(KERNELS)' $(TEST_ENV) $(E2E_TESTS) --gtest_filter='$(FILTER)'
+
+test-clean: all ## check in a guest that orphanctl clean finds only planted leaks on a normal Debian
+	$(Q)tools/deps.sh guest
+	$(Q)$(SUDO) tools/guest/run --system systemd -- tests/vm/clean_test.sh $(BUILD)
 
 soak: SOAK_SIZE := 1000000 100
 soak: ## 1,000,000 forks while the daemon is killed 100 times; SEED=n varies it
