@@ -1,5 +1,6 @@
-// `history` and `top`.
+// `history`, `top` and `paths`.
 #include <deque>
+#include <filesystem>
 
 #include "orphan/history/top.h"
 #include "orphan/model/secrets.h"
@@ -54,7 +55,18 @@ Result<Response> top(const Job& /*job*/, PeerView& view) {
   return Response(reply.finish());
 }
 
+Result<Response> paths(const Job& job, PeerView& view) {
+  if (!view.viewer().sees_all()) {
+    return Error{"only root on the host may read the history's files (use sudo)"};
+  }
+  std::error_code error;
+  const PathsReply reply{std::filesystem::absolute(job.daemon.state_dir, error)};
+  if (error) return errno_error("cannot find " + job.daemon.state_dir, error.value());
+  return Response(reply_text(reply));
+}
+
 constexpr Route kRoutes[] = {
+    {Verb::kPaths, with_view<paths>},
     {Verb::kHistory, with_view<history>},
     {Verb::kTop, with_view<top>},
 };

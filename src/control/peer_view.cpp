@@ -196,15 +196,18 @@ void PeerView::for_each_object(bool all, const std::function<void(Finding)>& vis
 Result<> PeerView::for_each_past(const std::function<void(Finding)>& visit) {
   const WallTime now = std::chrono::system_clock::now();
   const std::optional<Duration>& since = job_.request.since;
-  return read_history(job_.daemon.state_dir, [&](Finding&& finding, bool this_boot) {
+  const auto visit_own = [&](Finding&& finding, bool this_boot) {
     if ((since && now - finding.time > *since) || !viewer_.may_see(finding, this_boot)) return;
     // The daemon may have died before it could record the outcome.
     const bool unfinished = finding.state == State::kReaping || finding.state == State::kStuck;
-    if (unfinished && !finding.object && !(this_boot && job_.processes.is_alive(finding.who.id))) {
-      finding.state = State::kReaped;
-    }
+    const auto is_alive = [&] { return this_boot && job_.processes.is_alive(finding.who.id); };
+    if (unfinished && !finding.object && !is_alive()) finding.state = State::kReaped;
+    if (finding.outcome.name == Outcome::kRunning && !is_alive())
+      finding.outcome = {Outcome::kEnded};
     visit(redacted(std::move(finding)));
-  });
+  };
+  const bool all = job_.request.verb == Verb::kHistory && job_.request.all;
+  return read_history(job_.daemon.state_dir, visit_own, all ? Spared::kShown : Spared::kHidden);
 }
 
 }  // namespace orphan

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "followers.h"
 #include "orphan/control/table_snapshot.h"
 #include "orphan/protocol/reply_text.h"
+#include "peer_view.h"
 #include "routes.h"
 
 namespace orphan {
@@ -30,15 +32,27 @@ Result<> count_orphans(const ProcessSource& processes, Status& status) {
   return {};
 }
 
+// A filter's patterns can be slow on purpose, and followers are served on the event loop.
+Result<Viewer> follower_of(const Job& job) {
+  if (job.request.filter != Filter() || job.request.since) {
+    return Error{"bad request: follow takes no filter and no since_seconds"};
+  }
+  const auto view = PeerView::open(job);
+  return view ? Result<Viewer>(view->viewer()) : view.error();
+}
+
 }  // namespace
 
 RequestHandler::RequestHandler(EventLoop& loop, DaemonControls daemon,
                                const std::function<std::unique_ptr<ProcessSource>()>& new_source)
     : loop_(loop),
       daemon_(std::move(daemon)),
+      followers_(std::make_shared<Followers>()),
       for_sparing_(new_source()),
       for_root_(new_source()),
-      for_users_(new_source()) {}
+      for_users_(new_source()) {
+  if (daemon_.subscribe) daemon_.subscribe(*followers_);
+}
 
 Result<> RequestHandler::check_administrator(const Peer& peer) const {
   if (peer.uid != 0) return Error{"only root may pause, resume or reload orphand (use sudo)"};
@@ -60,7 +74,13 @@ void RequestHandler::handle(const Request& request, const Peer& peer, const Repl
   const Status status = request.verb == Verb::kStatus ? daemon_.status(user) : Status();
   RequestWorker& worker = route->spares ? for_sparing_ : user ? for_users_ : for_root_;
   worker.submit(peer.uid, [=, this, config = daemon_.config()](ProcessSource& processes) {
-    auto response = route->answer({request, peer, *config, status, daemon_, processes});
+    const Job job{request, peer, *config, status, daemon_, processes};
+    if (request.follow) {
+      return loop_.post([this, reply, all = request.all, viewer = follower_of(job)] {
+        viewer ? followers_->add(*viewer, all, reply) : reply(error_reply(viewer.error().message));
+      });
+    }
+    auto response = route->answer(job);
     loop_.post([this, reply, response = std::move(response)]() mutable {
       if (!response) return reply(error_reply(response.error().message));
       const Result<> done = response->then ? response->then(daemon_) : Result<>();

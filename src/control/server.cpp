@@ -7,10 +7,12 @@
 #include <array>
 #include <deque>
 #include <unordered_map>
+#include <utility>
 
 #include "listener.h"
 #include "orphan/protocol/reply_text.h"
 #include "orphan/sys/sleep_interrupter.h"
+#include "orphan/sys/text.h"
 
 namespace orphan {
 namespace {
@@ -49,7 +51,7 @@ class ClientSocket {
 };
 
 struct Connection {
-  enum class Phase { kReading, kHandling, kWriting };
+  enum class Phase { kReading, kHandling, kFollowing, kWriting };
 
   Connection(ClientSocket socket, Peer peer) : socket(std::move(socket)), peer(peer) {}
 
@@ -59,6 +61,7 @@ struct Connection {
   std::string buffer;  // The request, and then the reply.
   size_t sent = 0;
   size_t held = 0;  // Counted in the quotas.
+  bool follows = false;
   Subscription ready;
   Subscription deadline;
 };
@@ -89,11 +92,14 @@ class Server::Connections : public std::enable_shared_from_this<Connections> {
   void admit(ClientSocket socket);
   void refuse(ClientSocket socket, const std::string& reply);
   void close_refused();
-  void advance(Id id, bool late);
+  void advance(Id id, bool late, bool hung_up = false);
   void read_request(Id id, Connection& connection, bool late);
   void handle(Id id, Connection& connection);
   void reply(Id id, std::string text);
   void write_reply(Id id, Connection& connection, bool late);
+  bool has_room_to_follow(uid_t uid) const;
+  bool stream(Id id, std::string_view lines);
+  bool write_stream(Id id, Connection& connection);
   ClientSocket remove(Id id);
 
   EventLoop& loop_;
@@ -128,8 +134,9 @@ void Server::Connections::admit(ClientSocket socket) {
   const Urgency urgency = peer.uid == 0 ? Urgency::kNormal : Urgency::kBackground;
   auto deadline = loop_.timer(urgency, [this, id] { advance(id, true); });
   if (!deadline) return refuse(remove(id), busy_reply(deadline.error().message));
-  auto ready = loop_.watch(connection.socket.fd(), EPOLLIN, urgency,
-                           [this, id](uint32_t) { advance(id, false); });
+  auto ready = loop_.watch(connection.socket.fd(), EPOLLIN, urgency, [this, id](uint32_t events) {
+    advance(id, false, (events & EPOLLHUP) != 0);
+  });
   if (!ready) return refuse(remove(id), busy_reply(ready.error().message));
   connection.ready = std::move(*ready);
   connection.deadline = std::move(*deadline);
@@ -154,11 +161,13 @@ void Server::Connections::close_refused() {
 }
 
 // A late connection gets one more try, because it may be the daemon that was held up.
-void Server::Connections::advance(Id id, bool late) {
+void Server::Connections::advance(Id id, bool late, bool hung_up) {
   const auto alive = shared_from_this();  // The handler may destroy the server.
   Connection& connection = open_.at(id);
   if (connection.phase == Connection::Phase::kReading) {
     read_request(id, connection, late);
+  } else if (connection.phase == Connection::Phase::kFollowing) {
+    hung_up ? void(remove(id)) : void(write_stream(id, connection));
   } else {
     write_reply(id, connection, late);
   }
@@ -197,9 +206,14 @@ void Server::Connections::handle(Id id, Connection& connection) {
   const auto request = parse_request(connection.buffer);
   if (!request) return reply(id, error_reply(request.error().message));
   const Peer peer = connection.peer;  // An immediate reply destroys the connection.
-  handler_(*request, peer, [weak = weak_from_this(), id](std::string text) {
+  Reply answer = [weak = weak_from_this(), id](std::string text) {
     if (const auto self = weak.lock()) self->reply(id, std::move(text));
-  });
+  };
+  answer.stream = [weak = weak_from_this(), id](std::string_view lines) {
+    const auto self = weak.lock();
+    return self && self->stream(id, lines);
+  };
+  handler_(*request, peer, std::move(answer));
 }
 
 void Server::Connections::reply(Id id, std::string text) {
@@ -224,6 +238,64 @@ void Server::Connections::write_reply(Id id, Connection& connection, bool late) 
   const bool broken = sent < 0 && errno != EAGAIN;
   connection.sent += std::max<ssize_t>(sent, 0);
   if (broken || late || connection.sent == connection.buffer.size()) remove(id);
+}
+
+bool Server::Connections::has_room_to_follow(uid_t uid) const {
+  size_t own = 0;
+  size_t of_users = 0;
+  for (const auto& [id, connection] : open_) {
+    own += connection.follows && connection.peer.uid == uid ? 1 : 0;
+    of_users += connection.follows && connection.peer.uid != 0 ? 1 : 0;
+  }
+  if (uid == 0) return own < limits_.root_followers;
+  return own < limits_.user_followers && of_users < limits_.all_users_followers;
+}
+
+bool Server::Connections::stream(Id id, std::string_view lines) {
+  const auto found = open_.find(id);
+  if (found == open_.end()) return false;
+  Connection& connection = found->second;
+  const bool is_root = connection.peer.uid == 0;
+  if (connection.phase == Connection::Phase::kHandling) {
+    if (!has_room_to_follow(connection.peer.uid)) {
+      reply(id, busy_reply(fmt::format(
+                    "too many followers: the limit is {} for each user, {} for all and {} for root",
+                    limits_.user_followers, limits_.all_users_followers, limits_.root_followers)));
+      return false;
+    }
+    connection.phase = Connection::Phase::kFollowing;
+    connection.follows = true;
+    connection.buffer.clear();
+  }
+  if (connection.phase != Connection::Phase::kFollowing) return false;
+
+  const size_t limit = is_root ? limits_.root_follower_unread_bytes : limits_.follower_unread_bytes;
+  if (connection.buffer.size() - connection.sent + lines.size() <= limit) {
+    connection.buffer += lines;
+    return write_stream(id, connection);
+  }
+  connection.buffer += error_reply(fmt::format("the reader fell more than {} behind (`orphanctl "
+                                               "history` has the records that it missed)",
+                                               format_bytes(limit))) +
+                       '\n';
+  connection.phase = Connection::Phase::kWriting;
+  connection.ready->wait_for(EPOLLOUT);
+  connection.deadline->fire_after(limits_.time_to_read);
+  return false;
+}
+
+bool Server::Connections::write_stream(Id id, Connection& connection) {
+  std::string& buffer = connection.buffer;
+  const ssize_t sent = connection.socket.send(std::string_view(buffer).substr(connection.sent));
+  if (sent < 0 && errno != EAGAIN) {
+    remove(id);
+    return false;
+  }
+  connection.sent += std::max<ssize_t>(sent, 0);
+  if (2 * connection.sent >= buffer.size())
+    buffer = buffer.substr(std::exchange(connection.sent, 0));
+  connection.ready->wait_for(buffer.empty() ? EPOLLHUP : EPOLLOUT);
+  return true;
 }
 
 ClientSocket Server::Connections::remove(Id id) {

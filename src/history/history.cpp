@@ -48,7 +48,18 @@ void History::settled(const Finding& finding) {
   const State state = finding.state;
   if (state == State::kReaped || state == State::kStuck || state == State::kWouldReap) {
     record(state_name(state), {&finding, 1});
+  } else if (state == State::kSpared) {
+    record(kLeftAloneEvent, {&finding, 1});
   }
+}
+
+void History::follow_up(ProcessId id, Account account, const Outcome& outcome) {
+  writer_->append(outcome_line(boot_, id, account, outcome));
+}
+
+void History::store(const Snapshot& snapshot, Account account) {
+  const std::string line = snapshot_line(boot_, account, snapshot);
+  if (line.size() <= kMaxLineBytes) writer_->append(line);
 }
 
 void History::record(std::string_view event, std::span<const Finding> findings) {

@@ -1,23 +1,16 @@
 #include "history_files.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/file.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <array>
 #include <charconv>
-#include <cstdio>
 #include <filesystem>
 #include <set>
 
-#include "history_format.h"
-
 namespace orphan {
 namespace {
-
-// Records shrink some twenty times, so the size alone would not bound the time that a read takes.
-constexpr size_t kMaxArchives = 31;
 
 std::optional<uint64_t> number_in(std::string_view name) {
   constexpr std::string_view kPrefix = "history-";
@@ -32,17 +25,6 @@ std::optional<uint64_t> number_in(std::string_view name) {
 uint64_t size_of(const std::string& path) {
   struct stat status {};
   return ::stat(path.c_str(), &status) == 0 ? status.st_size : 0;
-}
-
-bool deflate_into(gzFile input, const UniqueFd& fd, const std::atomic<bool>& stop) {
-  GzFile output(gzdopen(::fcntl(fd.get(), F_DUPFD_CLOEXEC, 0), "wb"));
-  if (!output) return false;
-  std::array<char, 16384> buffer;
-  int got = 0;
-  while ((got = gzread(input, buffer.data(), buffer.size())) > 0) {
-    if (stop || gzwrite(output.get(), buffer.data(), got) != got) return false;
-  }
-  return got == 0 && gzclose(output.release()) == Z_OK && ::fsync(fd.get()) == 0;
 }
 
 }  // namespace
@@ -89,54 +71,30 @@ bool HistoryFiles::can_continue(uint64_t number, uint64_t limit) const {
   return size_of(path) < limit && size_of(path + ".gz") == 0 && !is_foreign(number);
 }
 
-Result<> HistoryFiles::compress(uint64_t number, const std::atomic<bool>& stop) const {
-  const std::string path = plain_path(number);
-  const GzFile input(gzopen(path.c_str(), "rbe"));
-  if (!input) return errno == ENOENT ? Result<>() : errno_error("cannot open " + path);
-
-  const std::string draft = directory_ + "/history.new";
-  const UniqueFd fd(
-      ::open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0600));
-  if (!fd || !deflate_into(input.get(), fd, stop) ||
-      std::rename(draft.c_str(), (path + ".gz").c_str()) != 0) {
-    const Error error = errno_error("cannot compress " + path);
-    ::unlink(draft.c_str());
-    return stop ? Result<>() : error;
-  }
-  ::unlink(path.c_str());
-  return {};
+uint64_t HistoryFiles::bytes(uint64_t number) const {
+  return size_of(plain_path(number)) + size_of(plain_path(number) + ".gz");
 }
 
-Result<> HistoryFiles::archive(uint64_t active, uint64_t budget,
-                               const std::atomic<bool>& stop) const {
-  // Of two daemons that share the directory, one at a time does this.
-  const UniqueFd lock(::open(directory_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    return errno_error("cannot lock " + directory_, EWOULDBLOCK);
-  }
-  const auto numbers = list();
-  if (!numbers) return numbers.error();
-  Result<> result;
-  uint64_t used = 0;
-  size_t count = 0;
-  std::vector<std::string> expired;
-  for (auto number = numbers->rbegin(); number != numbers->rend(); ++number) {
-    if (*number >= active || is_foreign(*number)) continue;
-    const std::string path = plain_path(*number);
-    if (++count <= kMaxArchives && used <= budget) {
-      if (auto compressed = compress(*number, stop); !compressed) result = compressed;
-      if (stop) break;
-      used += size_of(path) + size_of(path + ".gz");
-      if (used <= budget) continue;
+void HistoryFiles::remove(uint64_t number) const {
+  ::unlink(plain_path(number).c_str());
+  ::unlink((plain_path(number) + ".gz").c_str());
+}
+
+void for_each_record(gzFile file, const std::function<void(const RecordView&)>& visit) {
+  gzrewind(file);
+  std::array<char, 65536> buffer;
+  std::string line;
+  for (int got = 0; (got = gzread(file, buffer.data(), buffer.size())) > 0;) {
+    for (std::string_view rest(buffer.data(), got); !rest.empty();) {
+      const size_t end = rest.find('\n');
+      if (line.size() <= kMaxLineBytes) line += rest.substr(0, end);
+      if (end == std::string_view::npos) break;
+      rest.remove_prefix(end + 1);
+      if (history_version(line) > kHistoryVersion) return;
+      if (const auto record = view_record(line)) visit(*record);
+      line.clear();
     }
-    expired.push_back(path);
   }
-  // The oldest first, so that at no moment is there a gap in what is left.
-  for (auto path = expired.rbegin(); path != expired.rend(); ++path) {
-    ::unlink(path->c_str());
-    ::unlink((*path + ".gz").c_str());
-  }
-  return result;
 }
 
 }  // namespace orphan

@@ -3,11 +3,12 @@
 
 #include <zlib.h>
 
-#include <atomic>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
+#include "history_format.h"
 #include "orphan/sys/fd.h"
 #include "orphan/sys/result.h"
 
@@ -32,14 +33,15 @@ class HistoryFiles {
   // Whether it is ours, plain, and smaller than `limit`.
   bool can_continue(uint64_t number, uint64_t limit) const;
 
-  // Compresses the files below `active`, and drops the oldest until they fit in `budget` bytes.
-  // Fails with EWOULDBLOCK while another daemon does so.
-  Result<> archive(uint64_t active, uint64_t budget, const std::atomic<bool>& stop) const;
+  // In both forms together.
+  uint64_t bytes(uint64_t number) const;
+  void remove(uint64_t number) const;
 
  private:
-  Result<> compress(uint64_t number, const std::atomic<bool>& stop) const;
-
   std::string directory_;
 };
+
+// From the start of the file to its end, or to where a compressed file is damaged.
+void for_each_record(gzFile file, const std::function<void(const RecordView&)>& visit);
 
 }  // namespace orphan

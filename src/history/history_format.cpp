@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "orphan/history/snapshot.h"
 #include "orphan/model/json.h"
 #include "orphan/sys/files.h"
 
@@ -15,11 +16,12 @@ constexpr std::string_view kHeaderStart = R"({"format":"orphand-history","versio
 
 // The short fields come last, so a line that has them all is whole. A string cannot imitate these
 // separators, because its quotes are escaped.
-constexpr std::string_view kOrphan = R"({"orphan":)";
 constexpr std::string_view kKey = R"(,"key":")";
 constexpr std::string_view kEvent = R"(","event":")";
 constexpr std::string_view kSignal = R"(","signal":)";
 constexpr std::string_view kZombie = R"(,"zombie":)";
+// The first field of the body, so that it can be read without parsing.
+constexpr std::string_view kAccount = R"({"account":)";
 
 // Cuts `line` at the last `separator` and gives what followed it.
 std::optional<std::string_view> take_last(std::string_view& line, std::string_view separator) {
@@ -34,6 +36,36 @@ std::string needing_no_escapes(std::string id) {
   std::ranges::replace_if(
       id, [](char c) { return c <= ' ' || c >= 0x7f || c == '"' || c == '\\'; }, '_');
   return id;
+}
+
+std::string_view body_name(std::string_view event) {
+  return event == kOutcomeEvent || event == kEvidenceEvent ? event : "orphan";
+}
+
+// `body` is an object with at least one field.
+std::string line_of(const Json& body, Account account, std::string_view key, std::string_view event,
+                    int signal = 0, bool zombie = false) {
+  return fmt::format("{{\"{}\":{}{},{}{}{}{}{}{}{}{}{}}}\n", body_name(event), kAccount, account,
+                     std::string_view(json_text(body)).substr(1), kKey, key, kEvent, event, kSignal,
+                     signal, kZombie, zombie);
+}
+
+Account account_for(uid_t uid) {
+  Process process{};
+  process.uid = uid;
+  return process.payer();
+}
+
+// Most fields of evidence are zero or empty, which is what reading makes of an absent one.
+void drop_blank_fields(Json& json) {
+  if (!json.is_structured()) return;
+  for (auto field = json.begin(); field != json.end();) {
+    drop_blank_fields(*field);
+    const bool blank = field->is_null() || (field->is_number() && *field == 0) ||
+                       (field->is_array() && field->empty()) ||
+                       (field->is_string() && field->get_ref<const std::string&>().empty());
+    field = blank && json.is_object() ? json.erase(field) : std::next(field);
+  }
 }
 
 }  // namespace
@@ -59,21 +91,50 @@ std::string boot_id() {
 std::string record_line(std::string_view boot, std::string_view event, const Finding& finding) {
   const std::string id =
       finding.object ? needing_no_escapes(finding.object->id) : fmt::format("{:x}", finding.who.id);
-  return fmt::format("{}{}{}{}/{}{}{}{}{}{}{}}}\n", kOrphan, json_text(finding), kKey, boot, id,
-                     kEvent, event, kSignal, finding.signal.value_or(0), kZombie, finding.zombie);
+  const Account account = finding.account != 0 ? finding.account : account_for(finding.who.uid);
+  return line_of(finding, account, fmt::format("{}/{}", boot, id), event,
+                 finding.signal.value_or(0), finding.zombie);
+}
+
+std::string outcome_line(std::string_view boot, ProcessId id, Account account,
+                         const Outcome& outcome) {
+  return line_of(outcome, account, fmt::format("{}/{:x}", boot, id), kOutcomeEvent);
+}
+
+std::string snapshot_line(std::string_view boot, Account account, const Snapshot& snapshot) {
+  Json body = snapshot;
+  drop_blank_fields(body);
+  const ProcessId root = snapshot.evidence.members.front().process.id;
+  return line_of(body, account, fmt::format("{}/{:x}", boot, root), kEvidenceEvent);
 }
 
 std::optional<RecordView> view_record(std::string_view line) {
-  if (!line.starts_with(kOrphan)) return std::nullopt;
-  line.remove_prefix(kOrphan.size());
+  const std::string_view whole = line;
   const auto zombie = take_last(line, kZombie);
   const auto signal = take_last(line, kSignal);
   const auto event = take_last(line, kEvent);
   const auto key = take_last(line, kKey);
   if (!key || !event || !signal || (zombie != "true}" && zombie != "false}")) return std::nullopt;
-  RecordView record{.orphan = line, .key = *key, .event = *event, .zombie = zombie == "true}"};
+  const std::string start = fmt::format("{{\"{}\":", body_name(*event));
+  if (!line.starts_with(start)) return std::nullopt;
+  RecordView record{.line = whole,
+                    .body = line.substr(start.size()),
+                    .key = *key,
+                    .event = *event,
+                    .zombie = zombie == "true}"};
   std::from_chars(signal->begin(), signal->end(), record.signal);
   return record;
+}
+
+Account account_of(const RecordView& record) {
+  const std::string_view body = record.body;
+  if (body.starts_with(kAccount)) {
+    Account account = 0;
+    std::from_chars(body.begin() + kAccount.size(), body.end(), account);
+    return account;
+  }
+  const auto finding = parse_json<Finding>(body);  // The first release stored no account.
+  return finding ? account_for(finding->who.uid) : 0;
 }
 
 }  // namespace orphan

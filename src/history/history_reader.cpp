@@ -1,19 +1,19 @@
 // Two passes: the first folds fates into a few bytes a record, the second parses and hands out.
 #include <algorithm>
-#include <array>
 #include <csignal>
+#include <deque>
 #include <limits>
 #include <unordered_map>
 
 #include "history_files.h"
 #include "history_format.h"
 #include "orphan/history/history.h"
+#include "orphan/history/snapshot.h"
 #include "orphan/model/json.h"
 
 namespace orphan {
 namespace {
 
-constexpr size_t kMaxLineBytes = size_t{1} << 20;
 // A record still joins its victim's entry after at least this many other victims.
 constexpr size_t kFoldWindow = size_t{1} << 17;
 constexpr uint32_t kNone = std::numeric_limits<uint32_t>::max();
@@ -24,14 +24,23 @@ struct Fate {
   uint8_t state = 0;
   uint8_t signal = 0;
   bool zombie = false;
+  uint32_t outcome = kNone;  // Among the outcomes.
+};
+
+struct Fates {
+  std::vector<Fate> of_records;
+  std::deque<Outcome> outcomes;
 };
 
 // Joins the records of each victim into one fate.
 class FateFinder {
  public:
+  explicit FateFinder(Spared spared) : shows_spared_(spared == Spared::kShown) {}
+
   void add(const RecordView& record) {
     const auto index = static_cast<uint32_t>(fates_.size());
     fates_.emplace_back();
+    if (record.event == kEvidenceEvent) return;
     Victim& victim = find(record.key);
     const std::optional<State> state = parse_state(record.event);
     if (record.event == kSignalEvent) {
@@ -43,13 +52,15 @@ class FateFinder {
       fates_[index] = {.shown = true, .state = static_cast<uint8_t>(State::kSpared)};
     } else if (record.event == kWithdrawnEvent) {
       withdraw(victim, record.signal == SIGSTOP && victim.stop != kNone);
+    } else if (record.event == kLeftAloneEvent) {
+      leave_alone(victim, index);
+    } else if (record.event == kOutcomeEvent) {
+      follow_up(victim, record.body);
     } else if (state == State::kSpared && victim.reaping != kNone) {
       fates_[victim.reaping].state = static_cast<uint8_t>(*state);
-      victim = {};
+      victim = {.reprieved = true};
     } else if (state == State::kWouldReap) {
-      if (victim.report != kNone || victim.reaping != kNone) return;
-      victim.report = index;
-      fates_[index] = {.shown = true, .state = static_cast<uint8_t>(*state)};
+      report(victim, index);
     } else if (state == State::kReaped || state == State::kStuck) {
       if (victim.reaping == kNone) begin_reaping(victim, index);
       Fate& fate = fates_[victim.reaping];
@@ -60,14 +71,16 @@ class FateFinder {
   }
 
   size_t size() const { return fates_.size(); }
-  std::vector<Fate> finish() && { return std::move(fates_); }
+  Fates finish() && { return {std::move(fates_), std::move(outcomes_)}; }
 
  private:
   struct Victim {
     uint32_t report = kNone;   // Its first would-reap record,
     uint32_t reaping = kNone;  // which the first record of a real reap replaces.
     uint32_t stop = kNone;     // Its last stop, which that replaces too.
+    uint32_t left = kNone;     // The last verdict that spared it, which any of those replaces.
     uint32_t announcements = 0;
+    bool reprieved = false;
   };
 
   Victim& find(std::string_view key) {
@@ -84,6 +97,34 @@ class FateFinder {
     fates_[index] = {.shown = true, .state = static_cast<uint8_t>(State::kReaping)};
     show(victim.report, false);
     show(victim.stop, false);
+    show(victim.left, false);
+  }
+
+  void report(Victim& victim, uint32_t index) {
+    if (victim.report != kNone || victim.reaping != kNone) return;
+    victim.report = index;
+    fates_[index] = {.shown = true, .state = static_cast<uint8_t>(State::kWouldReap)};
+    show(std::exchange(victim.left, kNone), false);
+  }
+
+  void leave_alone(Victim& victim, uint32_t index) {
+    if (!shows_spared_ || victim.reprieved || victim.report != kNone || victim.reaping != kNone)
+      return;
+    show(std::exchange(victim.stop, kNone), false);
+    show(std::exchange(victim.left, index), false);
+    fates_[index] = {.shown = true, .state = static_cast<uint8_t>(State::kSpared)};
+  }
+
+  // That it was used stands, whatever a later daemon sees of it.
+  void follow_up(const Victim& victim, std::string_view body) {
+    auto outcome = parse_json<Outcome>(body);
+    if (victim.report == kNone || !outcome) return;
+    uint32_t& known = fates_[victim.report].outcome;
+    if (known == kNone) {
+      known = outcomes_.size();
+      outcomes_.emplace_back();
+    }
+    if (outcomes_[known].name != Outcome::kUsed) outcomes_[known] = std::move(*outcome);
   }
 
   void show(uint32_t index, bool shown) {
@@ -100,35 +141,18 @@ class FateFinder {
     victim.reaping = kNone;
     show(victim.report, true);
     show(victim.stop, true);
+    show(victim.left, true);
   }
 
+  const bool shows_spared_;
   std::vector<Fate> fates_;
+  std::deque<Outcome> outcomes_;
   std::unordered_map<size_t, Victim> recent_;
   std::unordered_map<size_t, Victim> older_;
 };
 
-// From the start of the file to its end, or to where a compressed file is damaged.
-void for_each_record(gzFile file, const std::function<void(const RecordView&)>& visit) {
-  gzrewind(file);
-  std::array<char, 65536> buffer;
-  std::string line;
-  for (int got = 0; (got = gzread(file, buffer.data(), buffer.size())) > 0;) {
-    for (std::string_view rest(buffer.data(), got); !rest.empty();) {
-      const size_t end = rest.find('\n');
-      if (line.size() <= kMaxLineBytes) line += rest.substr(0, end);
-      if (end == std::string_view::npos) break;
-      rest.remove_prefix(end + 1);
-      if (history_version(line) > kHistoryVersion) return;
-      if (const auto record = view_record(line)) visit(*record);
-      line.clear();
-    }
-  }
-}
-
-}  // namespace
-
-Result<> read_history(const std::string& state_dir,
-                      const std::function<void(Finding&&, bool this_boot)>& visit) {
+// Oldest first.
+Result<std::vector<GzFile>> open_all(const std::string& state_dir) {
   const HistoryFiles directory(state_dir);
   const auto numbers = directory.list();
   if (!numbers) return numbers.error();
@@ -142,11 +166,21 @@ Result<> read_history(const std::string& state_dir,
     if (file) files.push_back(std::move(*file));
   }
   std::reverse(files.begin(), files.end());
+  return files;
+}
+
+}  // namespace
+
+Result<> read_records(const std::string& state_dir, Spared spared,
+                      const std::function<void(Finding&&, std::string_view boot)>& visit) {
+  auto opened = open_all(state_dir);
+  if (!opened) return opened.error();
+  std::vector<GzFile>& files = *opened;
 
   std::vector<size_t> ends;  // The second pass ignores what was appended after the first.
-  std::vector<Fate> fates;
+  Fates fates;
   {
-    FateFinder finder;
+    FateFinder finder(spared);
     for (const GzFile& file : files) {
       for_each_record(file.get(), [&finder](const RecordView& record) { finder.add(record); });
       ends.push_back(finder.size());
@@ -154,22 +188,43 @@ Result<> read_history(const std::string& state_dir,
     fates = std::move(finder).finish();
   }
 
-  const std::string this_boot = boot_id() + '/';
   for (size_t i = 0; i < files.size(); ++i) {
     size_t index = i == 0 ? 0 : ends[i - 1];
     for_each_record(files[i].get(), [&](const RecordView& record) {
       if (index >= ends[i]) return;
-      const Fate fate = fates[index++];
+      const Fate fate = fates.of_records[index++];
       if (!fate.shown) return;
-      auto finding = parse_json<Finding>(record.orphan);
+      auto finding = parse_json<Finding>(record.body);
       if (!finding) return;
       finding->state = static_cast<State>(fate.state);
       finding->newer.state.clear();
       finding->zombie = fate.zombie;
       if (fate.signal != 0) finding->signal = fate.signal;
-      visit(std::move(*finding), record.key.starts_with(this_boot));
+      if (fate.outcome != kNone) finding->outcome = fates.outcomes[fate.outcome];
+      visit(std::move(*finding), record.boot());
     });
     files[i].reset();
+  }
+  return {};
+}
+
+Result<> read_history(const std::string& state_dir,
+                      const std::function<void(Finding&&, bool this_boot)>& visit, Spared spared) {
+  const std::string this_boot = boot_id();
+  return read_records(state_dir, spared, [&](Finding&& finding, std::string_view boot) {
+    visit(std::move(finding), boot == this_boot);
+  });
+}
+
+Result<> read_snapshots(const std::string& state_dir,
+                        const std::function<void(const Snapshot&, std::string_view boot)>& visit) {
+  const auto files = open_all(state_dir);
+  if (!files) return files.error();
+  for (const GzFile& file : *files) {
+    for_each_record(file.get(), [&](const RecordView& record) {
+      if (record.event != kEvidenceEvent) return;
+      if (const auto snapshot = parse_json<Snapshot>(record.body)) visit(*snapshot, record.boot());
+    });
   }
   return {};
 }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "archiver.h"
 #include "history_format.h"
 #include "orphan/sys/background_thread.h"
 #include "orphan/sys/files.h"
@@ -159,6 +160,7 @@ void HistoryWriter::set_max_bytes(uint64_t max_bytes) {
 }
 
 void HistoryWriter::work() {
+  Archiver archiver(files_, stopping_);
   bool warned = false;
   bool postponed = false;  // Another daemon was at the files.
   std::unique_lock lock(mutex_);
@@ -172,13 +174,14 @@ void HistoryWriter::work() {
     const uint64_t active = number_;
     // Room is left for the file being written and for one being compressed.
     const uint64_t budget = max_bytes_ - std::min(max_bytes_, 2 * file_limit());
+    const uint64_t room_for_the_quiet = 2 * file_limit();
     const uint64_t reserve = reserved_ = std::min(size_ + kReserve, file_limit());
     const UniqueFd file(::fcntl(file_.get(), F_DUPFD_CLOEXEC, 0));
     lock.unlock();
 
     // Blocks claimed now still take records after others have filled the disk. Best effort.
     ::fallocate(file.get(), FALLOC_FL_KEEP_SIZE, 0, reserve);
-    const Result<> archived = files_.archive(active, budget, stopping_);
+    const Result<> archived = archiver.run(active, budget, room_for_the_quiet);
     postponed = !archived && archived.error().code == EWOULDBLOCK;
     if (!archived && !postponed && !warned && !out_of_space(archived.error())) {
       log::warning("{}; it stays as it is", archived.error().message);

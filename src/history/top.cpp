@@ -10,6 +10,7 @@ namespace orphan {
 namespace {
 
 constexpr size_t kMaxNameBytes = 255;
+constexpr size_t kMaxHeld = 32;  // Ports, and devices, of one program.
 
 std::string leaked_name(const Finding& finding) {
   if (!finding.object) return program_name(finding.who.command);
@@ -19,6 +20,28 @@ std::string leaked_name(const Finding& finding) {
 // Ids start again at each boot, but not at the same point with the same pid.
 uint64_t session_of(const Finding& finding) {
   return finding.root.who.id * 0x9e3779b97f4a7c15 + finding.root.who.pid;
+}
+
+template <typename T>
+void unite(std::vector<T>& sorted, const std::vector<T>& more) {
+  for (const T& one : more) {
+    const auto at = std::ranges::lower_bound(sorted, one);
+    if (sorted.size() < kMaxHeld && (at == sorted.end() || *at != one)) sorted.insert(at, one);
+  }
+}
+
+void add_holds(Holds& total, const Holds& one) {
+  unite(total.ports, one.ports);
+  unite(total.devices, one.devices);
+  if (!one.cwd.empty()) total.cwd = one.cwd;
+  total.pss_bytes += one.pss_bytes;
+  total.cpu_percent = std::max(total.cpu_percent, one.cpu_percent);
+}
+
+void count_outcome(OutcomeTotals& totals, const Outcome& outcome) {
+  if (outcome.name == Outcome::kRunning) ++totals.running;
+  if (outcome.name == Outcome::kEnded) ++totals.ended;
+  if (outcome.name == Outcome::kUsed) ++totals.used;
 }
 
 }  // namespace
@@ -37,6 +60,8 @@ void Top::add(const Finding& finding) {
   }
   ++(finding.state == State::kReaped ? leaker.reaped : leaker.would_reap);
   leaker.rss_bytes += finding.rss_bytes;
+  if (finding.holds) add_holds(leaker.holds, *finding.holds);
+  count_outcome(leaker.outcomes, finding.outcome);
   sessions.insert(session_of(finding));
   leaker.sessions = sessions.size();
 }

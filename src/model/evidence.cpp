@@ -3,6 +3,7 @@
 #include "orphan/model/evidence.h"
 
 #include "orphan/model/json.h"
+#include "orphan/model/usage_json.h"
 
 namespace orphan {
 namespace {
@@ -71,11 +72,17 @@ static void json_fields(JsonFields& field, Facts& value) {
   value.place = place ? std::make_shared<Place>(std::move(*place)) : nullptr;
 }
 
-ORPHAN_JSON_FIELDS(Order, reason, target, uid, rule)
-ORPHAN_JSON_FIELDS(MemberEvidence, process, parent, facts, released)
-ORPHAN_JSON_FIELDS(Ancestor, process, cgroup)
+ORPHAN_JSON_FIELDS(Usage::Position, identity, offset, size)
 
-void json_fields(JsonFields& field, Evidence& value) {
+void json_fields(JsonFields& field, Usage& value){
+    FIELDS(began, looked_at, activity, undecided, idle_since, quiet_since, work_began, last_work,
+           was_busy, had_client, restarted, resumed, counters, positions)}
+
+ORPHAN_JSON_FIELDS(Order, reason, target, uid, rule)
+    ORPHAN_JSON_FIELDS(MemberEvidence, process, parent, facts, released)
+        ORPHAN_JSON_FIELDS(Ancestor, process, cgroup)
+
+            void json_fields(JsonFields& field, Evidence& value) {
   FIELDS(members, ancestors, order, complete)
   // Judging follows these indices without checking them.
   bool ordered = !value.members.empty();

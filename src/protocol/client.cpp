@@ -43,13 +43,11 @@ Error explain(int code, const std::string& path, Duration timeout) {
   return error;
 }
 
-}  // namespace
-
-Result<std::string> ask_daemon(const std::string& path, const Request& request, Duration timeout) {
+Result<UniqueFd> send_request(const std::string& path, const Request& request, Duration timeout) {
   const auto address = socket_address(path);
   if (!address) return address.error();
   const BootTime deadline = BootClock::now() + timeout;
-  const UniqueFd socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  UniqueFd socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
   const int fd = socket.get();
   const auto connect = [&] {
     return ::connect(fd, reinterpret_cast<const sockaddr*>(&*address), sizeof *address);
@@ -62,7 +60,16 @@ Result<std::string> ask_daemon(const std::string& path, const Request& request, 
   const std::string line = format_request(request) + '\n';
   until(deadline, fd, SO_SNDTIMEO,
         [&] { return ::send(fd, line.data(), line.size(), MSG_NOSIGNAL); });
+  return socket;
+}
 
+}  // namespace
+
+Result<std::string> ask_daemon(const std::string& path, const Request& request, Duration timeout) {
+  const BootTime deadline = BootClock::now() + timeout;
+  const Result<UniqueFd> socket = send_request(path, request, timeout);
+  if (!socket) return socket.error();
+  const int fd = socket->get();
   std::string reply;
   std::array<char, 65536> buffer;
   while (true) {
@@ -81,6 +88,34 @@ Result<std::string> ask_daemon(const std::string& path, const Request& request, 
         ECONNRESET};
   }
   return reply;
+}
+
+Error follow_daemon(const std::string& path, const Request& request, Duration timeout,
+                    const std::function<Result<>(std::string_view line)>& take) {
+  const Result<UniqueFd> socket = send_request(path, request, timeout);
+  if (!socket) return socket.error();
+  const int fd = socket->get();
+  std::string text;
+  std::array<char, 65536> buffer;
+  for (bool answered = false;;) {
+    const ssize_t got =
+        until(BootClock::now() + (answered ? std::chrono::hours(1) : timeout), fd, SO_RCVTIMEO,
+              [&] { return ::recv(fd, buffer.data(), buffer.size(), 0); });
+    if (got < 0 && errno == EAGAIN && answered) continue;
+    if (got < 0 && errno != ECONNRESET) return explain(errno, path, timeout);
+    if (got <= 0) {
+      return {"orphand closed the connection: it has stopped, or this reader fell behind",
+              ECONNRESET};
+    }
+    answered = true;
+    text.append(buffer.data(), got);
+    size_t start = 0;
+    for (size_t end = 0; (end = text.find('\n', start)) != std::string::npos; start = end + 1) {
+      if (auto taken = take(std::string_view(text).substr(start, end - start)); !taken)
+        return taken.error();
+    }
+    text.erase(0, start);
+  }
 }
 
 }  // namespace orphan

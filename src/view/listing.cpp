@@ -76,7 +76,9 @@ Cell time_cell(R record, V view) {
 
 Cell state_cell(R record, V /*view*/) {
   if (record.zombie) return {record.state_text(), " (zombie)", Colour::kYellow};
-  return {describe_state(record), "", state_colour(record.state_text())};
+  const std::string& outcome = record.outcome.name;
+  return {describe_state(record), outcome.empty() ? "" : ", " + outcome,
+          state_colour(record.state_text())};
 }
 
 std::string render_records(Records records, const View& view, bool history) {
@@ -136,6 +138,15 @@ std::string render_top(std::span<const Received<Leaker>> leakers, const View& vi
   add({.heading = "ROOT", .least_width = 12}, [](L l, V) { return Cell{l.root}; });
   add({"REAPED", true}, [](L l, V) { return Cell{std::to_string(l.reaped)}; });
   add({"WOULD-REAP", true}, [](L l, V) { return Cell{std::to_string(l.would_reap)}; });
+  if (any(leakers,
+          [](L l) { return l.outcomes.running + l.outcomes.ended + l.outcomes.used > 0; })) {
+    add({"USED", true}, [](L l, V) {
+      return Cell{std::to_string(l.outcomes.used), "",
+                  l.outcomes.used > 0 ? Colour::kRed : Colour::kNone};
+    });
+    add({"ENDED", true, 0, 3}, [](L l, V) { return Cell{std::to_string(l.outcomes.ended)}; });
+    add({"RUNNING", true, 0, 4}, [](L l, V) { return Cell{std::to_string(l.outcomes.running)}; });
+  }
   add({"SESSIONS", true, 0, 2}, [](L l, V) { return Cell{std::to_string(l.sessions)}; });
   add({"MEMORY", true}, [](L l, V) { return Cell{format_bytes(l.rss_bytes)}; });
   add({"LAST", false, 0, 1}, [](L l, V v) {

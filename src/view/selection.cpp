@@ -55,7 +55,11 @@ bool matches(const Finding& finding, const Filter& filter) {
   const Workload& place = workload_of(finding);
   return any_or_none(filter.users, [&](uid_t uid) { return finding.who.uid == uid; }) &&
          any_or_none(filter.states, [&](Text state) { return finding.state_text() == state; }) &&
-         any_or_none(filter.reasons, [&](Text name) { return finding.reason_text() == name; }) &&
+         any_or_none(filter.reasons,
+                     [&](Text name) {
+                       return finding.reason_text() == name || (finding.cause != Reason::kNone &&
+                                                                reason_name(finding.cause) == name);
+                     }) &&
          any_or_none(filter.namespaces,
                      [&](Text glob) { return names(glob, place.pod_namespace); }) &&
          any_or_none(filter.pods, [&](Text glob) { return names(glob, place.pod); }) &&

@@ -61,6 +61,11 @@ Colour ending_colour(const Root& relative) {
 }
 
 std::string describe_state(const Finding& finding) {
+  if (finding.cause != Reason::kNone) {
+    const bool usual = finding.reason == Reason::kDryRun;  // The state says as much.
+    return fmt::format("{}: {}{}", finding.state_text(), reason_name(finding.cause),
+                       usual ? "" : " (" + finding.reason_text() + ')');
+  }
   const std::string reason = finding.reason_text();
   const std::string detail = reason.empty() ? finding.activity_text() : reason;
   return finding.state_text() + (detail.empty() ? "" : ": " + detail);

@@ -93,8 +93,9 @@ void Simulation::reload(const std::string& config) {
 }
 
 void Simulation::restart_daemon() {
-  reaper_.emplace(ReaperContext{*this, gate_, restraints, notes_, *this, config_},
-                  [this](BootTime time) { wake_ = time; });
+  ReaperContext context{*this, gate_, restraints, notes_, *this, config_};
+  context.observer = observer;
+  reaper_.emplace(std::move(context), [this](BootTime time) { wake_ = time; });
   for (const auto& [id, one] : processes_) {
     if (one.process.ended()) rung_.push_back(id);
   }

@@ -51,6 +51,7 @@ class Simulation : public EvidenceSource, private EventSink {
   Reaper& reaper() { return reaper_.value(); }
 
   Restraints restraints{"/nonexistent"};
+  SessionObserver* observer = nullptr;  // From the next restart_daemon() on.
   std::vector<Signal> signals;
   std::vector<Finding> outcomes;
   // Called wherever the machine could change under the daemon, the moment before the gate included.

@@ -25,8 +25,8 @@ struct Peer {
 struct Reply : std::function<void(std::string)> {
   using std::function<void(std::string)>::function;
 
-  // Sends whole lines ahead of that object, and makes the client a follower. Returns false once the
-  // connection has ended, as it does if there are too many followers or this one falls behind.
+  // In place of that object: sends whole lines, and makes the client a follower. Returns false once
+  // the connection has ended, as it does if there are too many followers or this one falls behind.
   std::function<bool(std::string_view lines)> stream = [](std::string_view) { return false; };
 };
 using Handler = std::function<void(const Request&, const Peer&, Reply)>;

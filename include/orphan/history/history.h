@@ -5,13 +5,16 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "orphan/model/event_sink.h"
+#include "orphan/model/process.h"
 #include "orphan/sys/result.h"
 
 namespace orphan {
 
 class HistoryWriter;
+struct Snapshot;
 
 class History : public EventSink {
  public:
@@ -29,6 +32,11 @@ class History : public EventSink {
   void reprieved(const Finding& finding) override;
   void settled(const Finding& finding) override;
 
+  // What has become of a process that was only reported.
+  void follow_up(ProcessId id, Account account, const Outcome& outcome);
+  // It must have been masked. Any thread may call this.
+  void store(const Snapshot& snapshot, Account account);
+
  private:
   explicit History(std::unique_ptr<HistoryWriter> writer);
   void record(std::string_view event, std::span<const Finding> findings);
@@ -37,9 +45,20 @@ class History : public EventSink {
   std::string boot_;
 };
 
-// Visits each victim once, oldest first. One with no recorded outcome has the state kReaping.
+// Whether to visit the orphans that were spared without having had a signal.
+enum class Spared { kHidden, kShown };
+
+// Visits each orphan once, oldest first. A victim with no recorded end has the state kReaping.
 // Safe on any thread while a History writes. Damaged records and newer formats are passed over.
+Result<> read_records(const std::string& state_dir, Spared spared,
+                      const std::function<void(Finding&&, std::string_view boot)>& visit);
+// The same, for a reader that only needs to tell this boot from the others.
 Result<> read_history(const std::string& state_dir,
-                      const std::function<void(Finding&&, bool this_boot)>& visit);
+                      const std::function<void(Finding&&, bool this_boot)>& visit,
+                      Spared spared = Spared::kHidden);
+
+// Likewise, oldest first.
+Result<> read_snapshots(const std::string& state_dir,
+                        const std::function<void(const Snapshot&, std::string_view boot)>& visit);
 
 }  // namespace orphan

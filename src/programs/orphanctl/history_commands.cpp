@@ -17,6 +17,7 @@ std::string period(const Options& options) {
 }
 
 Result<int> history(const Options& options) {
+  if (options.follow) return follow_history(options);
   auto text = fetch(options, request_for(options, Verb::kHistory));
   const cli::Selection order{.sort = options.selection.sort, .reverse = options.selection.reverse};
   if (options.json && order == cli::Selection()) return print_as_asked(options, std::move(text));
@@ -28,7 +29,9 @@ Result<int> history(const Options& options) {
   const cli::View view = current_view();
   if (chosen.empty()) {
     const bool filtered = options.selection.filter != Filter();
-    const char* nothing = filtered ? "No record matches" : "Nothing was reaped";
+    const char* nothing = filtered              ? "No record matches"
+                          : options.request.all ? "Nothing was judged"
+                                                : "Nothing was reaped";
     return print(paragraph(nothing + period(options) + '.', view));
   }
   std::string notes = cli::render_cures(chosen, view);
@@ -45,6 +48,23 @@ Result<int> history(const Options& options) {
   return printed;
 }
 
+std::string outcome_totals(const TopReply& reply, const cli::View& view) {
+  OutcomeTotals all;
+  for (const Leaker& leaker : reply.items) {
+    all.used += leaker.outcomes.used;
+    all.ended += leaker.outcomes.ended;
+    all.running += leaker.outcomes.running;
+  }
+  if (all.used + all.ended + all.running == 0) return "";
+  return '\n' +
+         paragraph(fmt::format(
+                       "After they would have been reaped: {} used, {} ended without "
+                       "being used, {} still running unused.{}",
+                       all.used, all.ended, all.running,
+                       all.used == 0 ? "" : " Reaping the used ones would have interrupted work."),
+                   view);
+}
+
 Result<int> top(const Options& options) {
   const auto render = [&](const TopReply& reply, const cli::View& view) -> Result<std::string> {
     if (options.rules_only) {
@@ -54,7 +74,7 @@ Result<int> top(const Options& options) {
       return cli::render_rules(advice);
     }
     if (reply.items.empty()) return paragraph("Nothing has leaked" + period(options) + '.', view);
-    std::string out = cli::render_top(reply.items, view);
+    std::string out = cli::render_top(reply.items, view) + outcome_totals(reply, view);
     const std::string advice = cli::render_advice(cli::advise(reply.items[0]), view.terminal);
     if (advice.empty()) return out;
     out += '\n';
@@ -62,11 +82,6 @@ Result<int> top(const Options& options) {
     return out + advice;
   };
   return ask_and_print<TopReply>(options, Verb::kTop, render);
-}
-
-Argument since_argument() {
-  return {"--since", 0, "DURATION", "Look back only this far, such as 2h or 7d",
-          [](O o, Text v) { return set(o.request.since, read_period(v)); }};
 }
 
 }  // namespace
@@ -80,9 +95,14 @@ std::vector<Subcommand> history_commands() {
            {"--limit", 'n', "COUNT", "Only the newest (default 1000; 0 for all)",
             [](O o, Text v) { return set(o.request.limit, read_limit(v)); }},
            since_argument(),
+           {"--all", 'a', "", "Also show the orphans that were spared",
+            [](O o, Text) { return set(o.request.all, true); }},
+           {"--follow", 'f', "", "Print new records as they happen",
+            [](O o, Text) { return set(o.follow, true); }},
        } + selection_arguments(),
        {{"history --since 1h", "the last hour"},
-        {"history -n 5 --command node", "the last five of one program"}}},
+        {"history -n 5 --command node", "the last five of one program"},
+        {"history --follow --json", "one line for each new record"}}},
       {"top",
        "Show the programs that leak most",
        top,
@@ -91,6 +111,7 @@ std::vector<Subcommand> history_commands() {
          [](O o, Text) { return set(o.rules_only, true); }}},
        {{"top --since 7d", "review a week of dry run"},
         {"top --rules", "keep rules to choose from"}}},
+      replay_command(),
   };
 }
 

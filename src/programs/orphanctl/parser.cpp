@@ -60,6 +60,11 @@ CLI::Option* declare(CLI::App& app, const Argument& argument) {
 Result<> check_combination(const Subcommand& command, const Options& options) {
   if (options.json && !command.has_json) return Error{command.name + " has no --json"};
   if (options.json && options.rules_only) return Error{"a rule is TOML, so leave out --json"};
+  if (options.follow && (options.request.since || options.request.limit != Request().limit ||
+                         !options.selection.sort.empty() || options.selection.reverse)) {
+    return Error{
+        "--follow shows only new records, so leave out --since, --limit, --sort and --reverse"};
+  }
   if (options.yes && options.dry_run) return Error{"give --yes or --dry-run, not both"};
   if (command.takes_command() && options.command.empty()) return Error{"COMMAND is required"};
   return {};

@@ -40,6 +40,11 @@ Arguments operator+(Arguments first, const Arguments& second) {
   return first;
 }
 
+Argument since_argument() {
+  return {"--since", 0, "DURATION", "Look back only this far, such as 2h or 7d",
+          [](O o, Text v) { return set(o.request.since, read_period(v)); }};
+}
+
 Arguments selection_arguments() {
   Arguments filters = {
       {"--user", 'u', "USER", "Only those of this user or uid",

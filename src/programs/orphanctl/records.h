@@ -16,6 +16,11 @@ std::string paragraph(std::string_view text, const cli::View& view);
 
 // The filters, --sort and --reverse.
 Arguments selection_arguments();
+Argument since_argument();
 Arguments operator+(Arguments first, const Arguments& second);
+
+// `history --follow`.
+Result<int> follow_history(const Options& options);
+Subcommand replay_command();
 
 }  // namespace orphan::ctl

@@ -97,17 +97,21 @@ Result<> Daemon::start_reaping() {
   Gate& gate = gate_.emplace(processes, *restraints_, config_);
   auto timer = loop_->timer(Urgency::kReaping, [this] { reaper_->run(); });
   if (auto step = assign(reaper_timer_, std::move(timer)); !step) return step;
-  background_.emplace([this](const BackgroundCollector::Job& serve) {
+  const auto with_source = [this](const BackgroundCollector::Job& serve) {
     Inspector own = tracker_->new_inspector();
     FactReader reader(own, adapters_->locator());
     KernelSource source(tracker_->table(), own, reader);
     serve(source);
-  });
+  };
+  background_.emplace(with_source);
+  Recording& recording = recording_.emplace(
+      Recording::Parts{*loop_, *history_, events_, table, processes, watches, config_},
+      with_source);
   const auto collected = [this](SessionKey key) {
     loop_->post([this, key] { reaper_->collected(key); });
   };
   reaper_.emplace(ReaperContext{processes, gate, *restraints_, notes, events_, config_, &watches,
-                                &*background_, collected},
+                                &*background_, collected, &recording.observer()},
                   [this](BootTime time) { reaper_timer_->fire_at(time); });
 
   const Reconciler::Callbacks callbacks{
@@ -141,7 +145,8 @@ Result<> Daemon::start_serving() {
                           .pause = restraints_->pause,
                           .objects = adapters_->objects(),
                           .state_dir = options_.state_dir,
-                          .shares_pid_namespace = shares_pid_namespace};
+                          .shares_pid_namespace = shares_pid_namespace,
+                          .subscribe = [this](EventSink& sink) { events_.add(sink); }};
   requests_ = std::make_unique<RequestHandler>(*loop_, std::move(controls), [this] {
     return kernel_processes(tracker_->table(), notes_.value(), gate_.value(),
                             tracker_->new_inspector(), adapters_->locator(), tracker_->viewpoint());

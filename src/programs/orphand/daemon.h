@@ -21,6 +21,7 @@
 #include "orphan/reaper/restraints.h"
 #include "orphan/telemetry/event_log.h"
 #include "orphan/telemetry/metrics.h"
+#include "recording.h"
 
 namespace orphan {
 
@@ -72,6 +73,7 @@ class Daemon {
   std::optional<KernelSource> processes_;
   std::optional<Gate> gate_;
   std::optional<BackgroundCollector> background_;
+  std::optional<Recording> recording_;
   Subscription reaper_timer_;
   std::optional<Reaper> reaper_;
   std::unique_ptr<Reconciler> reconciler_;

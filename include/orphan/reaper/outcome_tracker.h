@@ -1,0 +1,61 @@
+// Goes on looking at the processes that were only reported, until each has ended or been used.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <unordered_map>
+
+#include "orphan/model/usage.h"
+#include "orphan/reaper/context.h"
+#include "orphan/sys/event_loop.h"
+
+namespace orphan {
+
+// For the event loop's thread.
+class OutcomeTracker : public EventSink {
+ public:
+  static constexpr size_t kMaxOfSession = 256;
+  static constexpr size_t kMaxOfAccount = 1024;
+  static constexpr size_t kMaxFollowed = 8192;
+
+  struct Parts {
+    EventLoop& loop;
+    BackgroundCollector& workers;  // Must be destroyed first.
+    Watches& watches;
+    const std::shared_ptr<const Config>& config;  // Whichever is in force.
+    std::function<void(ProcessId, Account, const Outcome&)> record;
+  };
+
+  explicit OutcomeTracker(Parts parts);
+
+  // Takes up one that an earlier daemon reported.
+  void resume(const Process& process, const EvidenceSource& source);
+
+  void settled(const Finding& finding) override;
+  void signalled(const Finding& victim, Duration latency) override;
+
+ private:
+  // Those of one session, which are looked at together.
+  struct Group {
+    Account account = 0;
+    std::map<ProcessId, Usage> followed{};
+    BootTime due{};  // The latest possible while a look is under way.
+    Duration interval{0};
+  };
+  struct Sight;
+
+  bool follow(ProcessId id, SessionKey key, Account account);
+  void forget(ProcessId id);
+  void look_at_due();
+  void take(SessionKey key, Sight& sight);
+  std::optional<Outcome> outcome_of(ProcessId id, Usage& usage, Sight& sight);
+
+  const Parts parts_;
+  Timer timer_;
+  std::map<SessionKey, Group> groups_;
+  std::unordered_map<ProcessId, SessionKey> group_of_;
+  std::unordered_map<Account, size_t> of_account_;
+};
+
+}  // namespace orphan

@@ -1,0 +1,54 @@
+#include "followers.h"
+
+#include "orphan/model/secrets.h"
+#include "orphan/protocol/reply_text.h"
+
+namespace orphan {
+namespace {
+
+// The table is not at hand, so the evidence keeps no pid but the orphan's and the root's.
+std::string line_for(const Viewer& viewer, Finding finding) {
+  finding.evidence = viewer.redact(finding.evidence, [&](pid_t pid) {
+    for (const Who* who : {&finding.who, &finding.root.who}) {
+      if (who->pid == pid) return viewer.pid_of(*who);
+    }
+    return 0;
+  });
+  finding.who.pid = viewer.pid_of(finding.who);
+  viewer.redact(finding.root);
+  return json_text(masked(std::move(finding))) + '\n';
+}
+
+}  // namespace
+
+void Followers::add(const Viewer& viewer, bool all, const Reply& reply) {
+  std::erase_if(followers_, [](const Follower& one) { return !one.reply.stream(""); });
+  if (reply.stream(reply_text({{"following", true}}) + '\n')) {
+    followers_.push_back({viewer, all, reply});
+  }
+}
+
+// settled() follows, and tells those who want all.
+void Followers::reprieved(const Finding& finding) {
+  send(finding, [](const Follower& one) { return !one.all; });
+}
+
+void Followers::settled(const Finding& finding) {
+  send(finding, [&](const Follower& one) { return one.all || finding.state != State::kSpared; });
+}
+
+template <typename Wants>
+void Followers::send(const Finding& finding, const Wants& wants) {
+  // Outside containers there are only two views of a record: root's and its owner's.
+  std::string for_root;
+  std::string for_owner;
+  std::erase_if(followers_, [&](const Follower& one) {
+    if (!wants(one) || !one.viewer.may_see(finding, true)) return false;
+    if (one.viewer.container) return !one.reply.stream(line_for(one.viewer, finding));
+    std::string& line = one.viewer.uid == 0 ? for_root : for_owner;
+    if (line.empty()) line = line_for(one.viewer, finding);
+    return !one.reply.stream(line);
+  });
+}
+
+}  // namespace orphan

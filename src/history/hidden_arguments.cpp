@@ -1,0 +1,128 @@
+#include "hidden_arguments.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "orphan/rules/glob.h"
+#include "orphan/rules/subject.h"
+
+namespace orphan {
+namespace {
+
+constexpr std::string_view kMask = "***";
+
+std::string with_masks_as(std::string line, std::string_view text) {
+  for (size_t at = 0; (at = line.find(kMask, at)) != std::string::npos; at += text.size()) {
+    line.replace(at, kMask.size(), text);
+  }
+  return line;
+}
+
+// Whether the hidden parts of the command decide if one of the patterns matches it.
+bool depends_on_hidden(const Globs& patterns, const Command& command, bool names_only) {
+  if (patterns.empty() || command.empty()) return false;
+  if (names_only) return true;
+  const std::string line = join_command(command);
+  const size_t known = line.find(kMask);
+  if (known == std::string::npos) return false;
+  // Only a star takes both nothing and a run of NULs, and a star takes anything.
+  const auto must_match = [&](const std::string& pattern) {
+    return glob_matches(pattern, with_masks_as(line, "")) &&
+           glob_matches(pattern, with_masks_as(line, std::string(kMask.size(), '\0')));
+  };
+  const auto may_match = [&](const std::string& pattern) {
+    return glob_may_match(pattern, line.substr(0, known));
+  };
+  return std::ranges::none_of(patterns, must_match) && std::ranges::any_of(patterns, may_match);
+}
+
+// One rule, and one member as the orphan of `root`.
+class Pairing {
+ public:
+  Pairing(const Snapshot& snapshot, const Rule& rule, const Process& root, const Member& member)
+      : rule_(rule),
+        root_(root),
+        member_(member),
+        root_command_(root.recorded_command()),
+        root_hidden_(depends_on_hidden(rule.root, root_command_, snapshot.names_only)),
+        own_hidden_(depends_on_hidden(rule.process, member.facts->command, snapshot.names_only)) {}
+
+  bool in_doubt() const { return (root_hidden_ || own_hidden_) && may_match(); }
+
+  bool may_match() const {
+    Config probe;
+    Rule& rule = probe.rules.emplace_back(rule_);
+    if (root_hidden_) rule.root.clear();
+    if (own_hidden_) rule.process.clear();
+    const Subject subject = subject_of(root_, root_command_, member_.process, *member_.facts);
+    return apply_rules(probe, subject).rule != nullptr;
+  }
+
+ private:
+  const Rule& rule_;
+  const Process& root_;
+  const Member& member_;
+  const Command root_command_;
+  const bool root_hidden_;
+  const bool own_hidden_;
+};
+
+// An `any-exit` rule that reaps matches only the outermost session that it fits.
+bool ancestors_in_doubt(const Snapshot& snapshot, const Session& session, const Rule& rule) {
+  if (rule.on != Trigger::kAnyExit || rule.action != Action::kReap) return false;
+  const auto hidden = [&](const Ancestor& one) {
+    return depends_on_hidden(rule.root, one.process.recorded_command(), snapshot.names_only);
+  };
+  return !snapshot.all_ancestors || std::ranges::any_of(session.ancestors, hidden);
+}
+
+// `thorough` also asks what the rules say of the member's own launchers.
+bool launchers_in_doubt(const Snapshot& snapshot, const Session& session, const Rule& rule,
+                        const Member& member) {
+  if (member.policy() != Policy::kThorough &&
+      snapshot.courses[member.top].terms.policy != Policy::kThorough) {
+    return false;
+  }
+  for (size_t i = member.parent; i != 0 && session.members[i].process.ended();
+       i = session.members[i].parent) {
+    if (Pairing(snapshot, rule, session.members[i].process, member).in_doubt()) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+std::string doubt_about_rules(const Snapshot& snapshot, const Session& session,
+                              const RulesDigest& rules, size_t index) {
+  const Member& member = session.members[index];
+  const Ruling& ruling = member.ruling;
+  if (ruling.action == Action::kKeep && ruling.rule != nullptr &&
+      !Pairing(snapshot, *ruling.rule, session.root(), member).in_doubt()) {
+    return {};  // No other rule could overrule that.
+  }
+  // The daemon saw the whole command. Had a rule of its own matched otherwise, its terms would show
+  // it.
+  Terms terms = Terms::of(ruling);
+  const bool same_mode = std::exchange(terms.dry_run, snapshot.courses[index].terms.dry_run) ==
+                         snapshot.courses[index].terms.dry_run;
+  const bool same_terms = terms == snapshot.courses[index].terms;
+  for (const Rule& rule : session.config->rules) {
+    const bool was_tried =
+        rule.builtin ? rules.builtin == snapshot.rules.builtin : rules.own == snapshot.rules.own;
+    if (was_tried && same_terms && (same_mode || !rule.dry_run)) continue;
+    if (rule.root.empty() && rule.process.empty() && rule.on != Trigger::kAnyExit) continue;
+    const Pairing pairing(snapshot, rule, session.root(), member);
+    if (pairing.in_doubt() || launchers_in_doubt(snapshot, session, rule, member)) {
+      return fmt::format("the rule \"{}\" depends on arguments that were not stored", rule.name);
+    }
+    if (ancestors_in_doubt(snapshot, session, rule) && pairing.may_match()) {
+      return fmt::format("the rule \"{}\" depends on the root's ancestors, which were not stored",
+                         rule.name);
+    }
+  }
+  return {};
+}
+
+}  // namespace orphan

@@ -1,0 +1,169 @@
+#include "orphan/reaper/outcome_tracker.h"
+
+#include <algorithm>
+
+#include "orphan/evidence/collector.h"
+#include "orphan/judge/use.h"
+#include "orphan/model/secrets.h"
+#include "orphan/sys/signals.h"
+#include "watches.h"
+
+namespace orphan {
+namespace {
+
+using namespace std::chrono_literals;
+
+// The intervals grow from the one to the other, and stretch with the work.
+constexpr Duration kShortestInterval = 1s;
+constexpr Duration kLongestInterval = 30s;
+constexpr Duration kIntervalPerFollowed = 25ms;
+constexpr int kLookInCosts = 200;
+constexpr int kAncestorsFollowed = 256;
+
+Outcome ended(BootTime at, const Ending& ending, int told_signal) {
+  std::string how = ending.describe();
+  if (told_signal != 0 && !ending.signal) how += ", after it was sent " + signal_name(told_signal);
+  return {Outcome::kEnded, to_wall_time(at), std::move(how)};
+}
+
+}  // namespace
+
+// What a worker found of one group.
+struct OutcomeTracker::Sight {
+  void collect_from(EvidenceSource& source, SessionKey key) {
+    at = source.now();
+    std::optional<Evidence> evidence =
+        key.order ? collect(source, *config, Order{Reason::kMaxAge, key.id})
+                  : collect(source, *config, key.id);
+    if (evidence) session = make_session(std::move(*evidence), *config);
+    for (auto& [id, record] : records) record = source.record(id);
+    cost = source.now() - at;
+  }
+
+  std::shared_ptr<const Config> config;
+  std::map<ProcessId, std::optional<Process>> records;
+  Session session;
+  std::optional<SessionSockets> sockets;
+  BootTime at;
+  Duration cost{0};
+};
+
+OutcomeTracker::OutcomeTracker(Parts parts)
+    : parts_(std::move(parts)),
+      timer_(parts_.loop, Urgency::kBackground, [this] { look_at_due(); }) {}
+
+void OutcomeTracker::settled(const Finding& finding) {
+  if (finding.state != State::kWouldReap || finding.object) return;
+  const bool by_root = finding.root.ended() && !by_order(finding.cause);
+  const SessionKey key =
+      by_root ? SessionKey{finding.root.who.id} : SessionKey{finding.who.id, true};
+  if (follow(finding.who.id, key, finding.account)) {
+    parts_.record(finding.who.id, finding.account, {Outcome::kRunning});
+  }
+}
+
+void OutcomeTracker::resume(const Process& process, const EvidenceSource& source) {
+  SessionKey key{process.id, true};
+  std::optional<Process> above = source.record(process.parent);
+  for (int step = 0; above && step < kAncestorsFollowed; ++step) {
+    if (above->ended()) key = {above->id};
+    if (above->ended() || !only_reports(above->reason())) break;
+    above = source.record(above->parent);
+  }
+  follow(process.id, key, process.payer());
+}
+
+void OutcomeTracker::signalled(const Finding& victim, Duration /*latency*/) {
+  if (!victim.object) forget(victim.who.id);
+}
+
+bool OutcomeTracker::follow(ProcessId id, SessionKey key, Account account) {
+  const auto known = groups_.find(key);
+  if (known != groups_.end()) account = known->second.account;
+  if (group_of_.contains(id) || group_of_.size() >= kMaxFollowed ||
+      of_account_[account] >= kMaxOfAccount ||
+      (known != groups_.end() && known->second.followed.size() >= kMaxOfSession)) {
+    return false;
+  }
+  Group& group = groups_.try_emplace(key, Group{account}).first->second;
+  group.followed[id] = {};
+  group_of_[id] = key;
+  ++of_account_[account];
+  timer_.fire_by(BootClock::now());
+  return true;
+}
+
+// An empty group stays until its next look.
+void OutcomeTracker::forget(ProcessId id) {
+  const auto entry = group_of_.extract(id);
+  if (!entry) return;
+  Group& group = groups_.at(entry.mapped());
+  group.followed.erase(id);
+  --of_account_[group.account];
+  parts_.watches.unwatch(id);
+}
+
+void OutcomeTracker::look_at_due() {
+  std::erase_if(groups_, [](const auto& entry) {
+    return entry.second.followed.empty() && entry.second.due != BootTime::max();
+  });
+  if (groups_.empty()) return parts_.watches.rest();
+  const BootTime now = BootClock::now();
+  for (auto& [key, group] : groups_) {
+    if (group.due == BootTime::max()) continue;
+    if (group.due > now) {
+      timer_.fire_by(group.due);
+      continue;
+    }
+    group.due = BootTime::max();
+    auto sight = std::make_shared<Sight>();
+    sight->config = parts_.config;
+    for (const auto& [id, usage] : group.followed) sight->records[id];
+    parts_.workers.submit(group.account, [this, key = key, sight](EvidenceSource& source) {
+      sight->collect_from(source, key);
+      parts_.loop.post([this, key, sight] { take(key, *sight); });
+    });
+  }
+}
+
+void OutcomeTracker::take(SessionKey key, Sight& sight) {
+  Group& group = groups_.at(key);
+  for (Member& member : sight.session.members) {
+    if (member.facts) parts_.watches.add_counts(member.process.id, *member.facts);
+  }
+  sight.sockets.emplace(sight.session);
+  for (const auto& [id, record] : sight.records) {
+    const auto followed = group.followed.find(id);
+    if (followed == group.followed.end()) continue;
+    if (const std::optional<Outcome> outcome = outcome_of(id, followed->second, sight)) {
+      parts_.record(id, group.account, *outcome);
+      forget(id);
+    }
+  }
+  group.interval = std::clamp(group.interval * 3 / 2, kShortestInterval, kLongestInterval);
+  group.due = BootClock::now() + std::max<Duration>({group.interval, sight.cost * kLookInCosts,
+                                                     kIntervalPerFollowed * group_of_.size()});
+  timer_.fire_by(group.due);
+}
+
+std::optional<Outcome> OutcomeTracker::outcome_of(ProcessId id, Usage& usage, Sight& sight) {
+  const std::optional<Process>& record = sight.records.at(id);
+  if (!record || record->ended()) {
+    if (const auto end = parts_.watches.end_of(id))
+      return ended(end->at, end->ending, end->told_signal);
+    if (record) return ended(record->ended_at(), record->ending(), record->told_signal);
+    return Outcome{Outcome::kEnded, to_wall_time(sight.at)};
+  }
+  const Session& session = sight.session;
+  const auto index = session.index.find(id);
+  if (index == session.index.end() || !session.members[index->second].facts) return std::nullopt;
+  Watches::Watch watch = watch_for(session, index->second);
+  watch.commands.clear();  // A new start of its command decides nothing any more.
+  parts_.watches.watch(id, std::move(watch));
+  usage = look(session, *sight.sockets, index->second, std::move(usage), sight.at);
+  if (usage.activity != Activity::kWorking) return std::nullopt;
+  return Outcome{Outcome::kUsed, to_wall_time(sight.at),
+                 parts_.config->record_arguments ? mask_secrets({usage.last_work}).front() : ""};
+}
+
+}  // namespace orphan
