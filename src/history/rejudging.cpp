@@ -101,8 +101,11 @@ class Rejudger {
 
   bool nothing_has_changed() const {
     const auto has_changed = [&](const Member& one) { return earlier(one.process.id) != nullptr; };
+    if (std::ranges::any_of(session_.members, has_changed)) return false;
+    // The daemon saw the arguments that are masked now, so under its own configuration it was
+    // right.
+    if (snapshot_.rules == how_.rules) return true;
     return doubts_.empty() && snapshot_.max_reaps_per_minute == how_.config.max_reaps_per_minute &&
-           std::ranges::none_of(session_.members, has_changed) &&
            std::ranges::all_of(live_, [&](size_t i) { return terms_before(i) == terms_now(i); });
   }
 

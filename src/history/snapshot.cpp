@@ -79,7 +79,7 @@ Terms Terms::of(const Ruling& ruling) {
 
 ORPHAN_JSON_FIELDS(Terms, policy, action, triggered, dry_run, watches_children, ignored_marks,
                    linger, splay, wind_down, patience)
-ORPHAN_JSON_FIELDS(RulesDigest, builtin, own)
+ORPHAN_JSON_FIELDS(RulesDigest, builtin, own, all)
 ORPHAN_JSON_FIELDS(Snapshot::Course, terms, usage, left_alone, step)
 
 void json_fields(JsonFields& field, Snapshot& snapshot) {
@@ -176,7 +176,8 @@ RulesDigest RulesDigest::of(const Config& config) {
   Config own;
   std::ranges::copy_if(config.rules, std::back_inserter(own.rules),
                        [](const Rule& rule) { return !rule.builtin; });
-  return {checksum(ORPHAND_VERSION + render_json(builtin)), checksum(render_json(own))};
+  return {checksum(ORPHAND_VERSION + render_json(builtin)), checksum(render_json(own)),
+          checksum(ORPHAND_VERSION + render_json(config))};
 }
 
 }  // namespace orphan

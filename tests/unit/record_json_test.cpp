@@ -129,7 +129,8 @@ TEST(Top, GroupsByProgramWithMostLeaksFirst) {
   programs[0].erase("example");
   EXPECT_EQ(programs[0], json::parse(R"({"root": "tctl", "program": "tctl-auth", "reaped": 2,
     "would_reap": 1, "sessions": 2, "rss_bytes": 59768832,
-    "last_time": "2026-01-01T13:00:01.250Z"})"));
+    "last_time": "2026-01-01T13:00:01.250Z", "outcomes": {"running": 0, "ended": 0, "used": 0},
+    "holds": {"ports": [], "devices": [], "cwd": null, "pss_bytes": 0, "cpu_percent": 0.0}})"));
   EXPECT_EQ(programs[1]["program"], "postgres:16");
 }
 

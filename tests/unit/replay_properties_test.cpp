@@ -129,7 +129,8 @@ TEST(ReplayProperties, ItSaysWhatTheDaemonWouldHaveDoneOrThatItCannotTell) {
       const std::string said = changes ? change->second.state_text() : fate_of(real, id);
       RC_LOG() << id << " below " << real[id].process.parent << ": " << fate_of(real, id) << " ("
                << real.reason(id) << ") would be " << fate_of(other, id) << " (" << other.reason(id)
-               << "), replay says " << said << '\n';
+               << "), replay says " << said << ": " << (changes ? change->second.evidence : "")
+               << '\n';
       if (changes) ++(said == kUndecidable ? undecidable : decided);
       if (said != kUndecidable) RC_ASSERT(said == fate_of(other, id));
     }

@@ -32,6 +32,7 @@ struct Terms {
 struct RulesDigest {
   uint64_t builtin = 0;
   uint64_t own = 0;
+  uint64_t all = 0;  // With every other key.
 
   static RulesDigest of(const Config& config);
   bool operator==(const RulesDigest&) const = default;

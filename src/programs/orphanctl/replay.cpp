@@ -135,7 +135,7 @@ Subcommand replay_command() {
                      },
                      Offer::kFile}),
            since_argument(),
-           {"--state-dir", 0, "DIR", "Read this history, not the daemon's",
+           {"--state-dir", 0, "DIR", "Read the history in this folder",
             [](O o, Text v) { return set(o.state_dir, v); }, Offer::kFolder}},
           {{"replay --config new.toml", "try a file before it is live"},
            {"replay --config new.toml --since 7d", "on the last week only"}}};
