@@ -181,6 +181,9 @@ class Rejudger {
 
   Decision of_wait(const Step& step) const {
     const Verdict verdict = judge(session_, step.member);
+    if (verdict.reason == Reason::kAttached) {
+      return unknown(Kind::kUndecidable, "what it is attached to may have ended during its wait");
+    }
     if (spares(verdict.reason) && !verdict.provisional) {
       return of_verdict({Step::Kind::kLeave, step.member, verdict});
     }
@@ -240,14 +243,16 @@ class Rejudger {
     return unknown(Kind::kElsewhere, "it would have been judged for another root's end");
   }
 
-  // One that a reap above it took along has no record, and nothing has changed for it.
-  std::shared_ptr<const Finding> stand_in(size_t i) const {
+  bool below_a_reap(size_t i) const {
     const State real = real_state(i).value_or(State::kSpared);
-    if (real != State::kPending && real != State::kSpared) return nullptr;
+    return real != State::kPending && real != State::kSpared;
+  }
+
+  std::shared_ptr<const Finding> stand_in(size_t i) const {
     const Member& member = session_.members[i];
     Finding finding = make_finding(member.process, &*member.facts, root_of(session_.root()));
     const auto wall = [&](BootTime time) { return snapshot_.time - (snapshot_.at - time); };
-    finding.state = real;
+    finding.state = real_state(i) == State::kPending ? State::kPending : State::kSpared;
     finding.time = snapshot_.time;
     finding.started_at = wall(member.process.started_at());
     finding.root.ended_at = wall(session_.root().ended_at());
@@ -256,7 +261,13 @@ class Rejudger {
 
   void note(size_t i, Decision decision) {
     decision.root = session_.root().id;
-    if (!decision.follows_the_record() && decision.kind != Kind::kSpared) {
+    decision.below_a_reap = below_a_reap(i);
+    for (size_t above = session_.members[i].parent; above != 0 && decision.live_parent == 0;
+         above = session_.members[above].parent) {
+      if (session_.members[above].facts) decision.live_parent = session_.members[above].process.id;
+    }
+    const bool has_record = decision.below_a_reap && snapshot_.courses[i].step;
+    if (!decision.follows_the_record() && decision.kind != Kind::kSpared && !has_record) {
       decision.stand_in = stand_in(i);
     }
     const auto [entry, added] = decisions_.try_emplace(session_.members[i].process.id);

@@ -29,6 +29,10 @@ struct Decision {
   ProcessId root = 0;
   // How to show it, should it turn out to have no record.
   std::shared_ptr<const Finding> stand_in{};
+  // Below a reap, one with no record has ended with its parent, unless an ancestor was spared.
+  bool below_a_reap = false;
+  bool was_spared = false;
+  ProcessId live_parent = 0;
 
   bool follows_the_record() const { return kind <= Kind::kAsBefore; }
 };

@@ -29,6 +29,15 @@ std::optional<Finding> changed(Finding finding, const Decision& decision) {
   return finding;
 }
 
+bool has_spared_ancestor(const Decisions& decisions, const Decision& decision) {
+  auto above = decisions.find(decision.live_parent);
+  for (size_t step = 0; above != decisions.end() && step < Snapshot::kMaxMembers; ++step) {
+    if (above->second.was_spared) return true;
+    above = decisions.find(above->second.live_parent);
+  }
+  return false;
+}
+
 }  // namespace
 
 // Ids and times mean something only within one boot.
@@ -84,6 +93,7 @@ std::optional<Finding> Replay::revise(std::string_view boot, Finding record) {
   }
   ++totals_.replayed;
   decision->stand_in.reset();
+  decision->was_spared = record.state == State::kSpared;
   return decision->follows_the_record() ? std::nullopt : changed(std::move(record), *decision);
 }
 
@@ -92,6 +102,7 @@ std::vector<Finding> Replay::unrecorded(const std::function<bool(const Finding&)
   for (const auto& [boot, state] : boots_) {
     for (auto& [id, decision] : state->decisions) {
       if (!decision.stand_in || !wanted(*decision.stand_in)) continue;
+      if (decision.below_a_reap && !has_spared_ancestor(state->decisions, decision)) continue;
       ++totals_.replayed;
       if (auto finding = changed(*std::exchange(decision.stand_in, nullptr), decision)) {
         findings.push_back(std::move(*finding));

@@ -104,7 +104,9 @@ bool deserves_snapshot(const Planning& planning, std::unordered_set<ProcessId>& 
   for (const Step& step : planning.plan.steps) {
     const Member& member = planning.session.members[step.member];
     const bool leads = !member.branch.countdown && member.branch.reported == Reason::kNone;
-    if (!leads || member.process.being_reaped()) continue;
+    // What `thorough` finds abandoned has a wait of its own, whatever became of its parent.
+    const bool on_its_own = leads || step.verdict.reason == Reason::kAbandoned;
+    if (!on_its_own || member.process.being_reaped()) continue;
     // A wait that has no words is the linger.
     const bool is_news =
         step.kind != Step::Kind::kWait ||
