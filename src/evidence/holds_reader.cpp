@@ -52,17 +52,18 @@ void add_open_ports(std::string_view text, bool tcp, PortTable& ports) {
   }
 }
 
-const PortTable& HoldsReader::ports_seen_by(pid_t pid, uid_t uid) {
+const PortTable& HoldsReader::ports_seen_by(pid_t pid, unsigned account) {
   const auto [network, added] = networks_.try_emplace(link_of(pid, "ns/net"));
   if (!added) return network->second;
   for (const std::string_view file : {"net/tcp", "net/tcp6", "net/udp", "net/udp6"}) {
-    const auto text = std::move(reader_.read({{pid, uid, file.data(), kMaxTableBytes}}).front());
+    const auto text =
+        std::move(reader_.read({{pid, account, file.data(), kMaxTableBytes}}).front());
     add_open_ports(text.value_or(""), file.starts_with("net/tcp"), network->second);
   }
   return network->second;
 }
 
-Holds HoldsReader::read(pid_t pid, uid_t uid) {
+Holds HoldsReader::read(pid_t pid, unsigned account) {
   constexpr std::string_view kSocket = "socket:[";
   std::set<uint64_t> sockets;
   std::set<std::string> devices;
@@ -75,7 +76,7 @@ Holds HoldsReader::read(pid_t pid, uid_t uid) {
   }
   std::set<uint16_t> ports;
   if (!sockets.empty()) {
-    for (const auto& [inode, port] : ports_seen_by(pid, uid)) {
+    for (const auto& [inode, port] : ports_seen_by(pid, account)) {
       if (sockets.contains(inode)) ports.insert(port);
     }
   }
@@ -83,7 +84,7 @@ Holds HoldsReader::read(pid_t pid, uid_t uid) {
 
   constexpr std::string_view kPss = "\nPss:";
   const std::string rollup =
-      reader_.read({{pid, uid, "smaps_rollup", kMaxRollupBytes}}).front().value_or("");
+      reader_.read({{pid, account, "smaps_rollup", kMaxRollupBytes}}).front().value_or("");
   if (const size_t at = rollup.find(kPss); at != std::string::npos) {
     holds.pss_bytes = std::atoll(&rollup[at + kPss.size()]) * 1024;
   }

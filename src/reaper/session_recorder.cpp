@@ -102,7 +102,7 @@ void SessionRecorder::read_holds(const Planning& planning) {
            thread_local ProcReader files;
            HoldsReader reader(files);
            for (const Process& process : wanted) {
-             Holds holds = bounded(reader.read(static_cast<pid_t>(process.pid), process.uid));
+             Holds holds = bounded(reader.read(static_cast<pid_t>(process.pid), process.payer()));
              const bool runs = source.presence(process.id, process.handle) == ORPHAN_RUNNING;
              const std::lock_guard lock(mutex_);
              const auto reading = readings_.find(process.id);

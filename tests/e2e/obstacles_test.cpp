@@ -1,6 +1,7 @@
 // Processes, mounts and clients that will not respond delay nothing else.
 #include <sched.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
 #include <filesystem>
 
@@ -22,13 +23,17 @@ class Obstacles : public E2e {
     return contains(read_text("/proc/" + std::to_string(process.pid()) + "/status"), "disk sleep");
   }
 
-  static int threads_in_kernel(pid_t pid) {
+  static int threads_with(pid_t pid, const char* file, const std::string& text) {
     int count = 0;
     for (const auto& thread :
          std::filesystem::directory_iterator("/proc/" + std::to_string(pid) + "/task")) {
-      count += contains(read_text(thread.path() / "status"), "disk sleep") ? 1 : 0;
+      count += contains('\n' + read_text(thread.path() / file), text) ? 1 : 0;
     }
     return count;
+  }
+  static int threads_in_kernel(pid_t pid) { return threads_with(pid, "status", "disk sleep"); }
+  static bool waits_in_pread(const Process& process) {
+    return threads_with(process.pid(), "syscall", '\n' + std::to_string(SYS_pread64) + ' ') > 0;
   }
 };
 
@@ -150,7 +155,7 @@ TEST_F(HungMount, OneUsersSubordinateUidsDoNotUseUpTheReaders) {
   std::vector<Process> wedged;
   for (int i = 0; i < kUids; ++i) {
     const Process& one = wedged.emplace_back(find("wedged" + std::to_string(i)));
-    await("its read of the file to hang", [&] { return threads_in_kernel(one.pid()) == 1; });
+    await("its read of the file to hang", [&] { return waits_in_pread(one); });
     write_text(folder(i) + "/held");
     await("its memory lock to be asked for", [&] { return sleeps_in_kernel(one); });
   }

@@ -24,11 +24,12 @@ class HoldsReader {
  public:
   explicit HoldsReader(ProcReader& reader) : reader_(reader) {}
 
-  // The caller confirms afterwards that the pid is still the same process's.
-  Holds read(pid_t pid, uid_t uid);
+  // The caller confirms afterwards that the pid is still the same process's. A read that hangs
+  // counts against `account`, which in the daemon is Process::payer().
+  Holds read(pid_t pid, unsigned account);
 
  private:
-  const PortTable& ports_seen_by(pid_t pid, uid_t uid);
+  const PortTable& ports_seen_by(pid_t pid, unsigned account);
 
   ProcReader& reader_;
   std::map<std::string, PortTable> networks_;
