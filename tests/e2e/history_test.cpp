@@ -38,7 +38,7 @@ class History : public E2e {
 
   // It has been accepted once it shows a leak that came after its start.
   Process follow(const std::string& file, const std::string& flags, uid_t uid = 0) {
-    const Process follower =
+    Process follower =
         spawn({"sh", "-c",
                "exec " + (uid == 0 ? "" : as_user(uid)) + "orphanctl history --follow " + flags},
               {.output = file, .errors = file + ".err"});

@@ -1,6 +1,8 @@
 // When each process is signalled: the wind-down, and the order from the top down.
 #include <fmt/format.h>
 
+#include <fmt/format.h>
+
 #include "fixture/fixture.h"
 
 namespace e2e {
@@ -98,15 +100,17 @@ grace = "1h")"});
   expect_survives("database");
 }
 
-// Up to 4 children are found through hints, up to 128 through a list, and more by a scan.
+// Up to 4 children are named in the parent's record, and the others are linked in a trie.
 TEST_F(Order, EveryChildIsFoundHoweverManyThereAre) {
   daemon.start();
   int total = 0;
   for (const int children : {3, 4, 126, 128}) {
     const std::string brood = "repeat " + std::to_string(children) + " [ child [ sleep 800000 ] ] ";
     const std::string job = "job" + std::to_string(children);
-    play(brood + "child [ setsid as " + job + " idle ] child [ " + brood + "name parent-" + job +
-         " idle ] await parent-" + job + " await " + job + " exit 1");
+    play(
+        fmt::format("{0}child [ setsid as {1} idle ] child [ {0}name parent-{1} idle ] "
+                    "await parent-{1} await {1} exit 1",
+                    brood, job));
     expect_spared(job, "own-session");
     expect_total_reaped(total += 2 * children + 1);
   }

@@ -1,4 +1,6 @@
 // The user's rules, the limits on reaping, and reloading.
+#include <fmt/format.h>
+
 #include "fixture/fixture.h"
 
 namespace e2e {
@@ -127,9 +129,8 @@ root_program = "installer"
 action = "keep")"});
   std::string steps;
   for (const std::string launcher : {"starter", "installer", "other"}) {
-    const std::string child = "of-" + launcher;
-    steps += "pipe-out child [ as " + launcher + " child [ as " + child + " idle ] await " + child +
-             " ] wait ";
+    steps += fmt::format("pipe-out child [ as {0} child [ as of-{0} idle ] await of-{0} ] wait ",
+                         launcher);
   }
   play(steps + "exit 0");
   expect_reaped("of-other", "abandoned");

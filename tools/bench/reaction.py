@@ -1,6 +1,7 @@
 """How soon orphans die, beside PR_SET_PDEATHSIG, and how that grows with the tree."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from .daemon import CHART_NICENESS, UNIT_NICENESS, ask, orphand
@@ -35,7 +36,7 @@ def compare(
     shape: str, count: int, trials: int, repeat: int, niceness: int = CHART_NICENESS
 ) -> Sample:
     require_pids(count)
-    contenders = [
+    contenders: list[Callable[[], Sample]] = [
         lambda: isolated(under_orphand, shape, count, trials, niceness),
         lambda: isolated(under_pdeathsig, shape, count, trials),
     ]

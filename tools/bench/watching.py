@@ -18,7 +18,8 @@ def leave_orphan(output: int) -> None:
     root = os.fork()
     if root == 0:
         actions = [(os.POSIX_SPAWN_DUP2, output, 9), (os.POSIX_SPAWN_OPEN, 1, "/dev/null", 1, 0)]
-        os.posix_spawn("/bin/sleep", ["sleep", "3000"], {}, file_actions=actions)
+        environment: dict[str, str] = {}
+        os.posix_spawn("/bin/sleep", ["sleep", "3000"], environment, file_actions=actions)
         os._exit(1)
     os.waitpid(root, 0)
 

@@ -85,7 +85,7 @@ Holds recovered(const Search& search) {
 }  // namespace
 
 std::string render_search(const Search& search, const cli::View& view) {
-  const std::string in_use = name_each("Left alone, because in use:", search.in_use, view);
+  std::string in_use = name_each("Left alone, because in use:", search.in_use, view);
   if (search.found.empty()) return in_use;
   return render_table(search.found, view) + '\n' + render_evidence(search.found, view) + '\n' +
          in_use;

@@ -7,8 +7,8 @@
 #include "exchange.h"
 #include "grammar.h"
 #include "orphan/view/advice.h"
-#include "orphan/view/mode.h"
 #include "orphan/view/holdings.h"
+#include "orphan/view/mode.h"
 #include "values.h"
 
 namespace orphan::ctl {
