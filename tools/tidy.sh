@@ -3,6 +3,7 @@
 #
 # Nearly all of clang-tidy's time goes to the standard headers, so the files are checked together, as
 # a few translation units. A file whose private names clash with an earlier one's waits for the next.
+# The compiler finds the clashes, in a fraction of the time that clang-tidy would take.
 set -euo pipefail
 
 files=()
@@ -21,13 +22,9 @@ while ((${#files[@]})); do
   later=()
   while true; do
     printf '#include "%s"  // NOLINT(bugprone-suspicious-include)\n' "${files[@]}" > "$unit"
-    output=$(clang-tidy --quiet "$unit" -- "${flags[@]}" -ferror-limit=0 2>&1) && break
-    clashes=$(grep -F '[clang-diagnostic-error]' <<< "$output" || true)
-    if [[ -z $clashes || ${#files[@]} == 1 ]]; then
-      grep -v ' generated\.$' <<< "$output" >&2
-      status=1
-      break
-    fi
+    ((${#files[@]} > 1)) || break
+    output=$(clang++ -fsyntax-only -w -ferror-limit=0 "${flags[@]}" "$unit" 2>&1) && break
+    clashes=$(grep -F ' error: ' <<< "$output" || true)
     kept=("${files[0]}")
     for file in "${files[@]:1}"; do
       if [[ $clashes == *"/$file:"* ]]; then later+=("$file"); else kept+=("$file"); fi
@@ -38,6 +35,10 @@ while ((${#files[@]})); do
     fi
     files=("${kept[@]}")
   done
+  if ! output=$(clang-tidy --quiet "$unit" -- "${flags[@]}" 2>&1); then
+    grep -v ' generated\.$' <<< "$output" >&2
+    status=1
+  fi
   files=("${later[@]}")
 done
 exit $status

@@ -1,8 +1,6 @@
 // When each process is signalled: the wind-down, and the order from the top down.
 #include <fmt/format.h>
 
-#include <fmt/format.h>
-
 #include "fixture/fixture.h"
 
 namespace e2e {
