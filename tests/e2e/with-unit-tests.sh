@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Runs the unit tests, then the end-to-end tests, and closes with one total for both.
-# Usage: with-unit-tests.sh UNIT_TESTS END_TO_END_COMMAND...
+# Usage: with-unit-tests.sh UNIT_TESTS [END_TO_END_COMMAND...]
+# UNIT_FILTER picks among the unit tests.
 set -uo pipefail
 
 log=$(mktemp)
@@ -14,14 +15,16 @@ add() {
 
 number() { sed -n "s/$1/\\1/p" "$log" | tail -n 1 | grep . || echo 0; }
 
-"$1" --gtest_brief=1 | tee "$log"
+"$1" --gtest_brief=1 --gtest_filter="${UNIT_FILTER:-*}" | tee "$log"
 status=$?
 ran=$(number '^\[=*\] \([0-9]*\) tests\? from .* ran\..*')
 good=$(number '^\[  PASSED  \] \([0-9]*\) .*')
 add $status "$good" $((ran - good))
 
-"${@:2}" | tee "$log" | grep --line-buffered -vE '^[0-9]+ passed, [0-9]+ failed$'
-add "${PIPESTATUS[0]}" "$(number '^\([0-9]*\) passed, .*')" "$(number '^[0-9]* passed, \([0-9]*\) .*')"
+if (($# > 1)); then
+  "${@:2}" | tee "$log" | grep --line-buffered -vE '^[0-9]+ passed, [0-9]+ failed$'
+  add "${PIPESTATUS[0]}" "$(number '^\([0-9]*\) passed, .*')" "$(number '^[0-9]* passed, \([0-9]*\) .*')"
+fi
 
 echo "$passed passed, $failed failed"
 ((failed == 0))

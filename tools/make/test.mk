@@ -57,8 +57,7 @@ test-programs: e2e-programs $$(UNIT_TESTS)
 test: ## install what the tests need, build, and run the unit and end-to-end tests
 	$(Q)tools/deps.sh $(TEST_PACKAGES)
 	$(Q)$(MAKE) $(IN_PARALLEL) test-programs
-	$(Q)$(FIXED_ADDRESSES) tests/e2e/with-unit-tests.sh $(UNIT_TESTS) \
-	  $(SUDO) $(TEST_ENV) $(E2E_TESTS) --gtest_filter='$(FILTER)'
+	$(Q)$(RUN_UNIT_TESTS) $(SUDO) $(TEST_ENV) $(E2E_TESTS) --gtest_filter='$(FILTER)'
 
 test-e2e: ## run the end-to-end tests alone; FILTER='Intent.*' picks some
 	$(Q)tools/deps.sh $(TEST_PACKAGES)

@@ -11,6 +11,10 @@ $(UNIT_TESTS): $(call objects,$(wildcard tests/unit/*.cpp) \
 	@mkdir -p $(@D)
 	$(Q)$(LINK) $^ $(LIBS) $(UNIT_LIBS) -o $@
 
+# The property tests have no threads to speak of, and take minutes under ThreadSanitizer.
+RUN_UNIT_TESTS = UNIT_FILTER='$(if $(filter thread,$(SANITIZE)),-*Properties.*,*)' \
+  $(FIXED_ADDRESSES) tests/e2e/with-unit-tests.sh $(UNIT_TESTS)
+
 .PHONY: test-unit
 test-unit: $(UNIT_TESTS) ## run the unit tests alone
-	$(FIXED_ADDRESSES) $(UNIT_TESTS) --gtest_brief=1
+	$(Q)$(RUN_UNIT_TESTS)
