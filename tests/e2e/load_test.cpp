@@ -3,6 +3,8 @@
 #include <poll.h>
 #include <sys/stat.h>
 
+#include <cstdlib>
+
 #include "fixture/fixture.h"
 
 namespace e2e {
@@ -10,6 +12,14 @@ namespace {
 
 std::string size(int here, int under_emulation) {
   return std::to_string(in_guest() ? under_emulation : here);
+}
+
+// Read before the sandbox clears the environment.
+const bool kSanitized = std::getenv("ORPHAND_SANITIZED") != nullptr;
+
+// A sanitized daemon is about as slow as an emulated one.
+std::string tree_size(int full, int when_slow) {
+  return size(kSanitized ? when_slow : full, when_slow);
 }
 
 // Only a guest may run a fork loop that does not end by itself.
@@ -58,7 +68,7 @@ TEST_F(Load, ManyMoreOrphansThanDescriptors) {
   daemon.start({.wrapper = "prlimit --nofile=1024:1024"});
   const int64_t entries = map_entries();
   const int descriptors = daemon.process().descriptors();
-  const std::string count = size(20'000, 1'200);
+  const std::string count = tree_size(20'000, 1'200);
   // They ignore SIGTERM, so that the daemon must wait for all of them at once.
   const Tree tree("ignore TERM child [ null setsid as job idle ] await job repeat " + count +
                   " [ child [ sleep 800000 ] ] exit 1");
@@ -73,7 +83,7 @@ TEST_F(Load, ManyMoreOrphansThanDescriptors) {
 TEST_F(Load, ADeepChain) {
   daemon.start();
   const int64_t entries = map_entries();
-  const std::string depth = size(10'000, 200);
+  const std::string depth = tree_size(10'000, 200);
   const Tree tree(
       "child [ as link chain " + depth +
       " child [ null setsid as job idle ] await job name last idle ] await last exit 1");

@@ -8,11 +8,15 @@ C_PROGS := $(patsubst tests/%.c,$(TEST_BUILD)/%,$(wildcard tests/progs/*.c))
 TEST_PROGS := $(C_PROGS) $(TEST_BUILD)/progs/go-plugin
 TEST_PACKAGES += build unit e2e scenarios promtool shells $(if $(SANITIZE),sanitize)
 # ThreadSanitizer blocks all signals inside a handler, so one cannot suspend its own process. And it
-# makes the daemon too slow for the Load tests, which race it against thousands of processes.
-FILTER ?= $(if $(filter thread,$(SANITIZE)),-CliTerminal.WatchGivesTheTerminalBack*:Load.*,*)
+# makes the daemon too slow for the Load tests, which race it against thousands of processes. Under
+# AddressSanitizer it loses only the race against a fork loop.
+FILTER_UNDER_thread := -CliTerminal.WatchGivesTheTerminalBack*:Load.*
+FILTER_UNDER_1 := -Load.ASessionThatForksAsFast*
+FILTER ?= $(or $(FILTER_UNDER_$(SANITIZE)),*)
 SEED ?= 1
 KERNELS ?= 6.1 6.12
-TEST_ENV = env ORPHAND_BUILD=$(abspath $(BUILD)) ORPHAND_TEST_JOBS=$(TEST_JOBS) $(FIXED_ADDRESSES)
+TEST_ENV = env ORPHAND_BUILD=$(abspath $(BUILD)) ORPHAND_TEST_JOBS=$(TEST_JOBS) \
+  $(if $(SANITIZE),ORPHAND_SANITIZED=1) $(FIXED_ADDRESSES)
 # The packages must be there before anything is compiled, hence a second make.
 IN_PARALLEL = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 
