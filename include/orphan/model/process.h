@@ -26,8 +26,7 @@ struct CgroupId {
   uint64_t id = 0;
   uint32_t hash = 0;  // Over every hierarchy.
 
-  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the generated comparison with 0.
-  auto operator<=>(const CgroupId&) const = default;
+  auto operator<=>(const CgroupId&) const = default;  // NOLINT(modernize-use-nullptr): misfires
   bool differs_from(const CgroupId& other) const {
     return hash != other.hash || (id != other.id && id != 0 && other.id != 0);
   }

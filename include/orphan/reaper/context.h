@@ -18,8 +18,7 @@ struct SessionKey {
   ProcessId id = 0;
   bool order = false;
 
-  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the generated comparison with 0.
-  auto operator<=>(const SessionKey&) const = default;
+  auto operator<=>(const SessionKey&) const = default;  // NOLINT(modernize-use-nullptr): misfires
 };
 
 class SessionObserver;
