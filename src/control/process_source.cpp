@@ -56,11 +56,14 @@ class KernelProcesses : public ProcessSource {
 
   std::vector<std::optional<Holds>> holds(std::span<const Process* const> processes,
                                           BootTime deadline) override {
-    HoldsReader holds(reader().reader());
+    std::vector<HoldsReader::Target> targets;
+    targets.reserve(processes.size());
+    for (const Process* one : processes)
+      targets.push_back({static_cast<pid_t>(one->pid), one->payer()});
+    std::vector<Holds> found = HoldsReader(reader().reader()).read(targets, deadline);
     std::vector<std::optional<Holds>> all(processes.size());
-    for (size_t i = 0; i < all.size() && BootClock::now() < deadline; ++i) {
-      all[i] = holds.read(static_cast<pid_t>(processes[i]->pid), processes[i]->payer());
-      if (inspector_.presence(*processes[i]) != ORPHAN_RUNNING) all[i].reset();
+    for (size_t i = 0; i < found.size(); ++i) {
+      if (inspector_.presence(*processes[i]) == ORPHAN_RUNNING) all[i] = std::move(found[i]);
     }
     return all;
   }

@@ -38,6 +38,12 @@ bool is_device(std::string_view path) {
   return path != "pts" && path != "shm" && std::ranges::find(kPlain, path) == kPlain.end();
 }
 
+uint64_t pss_in(const std::string& rollup) {
+  constexpr std::string_view kPss = "\nPss:";
+  const size_t at = rollup.find(kPss);
+  return at == std::string::npos ? 0 : std::atoll(&rollup[at + kPss.size()]) * 1024;
+}
+
 }  // namespace
 
 void add_open_ports(std::string_view text, bool tcp, PortTable& ports) {
@@ -55,15 +61,16 @@ void add_open_ports(std::string_view text, bool tcp, PortTable& ports) {
 const PortTable& HoldsReader::ports_seen_by(pid_t pid, unsigned account) {
   const auto [network, added] = networks_.try_emplace(link_of(pid, "ns/net"));
   if (!added) return network->second;
+  if (!tables_) tables_.emplace();
   for (const std::string_view file : {"net/tcp", "net/tcp6", "net/udp", "net/udp6"}) {
     const auto text =
-        std::move(reader_.read({{pid, account, file.data(), kMaxTableBytes}}).front());
+        std::move(tables_->read({{pid, account, file.data(), kMaxTableBytes}}).front());
     add_open_ports(text.value_or(""), file.starts_with("net/tcp"), network->second);
   }
   return network->second;
 }
 
-Holds HoldsReader::read(pid_t pid, unsigned account) {
+Holds HoldsReader::all_but_memory(pid_t pid, unsigned account) {
   constexpr std::string_view kSocket = "socket:[";
   std::set<uint64_t> sockets;
   std::set<std::string> devices;
@@ -81,18 +88,33 @@ Holds HoldsReader::read(pid_t pid, unsigned account) {
     }
   }
   Holds holds{{ports.begin(), ports.end()}, {devices.begin(), devices.end()}, link_of(pid, "cwd")};
-
-  constexpr std::string_view kPss = "\nPss:";
-  const std::string rollup =
-      reader_.read({{pid, account, "smaps_rollup", kMaxRollupBytes}}).front().value_or("");
-  if (const size_t at = rollup.find(kPss); at != std::string::npos) {
-    holds.pss_bytes = std::atoll(&rollup[at + kPss.size()]) * 1024;
-  }
   if (const std::optional<ProcStat> stat = read_stat(pid)) {
     const std::chrono::duration<double> age = BootClock::now() - stat->started_at();
     if (age.count() > 0) holds.cpu_percent = std::round(stat->cpu / age * 1000) / 10;
   }
   return holds;
+}
+
+Holds HoldsReader::read(pid_t pid, unsigned account) {
+  return std::move(read(std::array{Target{pid, account}}, BootTime::max()).front());
+}
+
+// One thread adds up the memory while this one goes through the descriptors.
+std::vector<Holds> HoldsReader::read(std::span<const Target> targets, BootTime deadline) {
+  std::vector<ProcReader::Request> requests;
+  requests.reserve(targets.size());
+  for (const auto& [pid, account] : targets) {
+    requests.push_back({pid, account, "smaps_rollup", kMaxRollupBytes});
+  }
+  std::vector<Holds> all;
+  const auto meanwhile = [&] {
+    for (const auto& [pid, account] : targets) {
+      if (BootClock::now() < deadline) all.push_back(all_but_memory(pid, account));
+    }
+  };
+  const ProcReader::Contents rollups = reader_.read(std::move(requests), meanwhile, deadline);
+  for (size_t i = 0; i < all.size(); ++i) all[i].pss_bytes = pss_in(rollups[i].value_or(""));
+  return all;
 }
 
 }  // namespace orphan

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <thread>
 #include <utility>
 
 #include "orphan/evidence/holds_reader.h"
@@ -12,6 +13,9 @@ namespace {
 constexpr unsigned kMaxSnapshots = 16;               // Of one session.
 constexpr size_t kMaxQueuedBytes = size_t{2} << 20;  // For one account.
 constexpr size_t kMaxAllQueuedBytes = size_t{8} << 20;
+
+// Until then the signals and the victims' exits need the CPUs more.
+constexpr auto kStartAfter = std::chrono::milliseconds(2);
 
 constexpr size_t kMaxReadings = 2048;
 constexpr size_t kMaxReadingsOfSession = 64;
@@ -67,12 +71,15 @@ void SessionRecorder::submit(Account account, size_t bytes, BackgroundCollector:
     queued += bytes;
     all_queued_bytes_ += bytes;
   }
-  workers_.submit(account, [this, account, bytes, job = std::move(job)](EvidenceSource& source) {
-    job(source);
-    const std::lock_guard lock(mutex_);
-    queued_bytes_[account] -= bytes;
-    all_queued_bytes_ -= bytes;
-  });
+  const auto start = std::chrono::steady_clock::now() + kStartAfter;
+  workers_.submit(account,
+                  [this, account, bytes, start, job = std::move(job)](EvidenceSource& source) {
+                    std::this_thread::sleep_until(start);
+                    job(source);
+                    const std::lock_guard lock(mutex_);
+                    queued_bytes_[account] -= bytes;
+                    all_queued_bytes_ -= bytes;
+                  });
 }
 
 void SessionRecorder::read_holds(const Planning& planning) {

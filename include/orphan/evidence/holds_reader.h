@@ -5,8 +5,11 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "orphan/model/holds.h"
 #include "orphan/sys/proc_reader.h"
@@ -22,16 +25,25 @@ void add_open_ports(std::string_view text, bool tcp, PortTable& ports);
 // Make one for each listing: it reads the sockets of a network namespace only once.
 class HoldsReader {
  public:
+  struct Target {
+    pid_t pid = 0;
+    unsigned account = 0;
+  };
+
   explicit HoldsReader(ProcReader& reader) : reader_(reader) {}
 
   // The caller confirms afterwards that the pid is still the same process's. A read that hangs
   // counts against `account`, which in the daemon is Process::payer().
   Holds read(pid_t pid, unsigned account);
+  // The same for many, and faster. It leaves out those that it has not come to by the deadline.
+  std::vector<Holds> read(std::span<const Target> targets, BootTime deadline);
 
  private:
+  Holds all_but_memory(pid_t pid, unsigned account);
   const PortTable& ports_seen_by(pid_t pid, unsigned account);
 
   ProcReader& reader_;
+  std::optional<ProcReader> tables_;  // For the sockets, while `reader_` is busy.
   std::map<std::string, PortTable> networks_;
 };
 
