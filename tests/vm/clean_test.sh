@@ -39,12 +39,14 @@ leave_agents() {
   wait $!
 }
 
-# A launcher that fails, and leaves a server whose output nobody reads.
+# Usage: leak_server PORT LAUNCHER...
+# The launcher runs a command that leaves a server whose output nobody reads.
 leak_server() {
-  log_in tester@127.0.0.1 "python3 -S -c 'import subprocess as s
+  "${@:2}" "python3 -S -c 'import subprocess as s
 s.Popen([\"busybox\", \"httpd\", \"-f\", \"-p\", \"$1\"], stdin=s.PIPE, stdout=s.PIPE, stderr=s.PIPE)'"
   wait_for $patience pgrep -f "httpd -f -p $1" || abort "the leak does not start"
 }
+kept_by() { [[ $(orphanctl why --json "$2" | jq -r '.answers[0].process.rule') == "$1" ]]; }
 
 start_services
 leave_agents
@@ -55,7 +57,7 @@ done
 check "root finds nothing" finds_nothing
 check "a user finds nothing" finds_nothing as_user
 
-leak_server 8001
+leak_server 8001 log_in tester@127.0.0.1
 docker exec app sh -c '(sleep 900 </dev/null 2>/dev/null &) | true' || abort "cannot leak in a container"
 check "root finds both leaks" equals "busybox httpd -f -p 8001, sleep 900" "$(found)"
 check "a user finds their own" equals "busybox httpd -f -p 8001" "$(found as_user)"
@@ -69,9 +71,12 @@ systemd-run -q --unit orphand /usr/local/bin/orphand --dry-run
 wait_for $patience orphanctl status || abort "the daemon does not start"
 systemctl restart nginx cron ssh || abort "the services do not restart"
 check "nothing old or new is found" finds_nothing
-leak_server 8002
+leak_server 8002 as_user sh -c
 check "a new leak is found" equals "busybox httpd -f -p 8002" "$(found)"
 check "a user reaps it" as_user orphanctl clean --yes
 check "it has gone" not pgrep -f 'httpd -f'
+leak_server 8003 log_in tester@127.0.0.1
+check "what a login left is kept by its rule" wait_for $patience kept_by login-sessions :8003
+check "and is not found" finds_nothing
 check "PostgreSQL still answers" pg_isready
 finish
