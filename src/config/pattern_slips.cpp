@@ -1,6 +1,7 @@
 // Patterns that are valid, but were written in another notation and so match nothing.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,7 @@
 #include "orphan/view/holdings.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "rule_text.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <zlib.h>
 
 #include <algorithm>

@@ -1,6 +1,7 @@
 // Completions, written out from the grammar. Its names and help texts hold no quote or colon that
 // a shell would act on; a test sees to that.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "exchange.h"
 #include "grammar.h"

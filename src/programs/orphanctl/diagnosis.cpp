@@ -1,6 +1,7 @@
 #include "diagnosis.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <linux/capability.h>
 #include <sys/stat.h>
 
