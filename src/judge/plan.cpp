@@ -21,6 +21,9 @@ constexpr Duration kReleaseLimit = 10s;
 constexpr Duration kTimeToCleanUp = 2s;
 // The last interval before a reap.
 constexpr Duration kCloseLook = 1s;
+// Intervals this long end on a whole second, so that many sessions share a wake-up. With cold
+// caches a look costs several times as much.
+constexpr Duration kLookTogetherFrom = 10s;
 
 class Planner {
  public:
@@ -104,7 +107,7 @@ class Planner {
     const bool heeds_use = !session_.order && member.policy() != Policy::kEverything;
 
     Step wait{Step::Kind::kWait, index};
-    if (memory.usage != nullptr) wait.usage = *memory.usage;
+    if (memory.usage != nullptr) wait.usage = std::make_shared<Usage>(*memory.usage);
     if (wait.usage || (leads && heeds_use && !after_success)) take_look(wait);
     const bool waits = leads ? !session_.order && must_wait(wait)
                              : member.facts->sid_leader && awaits_release(index);
@@ -133,8 +136,8 @@ class Planner {
     // While a fact is missing, the last look stands, and says since when.
     const bool looked = wait.usage && wait.usage->began;
     if (looked && objection(session_, wait.member).value_or(Verdict{}).provisional) return;
-    wait.usage =
-        look(session_, *sockets_, wait.member, std::move(wait.usage).value_or(Usage{}), now_);
+    if (!wait.usage) wait.usage = std::make_shared<Usage>();
+    *wait.usage = look(session_, *sockets_, wait.member, std::move(*wait.usage), now_);
   }
 
   // The waits that come before a child of the root is judged.
@@ -206,8 +209,10 @@ class Planner {
   }
 
   void look_later(const Usage& usage, std::optional<BootTime> due) {
-    BootTime next = usage.looked_at + std::clamp((usage.looked_at - *usage.began) / 2,
-                                                 progress_.shortest_look, progress_.longest_look);
+    const Duration interval = std::clamp((usage.looked_at - *usage.began) / 2,
+                                         progress_.shortest_look, progress_.longest_look);
+    BootTime next = usage.looked_at + interval;
+    if (interval >= kLookTogetherFrom) next = std::chrono::floor<std::chrono::seconds>(next);
     // A long interval would average away a burst at its end, so the last one is short.
     if (due)
       next = std::min(next, *due - kCloseLook > now_ + kShortestLook ? *due - kCloseLook : *due);

@@ -19,7 +19,7 @@ bool is_unjudged(const State& state) {
 
 Transition on(const State& state, Wait wait, BootTime /*now*/) {
   if (!is_unjudged(state)) return {state};
-  return {wait.usage ? State(Watched{std::move(*wait.usage)}) : Waiting{}};
+  return {wait.usage ? State(Watched{std::move(wait.usage)}) : Waiting{}};
 }
 
 Transition on(const State& state, Leave /*leave*/, BootTime /*now*/) {

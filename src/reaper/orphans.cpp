@@ -48,7 +48,7 @@ Memory Orphans::recall(ProcessId id) const {
   if (found == orphans_.end()) return memory;
   const life::State& state = found->second.state;
   memory.left_alone = is<life::LeftAlone>(state);
-  if (const auto* watched = std::get_if<life::Watched>(&state)) memory.usage = &watched->usage;
+  if (const auto* watched = std::get_if<life::Watched>(&state)) memory.usage = watched->usage.get();
   if (const life::Victim* victim = life::as_victim(state)) {
     memory.countdown = victim->countdown;
     memory.killed = !is<life::Signalled>(state);
@@ -63,9 +63,10 @@ void Orphans::enter(ProcessId id, Orphan& orphan, life::State next) {
   if (!is<life::Signalled>(after)) set_rings(orphan, false);
   followed_ += life::is_followed(after) - life::is_followed(before);
   stuck_ += is<life::Stuck>(after) - is<life::Stuck>(before);
-  context_.watched += is<life::Watched>(after) - is<life::Watched>(before);
-  if (is<life::Watched>(before) && !is<life::Watched>(after) && context_.watches != nullptr) {
-    context_.watches->unwatch(id);
+  if (is<life::Watched>(after) && !is<life::Watched>(before)) context_.looks.add(account_);
+  if (is<life::Watched>(before) && !is<life::Watched>(after)) {
+    context_.looks.remove(account_);
+    if (context_.watches != nullptr) context_.watches->unwatch(id);
   }
   if (life::is_followed(after)) {
     context_.owners[id] = key_;
@@ -92,7 +93,7 @@ std::optional<Reason> Orphans::resume_watches(const Session& session, BootTime n
     const bool leads = member.facts && session.members[member.parent].process.ended();
     const auto saved = leads && context_.watches ? context_.watches->saved(id) : std::nullopt;
     if (!saved) continue;
-    enter(id, orphans_[id], life::Watched{resumed_usage(*saved, now)});
+    enter(id, orphans_[id], life::Watched{std::make_shared<Usage>(resumed_usage(*saved, now))});
     hold = static_cast<Reason>(saved->hold);
   }
   return hold;
@@ -102,7 +103,7 @@ void Orphans::note_restart(ProcessId id) {
   const auto found = orphans_.find(id);
   if (found == orphans_.end()) return;
   if (auto* watched = std::get_if<life::Watched>(&found->second.state)) {
-    watched->usage.restarted = true;
+    watched->usage->restarted = true;
   }
 }
 

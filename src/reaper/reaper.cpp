@@ -146,11 +146,11 @@ void Reaper::run() {
     // A session that comes round again in this slice must not see the same scan.
     if (sessions_.at(*key).due > start) processes.forget();
     advance(*key);
-    if (context_.watched > 0 && context_.watches != nullptr) rest_at_ = BootTime::max();
+    if (context_.looks.any_watched() && context_.watches != nullptr) rest_at_ = BootTime::max();
   }
   processes.forget();
 
-  if (rest_at_ == BootTime::max() && context_.watched == 0) rest_at_ = now + kLull;
+  if (rest_at_ == BootTime::max() && !context_.looks.any_watched()) rest_at_ = now + kLull;
   if (rest_at_ && *rest_at_ <= now) {
     context_.watches->rest();
     rest_at_.reset();

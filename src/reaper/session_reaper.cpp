@@ -30,10 +30,8 @@ constexpr Duration kFirstPoll = 10ms;
 constexpr Duration kFirstPollPerVictim = 50us;
 constexpr Duration kSlowestPoll = 500ms;
 
-// The intervals between looks. They stretch with the work, so that watching takes little of a CPU.
-constexpr Duration kShortestInterval = 1s;
+// The interval between looks grows to this, or further for a session whose looks cost much.
 constexpr Duration kLongestInterval = 10s;
-constexpr Duration kIntervalPerWatched = 25ms;
 constexpr int kLookInCosts = 200;
 
 // Long command lines and lists of descriptors have served their purpose once the plan is made.
@@ -74,7 +72,7 @@ SessionReaper::SessionReaper(ReaperContext& context, SessionKey key, Account acc
       order_(std::move(order)),
       suspended_before_(context.processes.suspended()),
       progress_(std::move(progress)),
-      orphans_(context, key),
+      orphans_(context, key, account),
       inherited_(inherited),
       sweep_at_(progress_.since) {
   progress_.recall = [this](ProcessId id) { return orphans_.recall(id); };
@@ -263,8 +261,7 @@ void SessionReaper::take_over() {
 Plan SessionReaper::make_plan(size_t from, BootTime at) {
   Session& session = last_->session;
   if (earlier_config_) carry_over_dry_runs(session, *earlier_config_);
-  progress_.shortest_look =
-      std::max<Duration>(kShortestInterval, kIntervalPerWatched * context_.watched);
+  progress_.shortest_look = context_.looks.shortest_interval(account_);
   progress_.longest_look =
       std::max({kLongestInterval, progress_.shortest_look, sweep_cost_ * kLookInCosts});
   Plan result = plan(session, progress_, at, from);

@@ -20,7 +20,7 @@ bool leads_to(const Transition& transition, std::optional<int> send = std::nullo
 }
 
 TEST(LifeCycle, WaitingIsWatchingOnceThereIsALook) {
-  EXPECT_TRUE(leads_to<Watched>(advance(Waiting{}, Wait{Usage{}}, kStart)));
+  EXPECT_TRUE(leads_to<Watched>(advance(Waiting{}, Wait{std::make_shared<Usage>()}, kStart)));
   EXPECT_TRUE(leads_to<Waiting>(advance(Watched{}, Wait{}, kStart)));
   EXPECT_TRUE(leads_to<Signalled>(advance(kSignalled, Wait{}, kStart)));
 }

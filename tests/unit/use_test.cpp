@@ -71,6 +71,41 @@ TEST_F(Use, AfterItsWorkItWaitsForAsLongAsItWorked) {
   EXPECT_THAT(reaped_after(), testing::AllOf(testing::Ge(200), testing::Le(220)));
 }
 
+// Each is idle and holds a file, so it is watched for an hour.
+void leave_watched_orphans(Simulation& machine, int count, Account account) {
+  for (int i = 0; i < count; ++i) {
+    const ProcessId root = machine.add(0);
+    machine[machine.add(root)].facts.others = {test::file(ORPHAN_FILE_WRITABLE)};
+    machine[root].process.account = account;
+    machine.end(root);
+  }
+}
+
+TEST_F(Use, ItsOwnUsersManyOrphansSpaceOutTheLooksAtIt) {
+  work();
+  leave_watched_orphans(machine, 800, 0);
+  run_until(100s);
+  EXPECT_THAT(machine.note(child).evidence, HasSubstr("in the last 20s"));
+}
+
+TEST_F(Use, AnotherUsersManyOrphansDoNot) {
+  work();
+  leave_watched_orphans(machine, 800, 7);
+  run_until(100s);
+  EXPECT_THAT(machine.note(child).evidence, HasSubstr("in the last 10s"));
+}
+
+TEST_F(Use, TheLooksAtManySessionsShareWakeUps) {
+  for (int i = 0; i < 50; ++i) {
+    leave_watched_orphans(machine, 1, 0);
+    run_until(i * 20ms);
+  }
+  run_until(100s);
+  const size_t before = machine.wakeups;
+  run_until(200s);
+  EXPECT_LE(machine.wakeups - before, 100U);  // There were 500 looks.
+}
+
 TEST_F(Use, AnOutputFileEarnsWindDownWithASignAndPatienceWithout) {
   const ProcessId attended = machine.add();
   const ProcessId logger = machine.add();

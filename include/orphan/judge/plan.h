@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -41,8 +42,8 @@ struct Step {
   size_t member = 0;
   Verdict verdict{};
   Countdown countdown{};
-  std::optional<Usage> usage{};  // For one that is watched while it waits.
-  Reason cause = Reason::kNone;  // For one that is only reported: what would have reaped it.
+  std::shared_ptr<Usage> usage{};  // For one that is watched while it waits.
+  Reason cause = Reason::kNone;    // For one that is only reported: what would have reaped it.
 };
 
 struct Plan {

@@ -9,6 +9,7 @@
 #include "orphan/kernel/watches.h"
 #include "orphan/model/event_sink.h"
 #include "orphan/reaper/gate.h"
+#include "orphan/reaper/look_budget.h"
 #include "orphan/reaper/verdict_notes.h"
 
 namespace orphan {
@@ -38,7 +39,7 @@ struct ReaperContext {
   SessionObserver* observer = nullptr;
   // The session that follows each victim. Sessions nest, and a victim belongs to just one.
   std::unordered_map<ProcessId, SessionKey> owners{};
-  size_t watched = 0;
+  LookBudget looks{};
 };
 
 }  // namespace orphan

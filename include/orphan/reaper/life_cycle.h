@@ -7,6 +7,7 @@
 //                 LeftAlone                 Exited ──► Gone
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <variant>
 
@@ -20,7 +21,7 @@ namespace orphan::life {
 struct Waiting {};
 // Likewise, and it is being looked at to see whether it is in use.
 struct Watched {
-  Usage usage;
+  std::shared_ptr<Usage> usage;  // On the heap, or every other state would be as large.
 };
 // It was spared, or is only reported.
 struct LeftAlone {};
@@ -48,7 +49,7 @@ using State = std::variant<Waiting, Watched, LeftAlone, Signalled, Killed, Stuck
 
 // What the plan says of it,
 struct Wait {
-  std::optional<Usage> usage;
+  std::shared_ptr<Usage> usage;
 };
 struct Leave {};
 struct Reap {

@@ -22,7 +22,8 @@ class Orphans {
     bool missed = false;  // One of them had changed or gone since it was judged.
   };
 
-  Orphans(ReaperContext& context, SessionKey key) : context_(context), key_(key) {}
+  Orphans(ReaperContext& context, SessionKey key, Account account)
+      : context_(context), key_(key), account_(account) {}
   Orphans(const Orphans&) = delete;
   Orphans& operator=(const Orphans&) = delete;
 
@@ -71,6 +72,7 @@ class Orphans {
 
   ReaperContext& context_;
   const SessionKey key_;
+  const Account account_;
   std::unordered_map<ProcessId, Orphan> orphans_;
   size_t followed_ = 0;
   size_t stuck_ = 0;

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include <csignal>
@@ -17,6 +18,9 @@ namespace {
 
 // Enough to outrun a session that forks without end. It needs CAP_SYS_NICE, and is not essential.
 constexpr int kNiceness = -10;
+// Blocks of this size go back to the kernel when they are freed. Left to itself, malloc raises the
+// limit, and each thread then keeps the memory of the largest session that it has collected.
+constexpr int kReturnedBlockBytes = 1 << 20;
 
 Result<> check_config(const ConfigSource& source) {
   const Result<Config> config = load_config(source);
@@ -49,6 +53,7 @@ Result<> serve(const Options& options) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   if (::getpriority(PRIO_PROCESS, 0) == 0) ::setpriority(PRIO_PROCESS, 0, kNiceness);
+  ::mallopt(M_MMAP_THRESHOLD, kReturnedBlockBytes);
   Daemon daemon(options, std::move(*config));
   if (auto started = daemon.start(); !started) return started;
   return daemon.run();
