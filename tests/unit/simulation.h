@@ -83,8 +83,7 @@ class Simulation : public EvidenceSource, private EventSink {
   std::map<ProcessId, Simulated> processes_;
   std::vector<ProcessId> rung_;
   std::shared_ptr<const Config> config_;
-  ProcessTable no_table_;
-  VerdictNotes notes_{no_table_};
+  VerdictNotes notes_{[this](ProcessId id) { return record(id).has_value(); }};
   Gate gate_;
   std::optional<Reaper> reaper_;
 };
