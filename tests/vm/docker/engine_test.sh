@@ -118,6 +118,10 @@ test_run() {
   check "and stays while the session lasts" exists r- r-net
   echo >go
   check "and goes when it ends, even in success" soon exists r- ""
+  # A network leaves the Engine's list before its removal is over. If Docker 20.10 is stopped in
+  # between, it panics at its next start.
+  check "which the history says once the Engine has answered" \
+    soon reported r-net '.state == "reaped"' history
 }
 
 test_stopped_engine() {
