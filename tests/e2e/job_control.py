@@ -12,13 +12,14 @@ import sys
 
 # It reports on descriptor 9. Each SIGINT is one byte in the pipe, however fast they come.
 COMMAND = """
-import os, signal
+import os, select, signal
 counted, counter = os.pipe2(os.O_NONBLOCK)
 signal.signal(signal.SIGINT, lambda *_: os.write(9, b"interrupted\\n"))
 signal.set_wakeup_fd(counter)
 os.write(9, b"ready\\n")
 os.write(9, f"read {input()}\\n".encode())
 input()
+select.select([counted], [], [])  # A wrapper that forwards the signal may do so after that line.
 os.write(9, f"SIGINT came {len(os.read(counted, 9))} time\\n".encode())
 input()
 """
