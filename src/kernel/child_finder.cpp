@@ -30,7 +30,10 @@ ChildFinder::Children ChildFinder::children_of(Process& parent) {
     candidates.erase(std::unique(candidates.begin(), candidates.end()), candidates.end());
     children.records.reserve(candidates.size());
     children.records.clear();
-    for (const ProcessId id : candidates) collect(parent, id, children);
+    for (const ProcessId id : candidates) {
+      if (BootClock::now() >= deadline_) return {{}, false};
+      collect(parent, id, children);
+    }
     if (enough()) return children;
     if (!reread()) return {{}, false};
   }

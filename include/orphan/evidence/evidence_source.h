@@ -24,7 +24,7 @@ class EvidenceSource {
   virtual ChildFinder::Children children_of(Process& parent) = 0;
   virtual void forget() = 0;
 
-  // Past it, facts() may give up, and nothing that was collected may be used.
+  // Past it, children_of() and facts() may give up, and nothing that was collected may be used.
   virtual void set_deadline(BootTime /*deadline*/) {}
   // Empty for a process that no longer runs.
   virtual std::vector<std::optional<Facts>> facts(std::span<const Process* const> processes) = 0;

@@ -20,7 +20,10 @@ class KernelSource : public EvidenceSource {
   }
   void forget() override { finder_.forget(); }
 
-  void set_deadline(BootTime deadline) override { reader_.set_deadline(deadline); }
+  void set_deadline(BootTime deadline) override {
+    finder_.set_deadline(deadline);
+    reader_.set_deadline(deadline);
+  }
   std::vector<std::optional<Facts>> facts(std::span<const Process* const> processes) override {
     return reader_.for_judging(processes);
   }

@@ -22,11 +22,14 @@ class ChildFinder {
   // which then serves until forget(). `parent` is read again if it has changed.
   Children children_of(Process& parent);
   void forget() { scan_.reset(); }
+  // Past it, a long list is given up and said to be incomplete.
+  void set_deadline(BootTime deadline) { deadline_ = deadline; }
 
  private:
   void collect(const Process& parent, ProcessId candidate, Children& children) const;
 
   const ProcessTable& table_;
+  BootTime deadline_ = BootTime::max();
   std::optional<std::vector<std::pair<ProcessId, ProcessId>>> scan_;  // Parent and child, sorted.
 };
 
