@@ -83,14 +83,14 @@ void leave_watched_orphans(Simulation& machine, int count, Account account) {
 
 TEST_F(Use, ItsOwnUsersManyOrphansSpaceOutTheLooksAtIt) {
   work();
-  leave_watched_orphans(machine, 800, 0);
+  leave_watched_orphans(machine, 500, 0);
   run_until(100s);
   EXPECT_THAT(machine.note(child).evidence, HasSubstr("in the last 20s"));
 }
 
 TEST_F(Use, AnotherUsersManyOrphansDoNot) {
   work();
-  leave_watched_orphans(machine, 800, 7);
+  leave_watched_orphans(machine, 500, 7);
   run_until(100s);
   EXPECT_THAT(machine.note(child).evidence, HasSubstr("in the last 10s"));
 }

@@ -9,7 +9,7 @@ from .sandbox import isolated
 from .system import cpu_ns, memory_bytes, require_pids, settle
 
 # A little more than the daemon's interval for each watched orphan, so that each is looked at once.
-SECONDS_FOR_EACH = 0.026
+SECONDS_FOR_EACH = 0.041
 LEAST_SECONDS = 11
 
 

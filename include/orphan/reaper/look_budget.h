@@ -26,7 +26,7 @@ class LookBudget {
 
  private:
   static constexpr Duration kShortest = std::chrono::seconds(1);
-  static constexpr Duration kForEachLook = std::chrono::milliseconds(25);
+  static constexpr Duration kForEachLook = std::chrono::milliseconds(40);
 
   std::unordered_map<Account, size_t> watched_;
 };
