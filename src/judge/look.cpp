@@ -220,20 +220,23 @@ Usage look(const Session& session, const SessionSockets& sockets, size_t member,
   } else {
     // The total falls when a member ends without being waited for, which is no sign of rest either.
     const Duration cpu = std::chrono::abs(seen.counters.cpu - usage.counters.cpu);
-    usage.undecided = seen.runnable ? usage.undecided + 1 : 0;
+    // A program that is still loading waits briefly for locks, which looks like waiting for a disk.
+    const bool may_be_loading = now - *usage.began < kLeastBusyInterval;
+    const bool undecided = seen.runnable || (seen.waits_for_disk && may_be_loading);
+    usage.undecided = undecided ? usage.undecided + 1 : 0;
     if (!seen.work.empty()) {
       usage.activity = Activity::kWorking;
       usage.last_work = fmt::format("{} in the last {}", seen.work, format_duration(interval));
       if (!usage.work_began) usage.work_began = usage.looked_at;
       usage.idle_since = usage.quiet_since = now;
-    } else if (cpu * kBusyShare >= std::max(interval, kLeastBusyInterval) || seen.waits_for_disk ||
-               usage.undecided >= kUndecidedLooks ||
+    } else if (cpu * kBusyShare >= std::max(interval, kLeastBusyInterval) ||
+               (seen.waits_for_disk && !may_be_loading) || usage.undecided >= kUndecidedLooks ||
                runs_a_batch(usage.counters, seen.counters, interval)) {
       usage.activity = Activity::kBusy;
       usage.was_busy = true;
       usage.idle_since = now;
     } else {
-      usage.activity = seen.runnable ? std::nullopt : std::optional(Activity::kIdle);
+      usage.activity = undecided ? std::nullopt : std::optional(Activity::kIdle);
     }
   }
   usage.looked_at = now;

@@ -258,6 +258,19 @@ TEST_F(Use, WithNoLingerOnlyASleeperThatHoldsNothingGoesAtOnce) {
   EXPECT_EQ(machine.reason(child), "leak");
 }
 
+TEST_F(Use, AShortWaitWhileItLoadsIsNotBusyButALastingOneIs) {
+  const ProcessId lasting = machine.add();
+  machine.reload("linger = '0'");
+  facts().waits_for_disk = machine[lasting].facts.waits_for_disk = true;
+  run_until(60ms);
+  EXPECT_EQ(machine.reason(child), "");
+  facts().waits_for_disk = false;
+  run_until(100ms);
+  EXPECT_EQ(machine.reason(child), "leak");
+  EXPECT_EQ(reaped_after(lasting), -1);
+  EXPECT_EQ(machine.note(lasting).activity, Activity::kBusy);
+}
+
 TEST_F(Use, EverythingDoesNotWait) {
   machine.reload("policy = 'everything'");
   work();
