@@ -1,6 +1,7 @@
 // `keep`, `unkeep`, `run` and `reap`.
 #include <fmt/format.h>
 
+#include <map>
 #include <unordered_map>
 
 #include "orphan/protocol/reply_text.h"
@@ -48,23 +49,33 @@ Result<Response> unkeep(const Job& job, PeerView& view) {
   const pid_t pid = job.request.pid.value_or(0);
   const auto target = find_own(view, pid, "unkeep");
   if (!target) return target.error();
-  std::vector<size_t> released;
+  std::vector<size_t> kept;
   for (size_t i = *target; i < view.table().entries()[*target].end; ++i) {
-    const Process& process = view.table().process(i);
-    const auto glance = process.keep != 0 ? view.glance(i) : std::nullopt;
-    if (!glance || !permitted(job.peer.uid, glance->facts)) continue;
-    if (job.processes.unkeep(process.id)) released.push_back(i);
+    const auto glance = view.table().process(i).keep != 0 ? view.glance(i) : std::nullopt;
+    if (glance && permitted(job.peer.uid, glance->facts)) kept.push_back(i);
   }
+  // Each is described before it is released too, because it may be reaped the moment after.
+  std::map<ProcessId, Finding> released;
+  view.describe(kept, [&](size_t index, Finding finding) {
+    view.restate(finding, State::kPending, Reason::kNone, "it is no longer kept");
+    released.emplace(view.table().process(index).id, std::move(finding));
+  });
+  std::erase_if(released, [&](const auto& one) { return !job.processes.unkeep(one.first); });
   if (released.empty() && view.table().process(*target).has(ORPHAN_OPT_OUT)) {
     return Error{fmt::format("pid {} opted out in its environment, which cannot be undone", pid)};
   }
 
   auto after = PeerView::open(job);
   if (!after) return after.error();
-  for (size_t& index : released) index = after->table().find(view.table().process(index).id);
-  std::erase(released, TableSnapshot::kNobody);
+  std::vector<size_t> remaining;
+  remaining.reserve(released.size());
+  for (const auto& [id, finding] : released) remaining.push_back(after->table().find(id));
+  std::erase(remaining, TableSnapshot::kNobody);
+  after->describe(remaining, [&](size_t index, Finding finding) {
+    released.at(after->table().process(index).id) = std::move(finding);
+  });
   ListWriter reply(OrphansReply::kList);
-  after->describe(released, [&](size_t /*index*/, const Finding& finding) { reply.add(finding); });
+  for (const auto& [id, finding] : released) reply.add(finding);
   return Response(reply.finish());
 }
 
