@@ -1,4 +1,6 @@
 // The map of processes fills up: it fails toward sparing, says so, and heals.
+#include <algorithm>
+
 #include "fixture/fixture.h"
 
 namespace e2e {
@@ -18,6 +20,13 @@ class Capacity : public E2e {
     act(steps + " setpgid name crowd repeat 80 [ child [ sleep 800000 ] ] idle");
     return find("crowd");
   }
+
+  bool is_tracked(const Process& process) const {
+    const Json tree = daemon.ask(R"({"command": "tree"})");
+    return std::ranges::any_of(tree["processes"].items(), [&](const Json& entry) {
+      return entry["pid"].number() == process.pid();
+    });
+  }
 };
 
 TEST_F(Capacity, AFullMapSparesWhatItMissedAndHeals) {
@@ -32,13 +41,17 @@ TEST_F(Capacity, AFullMapSparesWhatItMissedAndHeals) {
   const Process missed = find("missed");
   const Process untracked = leak("untracked");
   act("name latecomer ready until room child [ as plugin idle ] await plugin exit 1");
-  find("latecomer");
+  const Process latecomer = find("latecomer");
   EXPECT_GT(lost("map_full"), 0);
   EXPECT_EQ(daemon.status()["map"]["capacity"].number(), kEntries);
   daemon.await_log("max_processes");
 
   ::kill(-filler.pid(), SIGKILL);
-  await("the four that are left to be tracked", [&] { return map_entries() == entries + 4; });
+  // By name, because the count is also right for a moment while the crowd is still dying.
+  for (const Process& left : {root, missed, untracked, latecomer}) {
+    await(left.name() + " to be tracked", [&] { return is_tracked(left); });
+  }
+  await("only those four to be tracked", [&] { return map_entries() == entries + 4; });
   write_text("room");
   expect_reaped("plugin", "leak");
   expect_spared(missed, "unknown");
