@@ -47,6 +47,7 @@ must_fail() {
 
 has_lines() { [ "$(wc -l < "$2")" -ge "$1" ]; }
 has_children() { [ "$(pgrep -c -P "$2")" -ge "$1" ]; }
+has_sleeping_children() { [ "$(pgrep -c -r S -P "$2")" -ge "$1" ]; }
 has_ended() { ! grep -qs '^State:.[^ZX]' "/proc/$1/status"; }
 listens() { grep -qi ":$(printf %04x "$1") 0*:0000 0A" /proc/net/tcp /proc/net/tcp6; }
 

@@ -37,13 +37,14 @@ await_nginx() {
   workers=$(pgrep -P "$master")
 }
 
-# Starts a master with two workers. Each looks for its master only at half of the timeout.
+# Starts a master with two workers. A worker that sleeps looks for its master only at half of the
+# timeout, but one that is still starting would notice the master's end and leave by itself.
 start_gunicorn() {
   launch gunicorn -b 127.0.0.1:8000 -w 2 --timeout 1800 -p gunicorn.pid \
     wsgiref.simple_server:demo_app 2> gunicorn.log &
   await answers
   master=$(cat gunicorn.pid)
-  await has_children 2 "$master"
+  await has_sleeping_children 2 "$master"
 }
 
 # Starts an ssh server and writes ./ssh_config. The server sees one extra account, so that the state
