@@ -8,7 +8,18 @@ import sys
 import time
 from collections.abc import Sequence
 
-from . import accuracy, cleaning, footprint, overhead, peers, reaction, report, watching, wrapper
+from . import (
+    accuracy,
+    cleaning,
+    footprint,
+    neighbour,
+    overhead,
+    peers,
+    reaction,
+    report,
+    watching,
+    wrapper,
+)
 from .model import BenchError, Case
 from .system import BUILD, cpu_ticks
 
@@ -27,6 +38,7 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Case]]:
         *overhead.cases(options.scale),
         *peers.cases(options.scale, options.repeats),
         *reaction.cases(options.scale),
+        *neighbour.cases(options.scale),
         *footprint.cases(options.scale),
         *watching.cases(options.scale),
         *wrapper.cases(options.scale),

@@ -1,7 +1,9 @@
 // Builds trees of sleeping processes.
 //   tree wide|deep COUNT orphand|pdeathsig TRIALS
 //       Times a root's SIGKILL to the death of the last of its COUNT descendants, and prints the
-//       median. The third word says who is to send them SIGTERM.
+//       median and the longest. The third word says who is to send them SIGTERM.
+//   tree as UID wide ...
+//       The same, as that user.
 //   tree crowd COUNT
 //       Kills a root that has COUNT children, each in a session of its own, and leaves them.
 //
@@ -121,7 +123,8 @@ static void run_trials(bool deep, int count, char* killer, int trials) {
   if (prctl(PR_SET_CHILD_SUBREAPER, 1)) err(1, "cannot become a subreaper");
   for (int i = 0; i < trials; i++) times[i] = run_trial(deep, count, killer);
   qsort(times, trials, sizeof *times, compare);
-  printf("{\"wall_ns\": %lld}\n", (times[(trials - 1) / 2] + times[trials / 2]) / 2);
+  printf("{\"wall_ns\": %lld, \"longest_ns\": %lld}\n",
+         (times[(trials - 1) / 2] + times[trials / 2]) / 2, times[trials - 1]);
 }
 
 static void leave_crowd(int count) {
@@ -139,6 +142,11 @@ static void leave_crowd(int count) {
 
 int main(int argc, char** argv) {
   self = argv[0];
+  if (argc > 2 && strcmp(argv[1], "as") == 0) {
+    if (setuid(parse_count(argv[2], MOST))) err(1, "cannot become uid %s", argv[2]);
+    argc -= 2;
+    argv += 2;
+  }
   const char* mode = argc > 2 ? argv[1] : "";
   const bool deep = strcmp(mode, "deep") == 0;
   if (argc == 5 && (deep || strcmp(mode, "wide") == 0)) {
@@ -149,7 +157,7 @@ int main(int argc, char** argv) {
   } else if (argc == 3 && strcmp(mode, "crowd") == 0) {
     leave_crowd(parse_count(argv[2], MOST));
   } else {
-    errx(2, "usage: tree wide|deep COUNT orphand|pdeathsig TRIALS | tree crowd COUNT");
+    errx(2, "usage: tree [as UID] wide|deep COUNT orphand|pdeathsig TRIALS | tree crowd COUNT");
   }
   return 0;
 }
