@@ -107,12 +107,19 @@ void Orphans::note_restart(ProcessId id) {
   }
 }
 
-Orphans::Result Orphans::carry_out(Session& session, Plan& plan, const Progress& progress,
-                                   Freeze freeze, BootTime now) {
+Orphans::Result Orphans::carry_out(Session& session, std::span<Step> steps,
+                                   const Progress& progress, Freeze freeze, BootTime now) {
+  // Another session may have begun to reap it since the plan was made.
+  bool overtaken = false;
+  const auto is_ours = [&](const Step& step) {
+    const bool foreign = recall(session.members[step.member].process.id).foreign;
+    overtaken = overtaken || foreign;
+    return !foreign;
+  };
   std::vector<Strike> strikes;
-  strikes.reserve(plan.steps.size());
-  for (const Step& step : plan.steps) {
-    if (step.kind != Step::Kind::kReap) continue;
+  strikes.reserve(steps.size());
+  for (const Step& step : steps) {
+    if (step.kind != Step::Kind::kReap || !is_ours(step)) continue;
     const Member& member = session.members[step.member];
     const Process& process = member.process;
     Orphan& orphan = orphans_[process.id];
@@ -136,15 +143,16 @@ Orphans::Result Orphans::carry_out(Session& session, Plan& plan, const Progress&
       enter(process.id, orphan, std::move(transition.next));
     }
   }
-  const Result result = strike(session, strikes, progress.since, now);
-  for (Step& step : plan.steps) {
+  Result result = strike(session, strikes, progress.since, now);
+  for (Step& step : steps) {
     if (step.kind == Step::Kind::kLeave) leave(session, step, now);
-    if (step.kind == Step::Kind::kWait) wait(session, step, progress, now);
+    if (step.kind == Step::Kind::kWait && is_ours(step)) wait(session, step, progress, now);
   }
+  result.missed = result.missed || overtaken;
   return result;
 }
 
-// Records, then signals. All else waits until the last signal is out.
+// Records, then signals. All else waits until the last signal of the turn is out.
 Orphans::Result Orphans::strike(Session& session, std::vector<Strike>& strikes, BootTime since,
                                 BootTime now) {
   const auto process_of = [&](const Strike& one) -> Process& {
@@ -257,11 +265,18 @@ void Orphans::drop_others(const Session& session, const Plan& plan) {
   }
 }
 
-std::vector<ProcessId> Orphans::poll(BootTime now) {
-  std::vector<std::pair<decltype(orphans_)::iterator, life::Seen>> sightings;
-  for (auto entry = orphans_.begin(); entry != orphans_.end(); ++entry) {
-    auto& [id, orphan] = *entry;
-    if (!life::is_followed(orphan.state) || orphan.rings) continue;
+std::vector<ProcessId> Orphans::to_poll() const {
+  std::vector<ProcessId> victims;
+  for (const auto& [id, orphan] : orphans_) {
+    if (life::is_followed(orphan.state) && !orphan.rings) victims.push_back(id);
+  }
+  return victims;
+}
+
+std::vector<ProcessId> Orphans::poll(std::span<const ProcessId> victims, BootTime now) {
+  std::vector<std::pair<ProcessId, life::Seen>> sightings;
+  for (const ProcessId id : victims) {
+    Orphan& orphan = orphans_.at(id);
     life::Seen seen{context_.processes.presence(id, orphan.handle)};
     if (seen.presence == ORPHAN_RUNNING && is<life::Signalled>(orphan.state)) {
       set_rings(orphan, context_.processes.apply(ORPHAN_OP_AWAIT, id));
@@ -271,12 +286,12 @@ std::vector<ProcessId> Orphans::poll(BootTime now) {
     } else if (!is<life::Exited>(orphan.state)) {
       last_end_ = now;
     }
-    sightings.emplace_back(entry, seen);
+    sightings.emplace_back(id, seen);
   }
 
   std::vector<ProcessId> gone;
-  for (auto& [entry, seen] : sightings) {
-    auto& [id, orphan] = *entry;
+  for (auto& [id, seen] : sightings) {
+    Orphan& orphan = orphans_.at(id);
     seen.last_end = last_end_;
     life::State next = life::advance(orphan.state, seen, now).next;
     if (const auto* end = std::get_if<life::Gone>(&next)) {

@@ -82,14 +82,18 @@ std::optional<BootTime> SessionReaper::advance() {
   if (progress_.hold == Reason::kNone && context_.restraints.pause.covers(progress_.since)) {
     progress_.hold = Reason::kPaused;
   }
-  if (poll_at_ && *poll_at_ <= now()) poll();
-  if (!departed_.empty() && !follow_departures()) {
+  if (execution_) continue_plan();
+  if (!has_work_in_hand() && poll_at_ && *poll_at_ <= now()) begin_poll();
+  if (round_) continue_poll();
+  if (!has_work_in_hand() && !departed_.empty() && !follow_departures()) {
     // At most half of the time goes to sweeping any one session.
     sweep_by(last_ ? last_->at + sweep_cost_ : now());
+    departed_.clear();
   }
-  departed_.clear();
+  if (has_work_in_hand() || !departed_.empty()) return context_.processes.now();
   if (!collection_ && sweep_at_ && *sweep_at_ <= now()) sweep();
   if (collection_ && collection_->done) finish_sweep();
+  if (has_work_in_hand()) return context_.processes.now();
 
   if (orphans_.awaited() == 0) {
     if (!outrun_.any()) last_.reset();
@@ -117,7 +121,7 @@ void SessionReaper::command_restarted(ProcessId watched) {
 }
 
 void SessionReaper::invalidate() {
-  last_.reset();
+  execution_ ? void(execution_->invalidated = true) : last_.reset();
   sweep_by(now());
 }
 
@@ -130,27 +134,39 @@ void SessionReaper::keep_dry_runs_of(const std::shared_ptr<const Config>& config
   }
 }
 
-void SessionReaper::poll() {
-  const BootTime start = now();
-  const size_t awaited = orphans_.awaited();
-  const std::vector<ProcessId> gone = orphans_.poll(start);
+void SessionReaper::begin_poll() {
+  round_ = PollRound{orphans_.to_poll(), now(), orphans_.awaited() > 0};
+}
+
+void SessionReaper::continue_poll() {
+  PollRound& round = round_.value();
+  const size_t count = std::min(kOrphansPerTurn, round.waiting.size());
+  const std::vector<ProcessId> gone = orphans_.poll(std::span(round.waiting).last(count), now());
+  round.waiting.resize(round.waiting.size() - count);
+  round.eventful = round.eventful || !gone.empty();
   departed_.insert(departed_.end(), gone.begin(), gone.end());
+  if (!round.waiting.empty()) return;
+
   // To confirm that nothing is left.
-  if (orphans_.awaited() == 0 && (awaited > 0 || !gone.empty())) sweep_by(start);
-  const Duration cost = now() - start;
+  if (orphans_.awaited() == 0 && round.eventful) sweep_by(round.start);
+  const Duration cost = now() - round.start;
+  round_.reset();
   poll_interval_ = std::min(poll_interval_ * 2, kSlowestPoll);
   poll_at_ = now() + std::max(poll_interval_, cost);
   poll_by_ = now() + std::max(kSlowestPoll, cost);
 }
 
-// Returns false if that is not enough, and the whole session must be looked at.
+// Takes a turn's worth off `departed_`. Returns false if that is not enough, and the whole session
+// must be looked at.
 bool SessionReaper::follow_departures() {
   const BootTime start = now();
   if (!last_ || (sweep_at_ && *sweep_at_ <= start)) return false;
   Session& session = last_->session;
   const bool fresh =
       start < last_->at + std::max(kEvidenceLife, sweep_cost_ * kEvidenceLifeInCosts);
-  for (const ProcessId id : departed_) {
+  for (size_t taken = 0; taken < kOrphansPerTurn && !departed_.empty() && !execution_; ++taken) {
+    const ProcessId id = departed_.front();
+    departed_.pop_front();
     const auto index = session.index.find(id);
     const std::optional<Countdown> countdown = orphans_.recall(id).countdown;
     if (index == session.index.end() || !countdown) continue;
@@ -158,7 +174,8 @@ bool SessionReaper::follow_departures() {
     if (!recollect_children(context_.processes, session, index->second)) return false;
     if (session.members[index->second].children.empty()) continue;
     if (!fresh || start >= countdown->start + countdown->grace / 2) return false;
-    carry_out(make_plan(index->second, now()));
+    const BootTime at = now();
+    begin_plan(make_plan(index->second, at), at, false);
   }
   return true;
 }
@@ -215,11 +232,7 @@ void SessionReaper::finish_sweep() {
     context_.observer->planned({last_->session, progress_, plan, at}, trail_);
   }
   orphans_.drop_others(last_->session, plan);
-  const bool missed = carry_out(std::move(plan));
-  outrun_.note(last_->session, missed, !sweep_at_ && orphans_.awaited() == 0);
-  stopper_.reset();
-  slim_down(last_->session);
-  if (outrun_.any() && (!outrun_.hopeless() || may_stop_hoppers())) sweep_by(now() + sweep_cost_);
+  begin_plan(std::move(plan), at, true);
 }
 
 std::optional<ForkStopper::Below> SessionReaper::what_to_stop() const {
@@ -277,8 +290,7 @@ Plan SessionReaper::make_plan(size_t from, BootTime at) {
   return plan(session, progress_, at, from);
 }
 
-// Returns whether a signal missed its process.
-bool SessionReaper::carry_out(Plan plan) {
+void SessionReaper::begin_plan(Plan plan, BootTime at, bool of_sweep) {
   const BootTime start = now();
   if (plan.look_again) sweep_by(*plan.look_again);
   bool refilled = false;
@@ -294,9 +306,24 @@ bool SessionReaper::carry_out(Plan plan) {
         kill_rounds_ % kRoundsFrozen == 0 ? Orphans::Freeze::kNewcomers : Orphans::Freeze::kAll;
   }
 
-  const Orphans::Result result = orphans_.carry_out(last_->session, plan, progress_, freeze, start);
+  execution_ = Execution{PlanTurns(std::move(plan), at), start, of_sweep, refilled, freeze};
+  continue_plan();
+}
+
+void SessionReaper::continue_plan() {
+  Execution& execution = execution_.value();
+  const Orphans::Result turn = orphans_.carry_out(last_->session, execution.turns.next(now()),
+                                                  progress_, execution.freeze, execution.start);
+  execution.result.signals += turn.signals;
+  execution.result.missed = execution.result.missed || turn.missed;
+  if (execution.turns.finished()) finish_plan();
+}
+
+void SessionReaper::finish_plan() {
+  const Execution done = std::exchange(execution_, std::nullopt).value();
+  const Orphans::Result& result = done.result;
   if (result.missed) sweep_by(now() + sweep_cost_);
-  if (refilled) sweep_by(now());
+  if (done.refilled) sweep_by(now());
   if (result.signals > 0) {
     // While signals follow one another, as down a chain, recording the ends can wait.
     poll_interval_ =
@@ -304,7 +331,14 @@ bool SessionReaper::carry_out(Plan plan) {
     if (!poll_by_) poll_by_ = now() + kSlowestPoll;
     poll_at_ = std::min(now() + poll_interval_, *poll_by_);
   }
-  return result.missed;
+  if (done.of_sweep) {
+    outrun_.note(last_->session, result.missed, !sweep_at_ && orphans_.awaited() == 0);
+    stopper_.reset();
+    slim_down(last_->session);
+    const bool chases = outrun_.any() && (!outrun_.hopeless() || may_stop_hoppers());
+    if (chases) sweep_by(now() + sweep_cost_);
+  }
+  if (done.invalidated) last_.reset();
 }
 
 void SessionReaper::sweep_by(BootTime time) {

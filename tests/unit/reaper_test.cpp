@@ -3,6 +3,9 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
+#include "orphan/reaper/plan_turns.h"
 #include "simulation.h"
 
 namespace orphan {
@@ -201,6 +204,117 @@ TEST_F(Reaping, OneUsersManySessionsDoNotComeBeforeAnothers) {
   run_until(100ms);
   ASSERT_EQ(machine.signals.size(), 51U);
   EXPECT_EQ(machine.signals[1].id, child);
+}
+
+// One user's session needs two turns, and another's root is `kRoot`.
+class HugeSession : public Reaping {
+ protected:
+  static constexpr size_t kSize = kOrphansPerTurn + 32;
+
+  void SetUp() override {
+    machine.reload("linger = '0'");
+    machine[root].process.account = 7;
+    for (size_t i = 0; i < kSize; ++i) members.push_back(machine.add(root));
+    // Each SIGTERM takes a millisecond, so that a turn uses up the reaper's slice.
+    machine.on_signal = [this](const Simulation::Signal& signal) {
+      if (signal.number == SIGTERM) machine.spend(1ms);
+    };
+  }
+
+  void take_first_turn() {
+    machine.end(root);
+    machine.run_until(50ms);
+    ASSERT_EQ(machine.signals.size(), kOrphansPerTurn);
+  }
+
+  std::vector<Duration> times_of(ProcessId id, int number) const {
+    std::vector<Duration> times;
+    for (const Simulation::Signal& signal : machine.signals) {
+      if (signal.id == id && signal.number == number) times.push_back(signal.at);
+    }
+    return times;
+  }
+
+  ProcessId root = machine.add(0);
+  std::vector<ProcessId> members;
+};
+
+TEST_F(HugeSession, LetsAnotherUsersLeakInBetweenItsSignals) {
+  take_first_turn();
+  run_until(1s);
+  ASSERT_EQ(machine.signals.size(), kSize + 1);
+  EXPECT_EQ(machine.signals[kOrphansPerTurn].id, child);
+}
+
+TEST_F(HugeSession, LetsAnotherUsersLeakInWhileItsEndsAreRecorded) {
+  for (const ProcessId id : members) machine[id].fatal = SIGTERM;
+  machine.on_outcome = [this] { machine.spend(1ms); };
+  machine.end(root);
+  for (Duration time = 0ms; machine.outcomes.empty(); time += 1ms) machine.run_until(time);
+  EXPECT_EQ(machine.outcomes.size(), kOrphansPerTurn);
+
+  size_t recorded_before = 0;
+  machine.on_signal = [&](const Simulation::Signal&) { recorded_before = machine.outcomes.size(); };
+  run_until(2s);
+  EXPECT_EQ(recorded_before, kOrphansPerTurn);
+  EXPECT_EQ(machine.outcomes.size(), kSize);
+}
+
+TEST_F(HugeSession, GivesEveryVictimOneSigtermAndItsGraceFromItsOwnTurn) {
+  machine.end(root);
+  machine.run_until(1min);
+  for (const ProcessId id : members) {
+    const std::vector<Duration> asked = times_of(id, SIGTERM), killed = times_of(id, SIGKILL);
+    ASSERT_EQ(asked.size(), 1U);
+    ASSERT_EQ(killed.size(), 1U);
+    EXPECT_GE(killed[0] - asked[0], 10s - 1100us * kOrphansPerTurn);
+  }
+  EXPECT_EQ(machine.outcomes.size(), kSize);
+  EXPECT_TRUE(machine.idle());
+}
+
+TEST_F(HugeSession, WithNoGraceKillsEveryVictimAtOnce) {
+  machine.reload("linger = '0'\ngrace = '0'");
+  machine.end(root);
+  machine.run_until(1min);
+  EXPECT_EQ(machine.signals.size(), kSize);
+  EXPECT_EQ(times_of(members.back(), SIGKILL).size(), 1U);
+}
+
+TEST_F(HugeSession, SparesOneThatIsKeptBetweenItsTurns) {
+  take_first_turn();
+  machine[members.back()].process.keep = 1;
+  machine.reaper().review();
+  machine.run_until(1min);
+  EXPECT_EQ(machine.signals_to(members.back()), "");
+  EXPECT_EQ(machine.reason(members.back()), "opt-out");
+  EXPECT_EQ(machine.signals.size(), 2 * (kSize - 1));
+}
+
+TEST_F(HugeSession, SignalsNoMoreOnceADryRunBeginsBetweenItsTurns) {
+  take_first_turn();
+  machine.reload("dry_run = true");
+  machine.run_until(1min);
+  EXPECT_EQ(machine.signals.size(), kOrphansPerTurn);
+  EXPECT_EQ(machine.reason(members.back()), "dry-run");
+}
+
+TEST_F(HugeSession, LeavesOneThatIsReapedByHandBetweenItsTurnsToThatOrder) {
+  take_first_turn();
+  machine.reaper().open({Reason::kByHand, members.back(), 0});
+  machine.run_until(1min);
+  EXPECT_EQ(machine.signals.size(), 2 * kSize);
+  EXPECT_EQ(machine.outcomes.size(), kSize);
+  EXPECT_EQ(machine.reason(members.back()), "by-hand");
+  EXPECT_EQ(machine.withdrawals, 0U);
+}
+
+TEST_F(HugeSession, IsFinishedByADaemonThatStartsBetweenItsTurns) {
+  take_first_turn();
+  machine.restart_daemon();
+  machine.run_until(1min);
+  EXPECT_EQ(machine.signals.size(), 2 * kSize);
+  EXPECT_EQ(machine.outcomes.size(), kSize);
 }
 
 TEST(RateLimit, CountsEachUsersSessionsOverASlidingMinute) {

@@ -39,6 +39,7 @@ class Simulation : public EvidenceSource, private EventSink {
 
   // Times are counted from kRootEnd, where the clock starts.
   void run_until(Duration time);
+  void spend(Duration length) { now_ += length; }  // On the daemon's own work.
   void suspend(Duration length);
   void reload(const std::string& config);
   void restart_daemon();
@@ -54,9 +55,11 @@ class Simulation : public EvidenceSource, private EventSink {
   SessionObserver* observer = nullptr;  // From the next restart_daemon() on.
   std::vector<Signal> signals;
   std::vector<Finding> outcomes;
+  size_t withdrawals = 0;  // Signals that were recorded, and then not sent.
   // Called wherever the machine could change under the daemon, the moment before the gate included.
   std::function<void()> meanwhile = [] {};
   std::function<void(const Signal&)> on_signal = [](const Signal&) {};
+  std::function<void()> on_outcome = [] {};
 
   BootTime now() const override { return now_ += std::chrono::microseconds(5); }
   Duration suspended() const override { return suspended_; }
@@ -72,7 +75,11 @@ class Simulation : public EvidenceSource, private EventSink {
   size_t wakeups = 0;  // Of the reaper.
 
  private:
-  void settled(const Finding& finding) override { outcomes.push_back(finding); }
+  void withdrawn(const Finding& /*victim*/) override { ++withdrawals; }
+  void settled(const Finding& finding) override {
+    outcomes.push_back(finding);
+    on_outcome();
+  }
   Result<> deliver(pid_t pid, int signal, const std::function<bool()>& confirm);
   void pass_time_until(BootTime time);
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <unordered_map>
 #include <vector>
 
@@ -33,13 +34,15 @@ class Orphans {
   void note_restart(ProcessId id);
   void note_end(ProcessId id);
 
-  Result carry_out(Session& session, Plan& plan, const Progress& progress, Freeze freeze,
+  Result carry_out(Session& session, std::span<Step> steps, const Progress& progress, Freeze freeze,
                    BootTime now);
   // Forgets those that are no longer members, and those that wait without the plan saying so.
   void drop_others(const Session& session, const Plan& plan);
-  // Sees what has become of the victims, and returns those that have gone. One that has outlived
-  // its signal is not looked at again until its end rings the doorbell, or the next plan is made.
-  std::vector<ProcessId> poll(BootTime now);
+  // The victims to look at. One that has outlived its signal is not among them until its end rings
+  // the doorbell, or the next plan is made.
+  std::vector<ProcessId> to_poll() const;
+  // Sees what has become of them, and returns those that have gone.
+  std::vector<ProcessId> poll(std::span<const ProcessId> victims, BootTime now);
 
   // Victims that have not gone. Those that are stuck are followed, but not awaited.
   size_t followed() const { return followed_; }

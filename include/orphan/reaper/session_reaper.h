@@ -2,12 +2,14 @@
 // again until nothing is left to do.
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <optional>
 #include <vector>
 
 #include "orphan/reaper/fork_stopper.h"
 #include "orphan/reaper/orphans.h"
+#include "orphan/reaper/plan_turns.h"
 #include "orphan/reaper/session_observer.h"
 
 namespace orphan {
@@ -20,7 +22,8 @@ class SessionReaper {
                 Progress progress, bool inherited = false);
 
   // Returns when it wants to be advanced again. That is BootTime::max() while it only waits for its
-  // evidence or the doorbell, and nothing once it is finished.
+  // evidence or the doorbell, and nothing once it is finished. A huge session does a part of its
+  // work, and asks to go on at once.
   std::optional<BootTime> advance();
 
   // Each of these makes it due.
@@ -39,7 +42,9 @@ class SessionReaper {
   BootTime now() const { return context_.processes.now() - slept(); }
   Duration slept() const { return context_.processes.suspended() - suspended_before_; }
 
-  void poll();
+  bool has_work_in_hand() const { return execution_ || round_; }
+  void begin_poll();
+  void continue_poll();
   bool follow_departures();
   void sweep();
   void finish_sweep();
@@ -47,7 +52,9 @@ class SessionReaper {
   bool may_stop_hoppers() const;
   void take_over();
   Plan make_plan(size_t from, BootTime at);
-  bool carry_out(Plan plan);
+  void begin_plan(Plan plan, BootTime at, bool of_sweep);
+  void continue_plan();
+  void finish_plan();
   void sweep_by(BootTime time);
 
   ReaperContext& context_;
@@ -77,7 +84,28 @@ class SessionReaper {
   Duration sweep_cost_{0};
   OutrunCounter outrun_;
   unsigned kill_rounds_ = 0;  // Those that found new members past their deadline.
-  std::vector<ProcessId> departed_;
+  std::deque<ProcessId> departed_;
+
+  // A plan for `last_` that is being carried out. However long its steps wait for their turn, the
+  // gate checks each signal against the present.
+  struct Execution {
+    PlanTurns turns;
+    BootTime start;  // Every step is taken as of this time, so that a late one is no harsher.
+    bool of_sweep = false;  // It covers the whole session.
+    bool refilled = false;
+    Orphans::Freeze freeze = Orphans::Freeze::kNobody;
+    Orphans::Result result{};
+    bool invalidated = false;
+  };
+  std::optional<Execution> execution_;
+
+  // A look at the victims that is under way.
+  struct PollRound {
+    std::vector<ProcessId> waiting;
+    BootTime start;
+    bool eventful = false;  // Some were awaited, or have gone.
+  };
+  std::optional<PollRound> round_;
 
   std::optional<BootTime> sweep_at_;
   std::optional<BootTime> poll_at_;
