@@ -55,12 +55,13 @@ Result<Response> unkeep(const Job& job, PeerView& view) {
     if (glance && permitted(job.peer.uid, glance->facts)) kept.push_back(i);
   }
   // Each is described before it is released too, because it may be reaped the moment after.
-  std::map<ProcessId, Finding> released;
+  std::map<size_t, Finding> released;
   view.describe(kept, [&](size_t index, Finding finding) {
     view.restate(finding, State::kPending, Reason::kNone, "it is no longer kept");
-    released.emplace(view.table().process(index).id, std::move(finding));
+    released.emplace(index, std::move(finding));
   });
-  std::erase_if(released, [&](const auto& one) { return !job.processes.unkeep(one.first); });
+  const auto id_at = [&](size_t index) { return view.table().process(index).id; };
+  std::erase_if(released, [&](const auto& one) { return !job.processes.unkeep(id_at(one.first)); });
   if (released.empty() && view.table().process(*target).has(ORPHAN_OPT_OUT)) {
     return Error{fmt::format("pid {} opted out in its environment, which cannot be undone", pid)};
   }
@@ -69,13 +70,13 @@ Result<Response> unkeep(const Job& job, PeerView& view) {
   if (!after) return after.error();
   std::vector<size_t> remaining;
   remaining.reserve(released.size());
-  for (const auto& [id, finding] : released) remaining.push_back(after->table().find(id));
+  for (const auto& one : released) remaining.push_back(after->table().find(id_at(one.first)));
   std::erase(remaining, TableSnapshot::kNobody);
   after->describe(remaining, [&](size_t index, Finding finding) {
-    released.at(after->table().process(index).id) = std::move(finding);
+    released.at(view.table().find(after->table().process(index).id)) = std::move(finding);
   });
   ListWriter reply(OrphansReply::kList);
-  for (const auto& [id, finding] : released) reply.add(finding);
+  for (const auto& [index, finding] : released) reply.add(finding);
   return Response(reply.finish());
 }
 

@@ -35,6 +35,15 @@ TEST_F(CliByHand, UnkeepCoversDescendantsButNotTheEnvironment) {
   expect_spared("opted", "opt-out");
 }
 
+TEST_F(CliByHand, UnkeepListsProcessesInTheOrderOfTheTreeAsKeepDoes) {
+  daemon.start();
+  act("child [ as elder await younger child [ as late idle ] idle ] child [ as younger idle ] "
+      "as top idle");
+  find("late");
+  EXPECT_EQ(programs(ctl_json("keep " + pid_of("top"))), "top elder late younger");
+  EXPECT_EQ(programs(ctl_json("unkeep " + pid_of("top"))), "top elder late younger");
+}
+
 TEST_F(CliByHand, ReapTakesSeveralTargetsAndGoesOnAfterARefusal) {
   daemon.start();
   const Process parent = leak("parent", "child [ as child idle ] await child", "setsid");
