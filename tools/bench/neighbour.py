@@ -28,7 +28,7 @@ def longest_wait(count: int, killer: str, has_recorded: Callable[[int], bool]) -
 
 def under_orphand(count: int) -> Sample:
     with orphand("--linger", "0s"):
-        return longest_wait(count, "orphand", lambda n: ask("status")["totals"]["reaped"] >= n)
+        return longest_wait(count, "orphand", lambda n: int(ask("status")["totals"]["reaped"]) >= n)
 
 
 def under_pdeathsig(count: int) -> Sample:
