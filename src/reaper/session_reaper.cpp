@@ -121,7 +121,11 @@ void SessionReaper::command_restarted(ProcessId watched) {
 }
 
 void SessionReaper::invalidate() {
-  execution_ ? void(execution_->invalidated = true) : last_.reset();
+  if (execution_) {
+    execution_->invalidated = true;  // Its remaining steps still refer to `last_`.
+  } else {
+    last_.reset();
+  }
   sweep_by(now());
 }
 
