@@ -99,11 +99,15 @@ class Server : public MetricsServer {
     ::getsockname(listener.get(), reinterpret_cast<sockaddr*>(&address), &size);
     port_ = ntohs(address.sin6_port);
     // The library's limit leaves room for connections that were dropped and are not yet closed.
+    // Unless it is lenient, version 1.0 refuses a hand-written probe that has no Host header.
+    // Leniency smuggles in no second request, because a connection ends after its first.
+    constexpr int kLenient = -1;
     daemon_ = mhd().MHD_start_daemon(
         MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, nullptr, nullptr, &on_request, this,
         MHD_OPTION_LISTEN_SOCKET, listener.release(), MHD_OPTION_NOTIFY_CONNECTION, &on_connection,
         this, MHD_OPTION_CONNECTION_LIMIT, unsigned{2 * kMaxConnections},
-        MHD_OPTION_CONNECTION_MEMORY_LIMIT, 2 * kMaxRequestBytes, MHD_OPTION_END);
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, 2 * kMaxRequestBytes, MHD_OPTION_STRICT_FOR_CLIENT,
+        kLenient, MHD_OPTION_END);
     if (daemon_ == nullptr) return errno_error("libmicrohttpd did not start");
     const int epoll = mhd().MHD_get_daemon_info(daemon_, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
     auto watch = loop.watch(epoll, EPOLLIN, Urgency::kNormal, [this](uint32_t) { run(); });

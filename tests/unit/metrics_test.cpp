@@ -165,6 +165,18 @@ TEST_F(MetricsServerTest, ServesItsThreePathsAndNothingElse) {
   EXPECT_THAT(receive(send("nonsense\r\n\r\n")), testing::AnyOf("", StartsWith("HTTP/1.1 400")));
 }
 
+TEST_F(MetricsServerTest, AnswersAProbeWithOrWithoutAHostHeader) {
+  EXPECT_THAT(get("/healthz"), StartsWith("HTTP/1.1 200"));
+  EXPECT_THAT(get("/healthz", "Host: localhost\r\n"), StartsWith("HTTP/1.1 200"));
+}
+
+TEST_F(MetricsServerTest, AnswersOnlyTheFirstRequestOfAConnection) {
+  const std::string reply =
+      receive(send("GET /healthz HTTP/1.1\r\n\r\nGET /metrics HTTP/1.1\r\n\r\n"));
+  EXPECT_THAT(reply, EndsWith("\r\n\r\nok\n"));
+  EXPECT_EQ(asked_, 0);
+}
+
 TEST_F(MetricsServerTest, IsUnreadyUntilTrackingAndWhileTheStatusDoesNotCome) {
   status_.tracked = 0;
   EXPECT_THAT(get("/healthz"), StartsWith("HTTP/1.1 200"));
