@@ -141,17 +141,19 @@ test_bare_root() {
   mkdir -p root/{proc,dev,etc}
   touch root/dev/null
   echo 'builder:x:0:0::/:/busybox' > root/etc/passwd
-  echo 'passwd: sss' > root/etc/nsswitch.conf
+  echo 'builders:x:50:builder' > root/etc/group
+  printf '%s: sss\n' passwd group > root/etc/nsswitch.conf
   cp /run/bin/orphanctl "$(command -v busybox)" root
-  printf '[[rule]]\nuser = "builder"\nprocess = "*sleep 98"\naction = "keep"\n' > root/rules.toml
+  printf '[[rule]]\n%s\nprocess = "*sleep %s"\naction = "keep"\n' \
+    'group = "builders"' 97 'user = "builder"' 98 > root/rules.toml
   expect "as PID 1 of a root with no libc" "$(status_of unshare --pid --fork --mount-proc \
     --root=root /orphanctl run --fail-on-leak=9 --config /rules.toml --report /leaks.json -- \
-    /busybox sh -c '/busybox sleep 98 & /busybox sleep 99 &')" 9
-  expect "where a rule can name a user" "$(/usr/bin/python3 -c '
+    /busybox sh -c '/busybox sleep 97 & /busybox sleep 98 & /busybox sleep 99 &')" 9
+  expect "where a rule can name a group or a user" "$(/usr/bin/python3 -c '
 import json
 for orphan in sorted(json.load(open("root/leaks.json"))["orphans"], key=lambda o: o["command"]):
     print(orphan["command"][-1], orphan["state"], end="; ")')" \
-    "98 spared; 99 reaped; "
+    "97 spared; 98 spared; 99 reaped; "
 }
 
 test_ecosystems

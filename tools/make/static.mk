@@ -2,7 +2,7 @@
 
 STATIC_ORPHANCTL := $(BUILD)/static/orphanctl
 
-# The linker warns of getpwuid() and getpwnam(); tools/static/libraries.cpp makes them safe.
+# The linker warns of each lookup of a user or a group; tools/static/libraries.cpp makes them safe.
 $(STATIC_ORPHANCTL): $(call objects,$(wildcard src/programs/orphanctl/*.cpp tools/static/*.cpp)) \
     $(LIBRARY)
 	$(call say,LINK,$@)

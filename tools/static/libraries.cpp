@@ -17,6 +17,7 @@ template void vformat_to(buffer<char>&, string_view, format_args, locale_ref);
 }  // namespace fmt::detail
 
 // Otherwise glibc would load the host's NSS modules, which were built for another libc.
-[[gnu::constructor]] static void use_only_the_password_file() {
+[[gnu::constructor]] static void look_up_accounts_only_in_files() {
   __nss_configure_lookup("passwd", "files");
+  __nss_configure_lookup("group", "files");
 }
