@@ -36,7 +36,8 @@ class Use : public E2e {
 TEST_F(Use, AWriterOfAnyUserStaysWhileItWritesAndGoesAfterwards) {
   start();
   const Process writer = job("writer", "uid 1000 create out.mp4", "send", "pipe-out", "raise KILL");
-  const Process holder = job("holder", "uid 1000 create other", "", "pipe-out");
+  play("pipe-out child [ as holder uid 1000 create other idle ] await holder exit 1");
+  const Process holder = find("holder");
   EXPECT_TRUE(contains(await_activity(writer, "working").evidence, " to out.mp4 in the last "));
   EXPECT_TRUE(
       contains(must_run("orphanctl why " + std::to_string(writer.pid())), "after it stops"));

@@ -136,6 +136,15 @@ static void trap(int number) {
   signal(number, on_signal);
 }
 
+// It must not poll: under emulation, that takes enough of a CPU to count as busy.
+static void await_trapped_signal(void) {
+  sigset_t all, before;
+  sigfillset(&all);
+  sigprocmask(SIG_BLOCK, &all, &before);
+  while (!trapped) sigsuspend(&before);
+  sigprocmask(SIG_SETMASK, &before, NULL);
+}
+
 static const char* pid_file(const char* owner) {
   static __thread char path[256];
   snprintf(path, sizeof path, "%s.pid", owner);
@@ -309,10 +318,7 @@ static bool waiting_step(const char* step, struct steps* steps) {
     signal(SIGCHLD, SIG_IGN);
     ready(), rest();
   }
-  STEP("signalled") {
-    while (!trapped) usleep(10000);
-    return true;
-  }
+  STEP("signalled") return await_trapped_signal(), true;
   return false;
 }
 
