@@ -26,13 +26,13 @@ LIBS := $(shell pkg-config --libs libbpf libelf zlib fmt tomlplusplus libsystemd
 BPF_FLAGS := -target bpf -mcpu=v2 -O2 -g $(WARNINGS) -Wno-unused-parameter -Iinclude -Ivmlinux \
   -fdebug-prefix-map=$(CURDIR)=.
 
-objects = $(patsubst %.cpp,$(BUILD)/obj/%.o,$(1))
+include tools/make/units.mk
 
 # Each folder of src/programs/ is a program; the other folders make up one library.
 PROGRAMS := $(notdir $(wildcard src/programs/*))
-LIBRARY_SOURCES := $(wildcard src/*/*.cpp)
+LIBRARY_OBJECTS := $(call folder_objects,$(filter-out src/programs,$(wildcard src/*)))
 LIBRARY := $(BUILD)/liborphan.a
-PRODUCT_OBJECTS := $(call objects,$(LIBRARY_SOURCES) $(wildcard src/programs/*/*.cpp))
+PRODUCT_OBJECTS := $(LIBRARY_OBJECTS) $(call folder_objects,$(wildcard src/programs/*))
 GENERATED := $(patsubst bpf/%.bpf.c,$(BUILD)/gen/%.skel.h,$(wildcard bpf/*.bpf.c))
 
 .DELETE_ON_ERROR:
@@ -42,7 +42,7 @@ GENERATED := $(patsubst bpf/%.bpf.c,$(BUILD)/gen/%.skel.h,$(wildcard bpf/*.bpf.c
 
 all: $(PROGRAMS:%=$(BUILD)/%) ## build the programs
 
-include $(filter-out %/flavours.mk,$(sort $(wildcard tools/make/*.mk)))
+include $(filter-out %/flavours.mk %/units.mk,$(sort $(wildcard tools/make/*.mk)))
 
 $(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c
 	$(call say,BPF,$<)
@@ -57,18 +57,25 @@ $(BUILD)/gen/%.skel.h: $(BUILD)/bpf/%.bpf.o
 	$(Q)$(BPFTOOL) gen skeleton $< name $*_bpf > $@
 
 # Generated headers count as system headers, which -MMD leaves out, so their users are named here.
-$(call objects,$(shell grep -rl --include='*.cpp' '\.skel\.h' src)): $(GENERATED)
+SKELETON_USERS := $(shell grep -rl --include='*.cpp' '\.skel\.h' src)
+$(call objects,$(SKELETON_USERS)) $(patsubst %/,$(BUILD)/obj/units/%.o,$(dir $(SKELETON_USERS))): \
+  $(GENERATED)
+
+$(BUILD)/obj/units/%.o: $(BUILD)/units/%.cpp
+	$(call say,CXX,$*)
+	@mkdir -p $(@D)
+	$(Q)$(COMPILE) -iquote . $(PRELUDE) -c $< -o $@
 
 $(BUILD)/obj/%.o: %.cpp
 	$(call say,CXX,$<)
 	@mkdir -p $(@D)
 	$(Q)$(COMPILE) $(PRELUDE) -c $< -o $@
 
-$(LIBRARY): $(call objects,$(LIBRARY_SOURCES))
+$(LIBRARY): $(LIBRARY_OBJECTS)
 	$(call say,AR,$@)
 	$(Q)rm -f $@ && $(AR) rcs $@ $^
 
-$(PROGRAMS:%=$(BUILD)/%): $(BUILD)/%: $$(call objects,$$(wildcard src/programs/$$*/*.cpp)) $(LIBRARY)
+$(PROGRAMS:%=$(BUILD)/%): $(BUILD)/%: $$(call folder_objects,src/programs/$$*) $(LIBRARY)
 	$(call say,LINK,$@)
 	$(Q)$(LINK) $^ $(LIBS) -o $@
 

@@ -16,7 +16,7 @@ namespace orphan {
 namespace {
 
 using Listing = Owned<DIR, closedir>;
-using Names = std::vector<std::string>;
+using FileNames = std::vector<std::string>;
 
 // This covers editors' lock and swap files, and the "..data" of a ConfigMap's mount.
 bool is_hidden(std::string_view name) {
@@ -25,7 +25,7 @@ bool is_hidden(std::string_view name) {
 
 // What editors, package managers and people call a file that is not to be read.
 bool is_set_aside(std::string_view name) {
-  static const Names kPatterns = {
+  static const FileNames kPatterns = {
       "*~",        "*.bak*",        "*.backup*", "*.old",     "*.orig",
       "*.rej",     "*.save",        "*.sw[a-p]", "*.tmp",     "*.off",
       "*disabled", "*.example",     "*.sample",  "*.dist",    "*.dpkg-*",
@@ -34,8 +34,8 @@ bool is_set_aside(std::string_view name) {
   return is_hidden(name) || any_glob_matches(kPatterns, lower_case(name));
 }
 
-Names sorted_names(DIR* listing) {
-  Names names;
+FileNames sorted_names(DIR* listing) {
+  FileNames names;
   while (const dirent* entry = ::readdir(listing)) names.emplace_back(entry->d_name);
   std::ranges::sort(names);
   return names;
@@ -55,8 +55,8 @@ ConfigWarning skipped(const std::string& directory, const std::string& name) {
 // Only in a folder of orphand's own: beside /tmp/try.toml, other files are no surprise.
 void warn_of_neighbours(const std::string& main_path, std::vector<ConfigWarning>& warnings) {
   if (!main_path.ends_with("/orphand/orphand.toml")) return;
-  static const Names kPatterns = {"*.toml", "*.toml.txt", "*.conf", "*.cfg",
-                                  "*.ini",  "*.yaml",     "*.yml",  "*.d"};
+  static const FileNames kPatterns = {"*.toml", "*.toml.txt", "*.conf", "*.cfg",
+                                      "*.ini",  "*.yaml",     "*.yml",  "*.d"};
   const std::string directory = main_path.substr(0, main_path.rfind('/') + 1);
   const Listing listing(::opendir(directory.c_str()));
   if (!listing) return;
@@ -75,10 +75,11 @@ bool absent(const std::string& path) {
   return ::lstat(path.c_str(), &status) != 0 && (errno == ENOENT || errno == ENOTDIR);
 }
 
-Result<Names> find_drop_ins(const std::string& main_path, std::vector<ConfigWarning>& warnings) {
+Result<FileNames> find_drop_ins(const std::string& main_path,
+                                std::vector<ConfigWarning>& warnings) {
   warn_of_neighbours(main_path, warnings);
   const std::string directory = main_path.substr(0, main_path.rfind('/') + 1) + "conf.d";
-  Names paths;
+  FileNames paths;
   if (absent(directory)) return paths;
   const Listing listing(::opendir(directory.c_str()));
   struct stat own {};

@@ -161,7 +161,7 @@ Result<Response> reap(const Job& job, PeerView& view) {
   });
 }
 
-constexpr Route kRoutes[] = {
+constexpr Route kActionRoutes[] = {
     {.verb = Verb::kKeep, .answer = with_view<keep>, .spares = true},
     {Verb::kUnkeep, with_view<unkeep>},
     {Verb::kRun, with_view<run>},
@@ -171,7 +171,7 @@ constexpr Route kRoutes[] = {
 }  // namespace
 
 std::span<const Route> action_routes() {
-  return kRoutes;
+  return kActionRoutes;
 }
 
 }  // namespace orphan

@@ -69,14 +69,14 @@ Result<Response> clean(const Job& job, PeerView& view) {
   return Response(reply.finish(fields));
 }
 
-constexpr Route kRoutes[] = {
+constexpr Route kCleanRoutes[] = {
     {Verb::kAbandoned, with_view<clean>},
 };
 
 }  // namespace
 
 std::span<const Route> clean_routes() {
-  return kRoutes;
+  return kCleanRoutes;
 }
 
 }  // namespace orphan

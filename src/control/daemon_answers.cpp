@@ -80,7 +80,7 @@ Result<std::string> reload(const Request& /*request*/, DaemonControls& daemon) {
                                 after->warnings});
 }
 
-constexpr Route kRoutes[] = {
+constexpr Route kDaemonRoutes[] = {
     {Verb::kStatus, status},
     {Verb::kConfig, config},
     {.verb = Verb::kPause, .administer = pause},
@@ -91,7 +91,7 @@ constexpr Route kRoutes[] = {
 }  // namespace
 
 std::span<const Route> daemon_routes() {
-  return kRoutes;
+  return kDaemonRoutes;
 }
 
 Result<> count_processes(const ProcessSource& processes, std::optional<uid_t> user,

@@ -65,7 +65,7 @@ Result<Response> paths(const Job& job, PeerView& view) {
   return Response(reply_text(reply));
 }
 
-constexpr Route kRoutes[] = {
+constexpr Route kHistoryRoutes[] = {
     {Verb::kPaths, with_view<paths>},
     {Verb::kHistory, with_view<history>},
     {Verb::kTop, with_view<top>},
@@ -74,7 +74,7 @@ constexpr Route kRoutes[] = {
 }  // namespace
 
 std::span<const Route> history_routes() {
-  return kRoutes;
+  return kHistoryRoutes;
 }
 
 }  // namespace orphan

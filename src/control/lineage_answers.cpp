@@ -147,7 +147,7 @@ Result<Response> why(const Job& job, PeerView& view) {
   return Response(reply.finish());
 }
 
-constexpr Route kRoutes[] = {
+constexpr Route kLineageRoutes[] = {
     {Verb::kTree, with_view<tree>},
     {Verb::kWhy, with_view<why>},
 };
@@ -155,7 +155,7 @@ constexpr Route kRoutes[] = {
 }  // namespace
 
 std::span<const Route> lineage_routes() {
-  return kRoutes;
+  return kLineageRoutes;
 }
 
 }  // namespace orphan

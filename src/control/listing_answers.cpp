@@ -22,14 +22,14 @@ Result<Response> list(const Job& job, PeerView& view) {
   return Response(reply.finish());
 }
 
-constexpr Route kRoutes[] = {
+constexpr Route kListingRoutes[] = {
     {Verb::kList, with_view<list>},
 };
 
 }  // namespace
 
 std::span<const Route> listing_routes() {
-  return kRoutes;
+  return kListingRoutes;
 }
 
 }  // namespace orphan

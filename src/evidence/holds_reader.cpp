@@ -18,7 +18,7 @@ namespace {
 
 constexpr size_t kMaxTableBytes = size_t{8} << 20;
 constexpr size_t kMaxRollupBytes = 4096;
-constexpr size_t kMaxDescriptors = 65536;
+constexpr size_t kMaxDescriptorsShown = 65536;
 constexpr unsigned kListening = 10;
 constexpr unsigned kUnconnected = 7;
 
@@ -75,7 +75,7 @@ Holds HoldsReader::all_but_memory(pid_t pid, unsigned account) {
   std::set<uint64_t> sockets;
   std::set<std::string> devices;
   std::vector<int> descriptors = numbered_entries(fmt::format("/proc/{}/fd", pid));
-  descriptors.resize(std::min(descriptors.size(), kMaxDescriptors));
+  descriptors.resize(std::min(descriptors.size(), kMaxDescriptorsShown));
   for (const int fd : descriptors) {
     const std::string target = link_of(pid, fmt::format("fd/{}", fd));
     if (target.starts_with(kSocket)) sockets.insert(std::atoll(&target[kSocket.size()]));

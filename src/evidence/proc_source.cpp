@@ -12,7 +12,7 @@ namespace {
 
 constexpr size_t kMaxBytes = size_t{8} << 20;  // More than exec accepts.
 
-void lack(Facts& facts, const char* what, bool may_clear) {
+void note_missing(Facts& facts, const char* what, bool may_clear) {
   facts.missing = what;
   facts.may_clear = may_clear;
 }
@@ -76,7 +76,7 @@ std::optional<Facts> ProcSource::brief_facts(const Process& process) {
                        !entry.stat.leader_ended() && !process.signalled();
   if (in_flux || entry.process.exec_count != process.exec_count ||
       entry.process.inner_pid != process.inner_pid) {
-    lack(facts, "it changed while it was being looked at", true);
+    note_missing(facts, "it changed while it was being looked at", true);
   }
   return facts;
 }
@@ -98,9 +98,9 @@ std::optional<Facts> ProcSource::full_facts(const Process& process) {
   if (!permitted(::geteuid(), *facts)) return facts;  // Which is the better reason to give.
 
   if (!environment && hides_its_memory(thread, entry->stat)) {
-    lack(*facts, "its environment may not be read, so it may have opted out", false);
+    note_missing(*facts, "its environment may not be read, so it may have opted out", false);
   } else if (!command || command->empty() || !environment || !mapped) {
-    lack(*facts, "its command line and environment could not be read", true);
+    note_missing(*facts, "its command line and environment could not be read", true);
   }
   return facts;
 }

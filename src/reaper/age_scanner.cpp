@@ -11,8 +11,8 @@ using namespace std::chrono_literals;
 
 // A process is found within a tenth of the shortest `max_age`, inside these bounds.
 constexpr Duration kLeastInterval = 100ms;
-constexpr Duration kLongestInterval = 30s;
-constexpr int kRestInCosts = 20;
+constexpr Duration kLongestScanInterval = 30s;
+constexpr int kScanRestInCosts = 20;
 
 }  // namespace
 
@@ -66,8 +66,8 @@ void AgeScanner::scan() {
     reported_.insert(old[i].id);
     too_old_({Reason::kMaxAge, old[i].id, 0, rule->name});
   }
-  timer_->fire_after(std::max(std::clamp(shortest_ / 10, kLeastInterval, kLongestInterval),
-                              (BootClock::now() - now) * kRestInCosts));
+  timer_->fire_after(std::max(std::clamp(shortest_ / 10, kLeastInterval, kLongestScanInterval),
+                              (BootClock::now() - now) * kScanRestInCosts));
 }
 
 }  // namespace orphan

@@ -15,9 +15,9 @@ using namespace std::chrono_literals;
 
 // The intervals grow from the one to the other, and stretch with the work.
 constexpr Duration kShortestInterval = 1s;
-constexpr Duration kLongestInterval = 30s;
+constexpr Duration kLongestOutcomeInterval = 30s;
 constexpr Duration kIntervalPerFollowed = 25ms;
-constexpr int kLookInCosts = 200;
+constexpr int kOutcomeLookInCosts = 200;
 constexpr int kAncestorsFollowed = 256;
 
 Outcome ended(BootTime at, const Ending& ending, int told_signal) {
@@ -140,9 +140,10 @@ void OutcomeTracker::take(SessionKey key, Sight& sight) {
       forget(id);
     }
   }
-  group.interval = std::clamp(group.interval * 3 / 2, kShortestInterval, kLongestInterval);
-  group.due = BootClock::now() + std::max<Duration>({group.interval, sight.cost * kLookInCosts,
-                                                     kIntervalPerFollowed * group_of_.size()});
+  group.interval = std::clamp(group.interval * 3 / 2, kShortestInterval, kLongestOutcomeInterval);
+  group.due =
+      BootClock::now() + std::max<Duration>({group.interval, sight.cost * kOutcomeLookInCosts,
+                                             kIntervalPerFollowed * group_of_.size()});
   timer_.fire_by(group.due);
 }
 

@@ -8,7 +8,7 @@
 namespace orphan {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
+constexpr size_t kNowhere = std::string_view::npos;
 
 // Lists of options have a space on both sides of each.
 struct Interpreter {
@@ -29,7 +29,7 @@ constexpr std::array<Interpreter, 7> kInterpreters{{
 
 bool listed(std::string_view list, std::string_view word) {
   if (word.empty() || word.front() == ' ' || word.back() == ' ') return false;
-  for (size_t at = list.find(word); at != kNone; at = list.find(word, at + 1)) {
+  for (size_t at = list.find(word); at != kNowhere; at = list.find(word, at + 1)) {
     if (list[at - 1] == ' ' && list[at + word.size()] == ' ') return true;
   }
   return false;
@@ -69,7 +69,8 @@ class Arguments {
       // A path may have spaces: it goes on to the last slash before anything like an argument.
       const size_t limit = std::min({title_.find(" -"), title_.find(" /"), title_.find(" ."),
                                      title_.find(": "), title_.find(" [")});
-      end = limit == kNone && !rest_.empty() ? kNone : title_.find(' ', title_.rfind('/', limit));
+      end = limit == kNowhere && !rest_.empty() ? kNowhere
+                                                : title_.find(' ', title_.rfind('/', limit));
     }
     return take(end);
   }
@@ -120,7 +121,7 @@ std::string_view find_script(const Interpreter& interpreter, Arguments& argument
     } else if (!word.starts_with("--")) {
       // Letters can be bundled, up to one that takes the rest as its value: -uWignore, -Mstrict.
       for (size_t i = 1; i < word.size(); ++i) {
-        if (interpreter.inline_letters.find(word[i]) != kNone) return {};
+        if (interpreter.inline_letters.find(word[i]) != kNowhere) return {};
         if (python && word[i] == 'm') {
           return i + 1 < word.size() ? word.substr(i + 1) : arguments.next();
         }

@@ -20,11 +20,11 @@ namespace {
 
 constexpr Duration kBurst = std::chrono::seconds(10);
 constexpr size_t kMaxQueued = 1024;
-constexpr size_t kMaxNameBytes = 48;
+constexpr size_t kMaxNoticeNameBytes = 48;
 
 std::string name_of(const Who& who) {
   const Command name = mask_secrets({program_name(who.command)});
-  return printable(name.front().substr(0, kMaxNameBytes));
+  return printable(name.front().substr(0, kMaxNoticeNameBytes));
 }
 
 // The device that controls the session, or 0.

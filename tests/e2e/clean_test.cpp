@@ -4,9 +4,6 @@
 namespace e2e {
 namespace {
 
-constexpr uid_t kAlice = 1000;
-constexpr uid_t kBob = 1001;
-
 class Clean : public E2e {
  protected:
   // Like leak(), but its stdout is a pipe or socket to the root, which then exits with `status`.

@@ -6,9 +6,6 @@
 namespace e2e {
 namespace {
 
-constexpr uid_t kAlice = 1000;
-constexpr uid_t kBob = 1001;
-
 class CliAccess : public E2e {
  protected:
   // A failed root and its orphan, both of this user, below a living process of root's.

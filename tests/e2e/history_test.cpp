@@ -7,9 +7,6 @@
 namespace e2e {
 namespace {
 
-constexpr uid_t kAlice = 1001;
-constexpr uid_t kBob = 1002;
-
 class History : public E2e {
  protected:
   static Process leak_as(uid_t uid, const std::string& name, const std::string& before_exec = "") {

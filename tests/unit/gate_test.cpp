@@ -12,8 +12,8 @@ namespace orphan {
 namespace {
 
 using namespace std::chrono_literals;
+using test::kRoot;
 using test::Simulation;
-constexpr ProcessId kRoot = Simulation::kRoot;
 constexpr uid_t kUser = 1000;
 const std::string kKeepRule = "[[rule]]\nprogram = 'precious'\naction = 'keep'\n";
 

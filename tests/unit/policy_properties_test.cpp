@@ -20,7 +20,7 @@ namespace {
 using namespace std::chrono_literals;
 using test::Simulation;
 using Signalled = std::set<ProcessId>;
-constexpr ProcessId kRoot = Simulation::kRoot;
+using test::kRoot;
 
 // One number makes one process, so RapidCheck shrinks a tree by dropping processes.
 using Genes = std::vector<uint32_t>;

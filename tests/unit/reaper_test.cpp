@@ -12,8 +12,8 @@ namespace orphan {
 namespace {
 
 using namespace std::chrono_literals;
+using test::kRoot;
 using test::Simulation;
-constexpr ProcessId kRoot = Simulation::kRoot;
 
 class Reaping : public testing::Test {
  protected:

@@ -17,7 +17,7 @@ using namespace std::chrono_literals;
 using test::RecordedMachine;
 using test::Simulation;
 using Genes = std::vector<uint32_t>;  // One for each process.
-constexpr ProcessId kRoot = Simulation::kRoot;
+using test::kRoot;
 
 constexpr std::array<std::string_view, 16> kConfigs = {
     "",

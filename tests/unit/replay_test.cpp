@@ -8,10 +8,10 @@ namespace orphan {
 namespace {
 
 using namespace std::chrono_literals;
+using test::kRoot;
 using test::RecordedMachine;
 using testing::HasSubstr;
 using testing::Not;
-constexpr ProcessId kRoot = RecordedMachine::kRoot;
 
 ProcessId leak(RecordedMachine& machine, const Command& command = {"worker"},
                ProcessId parent = kRoot) {

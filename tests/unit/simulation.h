@@ -11,9 +11,11 @@
 
 namespace orphan::test {
 
+constexpr ProcessId kRoot = 1;
+
 class Simulation : public EvidenceSource, private EventSink {
  public:
-  static constexpr ProcessId kRoot = 1;
+  static constexpr ProcessId kRoot = test::kRoot;
 
   struct Simulated {
     Process process{};

@@ -9,9 +9,9 @@ namespace orphan {
 namespace {
 
 using namespace std::chrono_literals;
+using test::kRoot;
 using test::Simulation;
 using testing::HasSubstr;
-constexpr ProcessId kRoot = Simulation::kRoot;
 
 void spin(Facts& facts, Duration elapsed) {
   facts.counters.cpu += elapsed;

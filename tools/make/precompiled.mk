@@ -2,7 +2,8 @@
 # The optimised programs are built without them, which shows any header that they fail to include.
 
 PRECOMPILED := $(BUILD)/precompiled
-TEST_OBJECTS := $(call objects,$(wildcard tests/*/*.cpp tests/e2e/fixture/*.cpp))
+TEST_OBJECTS := $(call test_objects,tests/unit tests/e2e) \
+  $(call objects,$(wildcard tests/soak/*.cpp tests/e2e/fixture/*.cpp))
 
 # Tests are not optimised in any build: it would triple their build time.
 $(TEST_OBJECTS) $(PRECOMPILED)/tests.h.gch: private CXX := $(QUICK_CXX)

@@ -32,7 +32,8 @@ else
 e2e-programs: all $(E2E_TESTS) $(TEST_PROGS)
 soak-programs: all $(SOAK) $(C_PROGS)
 
-$(E2E_TESTS): $(call objects,$(wildcard tests/e2e/*.cpp tests/e2e/fixture/*.cpp)) $(LIBRARY)
+$(E2E_TESTS): $(call test_objects,tests/e2e) $(call objects,$(wildcard tests/e2e/fixture/*.cpp)) \
+    $(LIBRARY)
 	$(call say,LINK,$@)
 	@mkdir -p $(@D)
 	$(Q)$(LINK) $^ $(LIBS) $(shell pkg-config --libs gmock) -o $@

@@ -5,8 +5,8 @@ UNIT_TESTS := $(BUILD)/tests/unit
 UNIT_LIBS = $(shell pkg-config --libs cpp-httplib openssl gmock gtest_main) -lrapidcheck
 
 # Each program's own code, except its main(), can be tested too.
-$(UNIT_TESTS): $(call objects,$(wildcard tests/unit/*.cpp) \
-    $(filter-out %/main.cpp,$(wildcard src/programs/*/*.cpp))) $(LIBRARY)
+$(UNIT_TESTS): $(call test_objects,tests/unit) \
+    $(filter-out %/main.o $(LIBRARY_OBJECTS),$(PRODUCT_OBJECTS)) $(LIBRARY)
 	$(call say,LINK,$@)
 	@mkdir -p $(@D)
 	$(Q)$(LINK) $^ $(LIBS) $(UNIT_LIBS) -o $@

@@ -22,7 +22,7 @@ Look look_of(Level level) {
   return kLooks.at(static_cast<size_t>(level));
 }
 
-size_t count(const std::vector<Check>& checks, Level level) {
+size_t count_at(const std::vector<Check>& checks, Level level) {
   return std::count_if(checks.begin(), checks.end(), [&](auto& c) { return c.level == level; });
 }
 
@@ -34,7 +34,7 @@ std::string as_json(const std::vector<Check>& checks) {
                     {"detail", check.detail},
                     {"cure", check.cure.empty() ? Json() : Json(check.cure)}});
   }
-  return reply_text({{"ok", count(checks, Level::kFailure) == 0}, {"checks", rows}}) + '\n';
+  return reply_text({{"ok", count_at(checks, Level::kFailure) == 0}, {"checks", rows}}) + '\n';
 }
 
 std::string as_text(const std::vector<Check>& checks, const cli::Terminal& terminal) {
@@ -49,10 +49,10 @@ std::string as_text(const std::vector<Check>& checks, const cli::Terminal& termi
     out +=
         fmt::format("{:>{}}{}\n", "cure: ", kIndent, terminal.wrap(printable(check.cure), kIndent));
   }
-  if (count(checks, Level::kOk) == checks.size()) return out + "\nAll is well.\n";
+  if (count_at(checks, Level::kOk) == checks.size()) return out + "\nAll is well.\n";
   return out + fmt::format("\n{}, {}.\n",
-                           cli::count_of(count(checks, Level::kFailure), "failure", "failures"),
-                           cli::count_of(count(checks, Level::kWarning), "warning", "warnings"));
+                           cli::count_of(count_at(checks, Level::kFailure), "failure", "failures"),
+                           cli::count_of(count_at(checks, Level::kWarning), "warning", "warnings"));
 }
 
 Result<int> doctor(const Options& options) {
@@ -68,7 +68,7 @@ Result<int> doctor(const Options& options) {
       diagnose(inspect_machine(options.state_dir, options.pin_dir), config, status, view.now);
   auto printed = print(options.json ? as_json(checks) : as_text(checks, view.terminal));
   if (!printed) return printed;
-  return count(checks, Level::kFailure) == 0 ? 0 : 1;
+  return count_at(checks, Level::kFailure) == 0 ? 0 : 1;
 }
 
 }  // namespace
