@@ -169,6 +169,7 @@ Ruling apply_rules(const Config& config, const Subject& subject) {
     take(treatment.linger, rule.linger);
     take(treatment.wind_down, rule.wind_down);
     take(treatment.patience, rule.patience);
+    take(treatment.horizon, rule.horizon);
     take(treatment.grace, rule.grace);
     take(treatment.splay, rule.splay);
     take(treatment.signal, rule.signal);

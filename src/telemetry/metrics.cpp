@@ -49,7 +49,8 @@ class Page {
 void describe_orphans(Page& page, const Status& status) {
   page.family("orphans", "gauge", "Live processes that `orphanctl list` shows.");
   auto orphans = status.orphans;
-  for (const Activity activity : {Activity::kIdle, Activity::kBusy, Activity::kWorking}) {
+  for (const Activity activity :
+       {Activity::kIdle, Activity::kWaiting, Activity::kBusy, Activity::kWorking}) {
     orphans.try_emplace({State::kPending, Reason::kNone, activity});
   }
   for (const auto& [kind, count] : orphans) {

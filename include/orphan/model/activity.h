@@ -8,8 +8,8 @@
 namespace orphan {
 
 // From the least use to the most.
-enum class Activity { kIdle, kBusy, kWorking };
-constexpr std::array<std::string_view, 3> kActivityNames = {"idle", "busy", "working"};
+enum class Activity { kIdle, kWaiting, kBusy, kWorking };
+constexpr std::array<std::string_view, 4> kActivityNames = {"idle", "waiting", "busy", "working"};
 
 constexpr std::string_view activity_name(Activity activity) {
   return kActivityNames.at(static_cast<size_t>(activity));

@@ -29,6 +29,7 @@ struct Treatment {
   Duration linger = std::chrono::seconds(1);
   Duration wind_down = std::chrono::seconds(10);
   Duration patience = std::chrono::hours(1);
+  Duration horizon = std::chrono::minutes(2);
   Duration grace = std::chrono::seconds(10);
   Duration splay{0};
   int signal = SIGTERM;
@@ -71,6 +72,7 @@ struct Rule {
   std::optional<Duration> linger;
   std::optional<Duration> wind_down;
   std::optional<Duration> patience;
+  std::optional<Duration> horizon;
   std::optional<Duration> grace;
   std::optional<Duration> splay;
   std::optional<int> signal;
