@@ -32,14 +32,6 @@ std::string sign_of_use(const Session& session, const Glimpse& glimpse) {
 
 }  // namespace
 
-Config as_thorough(Config config) {
-  config.defaults.policy = Policy::kThorough;
-  for (Rule& rule : config.rules) {
-    if (rule.policy == Policy::kEverything) rule.policy.reset();
-  }
-  return config;
-}
-
 bool may_be_lifted(Reason mark) {
   return mark == Reason::kRootSucceeded || mark == Reason::kHandedOff ||
          mark == Reason::kOwnSession || mark == Reason::kBackgroundJob || mark == Reason::kNohup;

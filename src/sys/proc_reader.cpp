@@ -12,7 +12,7 @@
 #include <thread>
 
 #include "orphan/sys/files.h"
-#include "orphan/sys/procfs.h"
+#include "orphan/sys/proc_stat.h"
 
 namespace orphan {
 namespace {
@@ -95,7 +95,7 @@ struct ProcReader::Worker {
   bool blocked() const {
     if (!reading) return false;
     auto stat = read_file(fmt::format("/proc/self/task/{}/stat", thread));
-    return !stat || parse_stat_state(*stat) != 'R';
+    return !stat || parse_stat(*stat).value_or(ProcStat()).state != 'R';
   }
 
   void run() {

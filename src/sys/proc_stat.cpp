@@ -19,6 +19,7 @@ enum StatField {
   kParent = 4,
   kPgid = 5,
   kSid = 6,
+  kTerminal = 7,
   kFlags = 9,
   kUserTime = 14,
   kSystemTime = 15,
@@ -31,8 +32,10 @@ enum StatField {
   kEndCode = 27,
   kStartStack = 28,
   kIgnoredSignals = 33,
+  kCaughtSignals = 34,
   kExitSignal = 38,
   kArgStart = 48,
+  kArgEnd = 49,
   kEnvEnd = 51,
 };
 constexpr int64_t kForkedWithoutExec = 0x40;  // PF_FORKNOEXEC.
@@ -79,12 +82,16 @@ std::optional<ProcStat> parse_stat(std::string_view text) {
   stat.parent = static_cast<pid_t>(field[kParent]);
   stat.pgid = static_cast<pid_t>(field[kPgid]);
   stat.sid = static_cast<pid_t>(field[kSid]);
+  stat.terminal = static_cast<unsigned>(field[kTerminal]);
   stat.threads = field[kThreads];
   stat.start_ticks = field[kStartTime];
   stat.rss_bytes = field[kRss] * ::getpagesize();
   stat.cpu = from_ticks(field[kUserTime] + field[kSystemTime]);
   stat.cpu_of_children = from_ticks(field[kChildrenUserTime] + field[kChildrenSystemTime]);
   stat.ignored_signals = field[kIgnoredSignals];
+  stat.caught_signals = field[kCaughtSignals];
+  stat.arguments_start = field[kArgStart];
+  stat.arguments_end = field[kArgEnd];
   stat.is_thread = field[kExitSignal] == -1;
   stat.execed = (field[kFlags] & kForkedWithoutExec) == 0;
   if (field[kEnvEnd] == 0 || field[kStartCode] == 0) return stat;
@@ -98,7 +105,16 @@ std::optional<ProcStatus> parse_status(std::string_view text) {
   const std::vector<uint32_t> uids = numbers_after(text, "\nUid:");
   const std::vector<uint32_t> pids = numbers_after(text, "\nNSpid:");
   if (uids.size() < 3) return {};
-  return ProcStatus{uids[0], uids[1], uids[2], pids.empty() ? 0 : static_cast<pid_t>(pids.back())};
+  ProcStatus status{uids[0], uids[1], uids[2], pids.empty() ? 0 : static_cast<pid_t>(pids.back())};
+  if (const std::vector<uint32_t> gids = numbers_after(text, "\nGid:"); !gids.empty()) {
+    status.gid = gids[0];
+  }
+  constexpr std::string_view kPending = "\nShdPnd:\t";
+  if (const size_t at = text.find(kPending); at != std::string_view::npos) {
+    std::from_chars(text.data() + at + kPending.size(), text.data() + text.size(),
+                    status.pending_signals, 16);
+  }
+  return status;
 }
 
 std::optional<ProcStat> read_stat(pid_t pid) {
@@ -109,6 +125,11 @@ std::optional<ProcStat> read_stat(pid_t pid) {
 std::optional<ProcStatus> read_status(pid_t pid) {
   const auto text = read_file(fmt::format("/proc/{}/status", pid));
   return text ? parse_status(*text) : std::nullopt;
+}
+
+bool proc_is_own() {
+  const auto text = read_file("/proc/self/stat");
+  return text && parse_stat(*text).value_or(ProcStat()).pid == ::getpid();
 }
 
 std::vector<int> numbered_entries(const std::string& directory) {

@@ -63,9 +63,4 @@ bool shares_pid_namespace(pid_t pid) {
   return status && has_one_pid(*status);
 }
 
-char parse_stat_state(std::string_view stat) {
-  const size_t end = stat.rfind(") ");
-  return end != std::string_view::npos && end + 2 < stat.size() ? stat[end + 2] : '\0';
-}
-
 }  // namespace orphan

@@ -1,10 +1,12 @@
 // Sources: src/sys/procfs.cpp src/sys/files.cpp src/sys/result.cpp
+// Sources: src/sys/proc_stat.cpp src/sys/clock.cpp
 // Sources: src/sys/text.cpp src/sys/spelling.cpp src/kernel/opt_out.cpp
 
 #include <cstdint>
 #include <cstdlib>
 
 #include "orphan/kernel/opt_out.h"
+#include "orphan/sys/proc_stat.h"
 #include "orphan/sys/procfs.h"
 #include "orphan/sys/text.h"
 
@@ -23,7 +25,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
 
   for (const std::string& path : parse_cgroup_paths(text)) require(path[0] == '/' && has(path));
   require(!in_systemd_service(text) || has(".service"));
-  require(parse_stat_state(text) == '\0' || has(") "));
+  require(!parse_stat(text) || has(") "));
+  require(!parse_status(text) || has("Uid:"));
   require(!has_one_pid(text) || has("NSpid:"));
   require(!opts_out(text) || has("ORPHAND_KEEP=") || has("=dontKillMe"));
 

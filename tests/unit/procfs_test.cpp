@@ -9,6 +9,7 @@
 #include "orphan/kernel/opt_out.h"
 #include "orphan/sys/pidfd.h"
 #include "orphan/sys/proc_reader.h"
+#include "orphan/sys/proc_stat.h"
 
 namespace orphan {
 namespace {
@@ -28,8 +29,10 @@ TEST(Procfs, OnlyTheInnermostUnitMakesAService) {
 }
 
 TEST(Procfs, ANameCannotForgeTheState) {
-  EXPECT_EQ(parse_stat_state("7 (a) S 1) D 1 7"), 'D');
-  EXPECT_EQ(parse_stat_state("7 (a) "), '\0');
+  std::string rest;
+  for (int field = 4; field <= 52; ++field) rest += " 1";
+  EXPECT_EQ(parse_stat("7 (a) S 1) D" + rest).value().state, 'D');
+  EXPECT_FALSE(parse_stat("7 (a) "));
 }
 
 TEST(Procfs, ASecondPidMeansAnotherNamespace) {

@@ -7,12 +7,10 @@
 #include <string>
 #include <vector>
 
+#include "orphan/judge/preview.h"
 #include "orphan/judge/use.h"
 
 namespace orphan {
-
-// Under it every root's end is judged by `thorough`, unless a rule asks for less.
-Config as_thorough(Config config);
 
 // Whether `thorough` could lift this mark.
 bool may_be_lifted(Reason mark);

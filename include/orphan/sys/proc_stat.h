@@ -20,12 +20,17 @@ struct ProcStat {
   pid_t parent = 0;
   pid_t pgid = 0;
   pid_t sid = 0;
+  dev_t terminal = 0;  // The device that controls its POSIX session, or 0.
   uint64_t threads = 0;
   uint64_t start_ticks = 0;  // With the pid, this names one process for a whole boot.
   uint64_t rss_bytes = 0;
   Duration cpu{0};
   Duration cpu_of_children{0};  // Those that it has waited for.
   uint64_t ignored_signals = 0;
+  uint64_t caught_signals = 0;
+  // Where exec put its arguments. Both are 0 for a caller who may not read its memory.
+  uint64_t arguments_start = 0;
+  uint64_t arguments_end = 0;
   bool is_thread = false;  // And not a leader.
   bool execed = false;     // Since its fork.
   // A digest of where exec put the program and its arguments, which a fork inherits. It is 0 during
@@ -36,6 +41,7 @@ struct ProcStat {
   bool leader_ended() const { return state == 'Z' || state == 'X'; }
   bool ended() const { return leader_ended() && threads <= 1; }
   bool ignores(int signal) const { return (ignored_signals >> (signal - 1) & 1) != 0; }
+  bool catches(int signal) const { return (caught_signals >> (signal - 1) & 1) != 0; }
   BootTime started_at() const;
 };
 
@@ -44,6 +50,8 @@ struct ProcStatus {
   uid_t euid = 0;
   uid_t suid = 0;
   pid_t inner_pid = 0;  // In its own PID namespace.
+  gid_t gid = 0;
+  uint64_t pending_signals = 0;  // Sent to the process, not to one thread.
 };
 
 std::optional<ProcStat> parse_stat(std::string_view text);
@@ -52,6 +60,9 @@ std::optional<ProcStatus> parse_status(std::string_view text);
 // Empty if the process has gone.
 std::optional<ProcStat> read_stat(pid_t pid);
 std::optional<ProcStatus> read_status(pid_t pid);
+
+// Whether /proc belongs to this process's PID namespace. If not, its pids are other processes'.
+bool proc_is_own();
 
 // The entries whose names are numbers, as in /proc, /proc/PID/task and /proc/PID/fd.
 std::vector<int> numbered_entries(const std::string& directory);

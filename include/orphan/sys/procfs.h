@@ -22,7 +22,4 @@ bool has_one_pid(std::string_view status);
 // Whether the process exists and is in this process's own PID namespace.
 bool shares_pid_namespace(pid_t pid);
 
-// The state letter in /proc/PID/stat, or 0. The name before it may itself contain ") S".
-char parse_stat_state(std::string_view stat);
-
 }  // namespace orphan
