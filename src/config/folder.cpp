@@ -53,7 +53,7 @@ ConfigWarning skipped(const std::string& directory, const std::string& name) {
 }
 
 // Only in a folder of orphand's own: beside /tmp/try.toml, other files are no surprise.
-void warn_of_neighbours(const std::string& main_path, std::vector<ConfigWarning>& warnings) {
+void find_unread_neighbours(const std::string& main_path, std::vector<ConfigWarning>& slips) {
   if (!main_path.ends_with("/orphand/orphand.toml")) return;
   static const FileNames kPatterns = {"*.toml", "*.toml.txt", "*.conf", "*.cfg",
                                       "*.ini",  "*.yaml",     "*.yml",  "*.d"};
@@ -63,8 +63,8 @@ void warn_of_neighbours(const std::string& main_path, std::vector<ConfigWarning>
   for (const std::string& name : sorted_names(listing.get())) {
     if (name == "orphand.toml" || name == "conf.d" || is_set_aside(name)) continue;
     if (!any_glob_matches(kPatterns, lower_case(name))) continue;
-    warnings.push_back({printable(directory + name), "it is not read",
-                        "put its contents in orphand.toml, or in a .toml file in conf.d"});
+    slips.push_back({printable(directory + name), "it is not read",
+                     "put its contents in orphand.toml, or in a .toml file in conf.d"});
   }
 }
 
@@ -75,9 +75,8 @@ bool absent(const std::string& path) {
   return ::lstat(path.c_str(), &status) != 0 && (errno == ENOENT || errno == ENOTDIR);
 }
 
-Result<FileNames> find_drop_ins(const std::string& main_path,
-                                std::vector<ConfigWarning>& warnings) {
-  warn_of_neighbours(main_path, warnings);
+Result<FileNames> find_drop_ins(const std::string& main_path, std::vector<ConfigWarning>& slips) {
+  find_unread_neighbours(main_path, slips);
   const std::string directory = main_path.substr(0, main_path.rfind('/') + 1) + "conf.d";
   FileNames paths;
   if (absent(directory)) return paths;
@@ -98,7 +97,7 @@ Result<FileNames> find_drop_ins(const std::string& main_path,
     if (name.ends_with(".toml") && !is_hidden(name)) {
       paths.push_back(fmt::format("{}/{}", directory, name));
     } else if (!is_set_aside(name)) {
-      warnings.push_back(skipped(directory, name));
+      slips.push_back(skipped(directory, name));
     }
   }
   return paths;

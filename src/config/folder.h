@@ -12,9 +12,9 @@ namespace orphan {
 // A link that leads nowhere is not absent: the rules behind it were meant to be in force.
 bool absent(const std::string& path);
 
-// conf.d/*.toml beside the main file, in byte order. Adds a warning for each file that is skipped
+// conf.d/*.toml beside the main file, in byte order. Adds a slip for each file that is skipped
 // and is not plainly a backup.
 Result<std::vector<std::string>> find_drop_ins(const std::string& main_path,
-                                               std::vector<ConfigWarning>& warnings);
+                                               std::vector<ConfigWarning>& slips);
 
 }  // namespace orphan

@@ -228,6 +228,7 @@ std::span<const Key<Rule>> rule_keys() {
       key<R>("action", &R::action, read_action),
       key<R>("policy", &R::policy, read_policy),
       key<R>("thorough", &R::thorough, read_bool),
+      key<R>("shared", &R::shared, read_bool),
       key<R>("ignore_marks", &R::ignore_marks, read_marks, "LIST"),
       key<R>("watch_children", &R::watch_children, read_bool),
       key<R>("dry_run", &R::dry_run, read_bool),

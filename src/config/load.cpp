@@ -7,6 +7,7 @@
 
 #include "folder.h"
 #include "keys.h"
+#include "orphan/config/user_rules.h"
 #include "orphan/sys/files.h"
 #include "orphan/sys/spelling.h"
 #include "orphan/sys/text.h"
@@ -19,6 +20,7 @@ namespace orphan {
 namespace {
 
 constexpr size_t kMaxConfigWarnings = 50;
+constexpr size_t kSlipsInAnError = 3;
 
 std::string flag_for(std::string_view key) {
   std::string flag = "--" + std::string(key);
@@ -38,7 +40,6 @@ Written split_list(std::string_view text) {
 
 Result<> apply_overrides(Draft& draft, const std::vector<Override>& overrides) {
   Config& config = draft.config;
-  bool dry_run_given = false;
   for (const auto& [name, text] : overrides) {
     const Key<Config>* key = find_key(config_keys(), name);
     if (key == nullptr) return Error{"unknown flag " + printable(flag_for(name))};
@@ -47,22 +48,30 @@ Result<> apply_overrides(Draft& draft, const std::vector<Override>& overrides) {
     if (auto done = key->set(config, value); !done) {
       return Error{flag_for(name) + ": " + done.error().message};
     }
-    dry_run_given = dry_run_given || name == "dry_run";
+    config.given[name] = "";
     if (name == "disable_rules") draft.disable_origins.clear();
     if (name == "exclude_namespaces") draft.exclude_origins.clear();
   }
-  draft.mode_given = draft.mode_given || dry_run_given;
   // --dry-run promises that nothing is signalled, so no rule may opt out of it.
-  if (dry_run_given && config.defaults.dry_run) {
-    for (Rule& rule : config.rules) rule.dry_run.reset();
+  if (config.defaults.dry_run && config.given.at("dry_run").empty()) {
+    for (Rule& rule : config.rules) {
+      if (rule.dry_run == false) rule.dry_run.reset();
+    }
   }
   return {};
 }
 
+Result<Draft> read_builtin_rules() {
+  Draft draft;
+  const Result<> done = read_document(draft, orphan_builtin_rules, "built-in rules");
+  if (!done) return done.error();
+  return draft;
+}
+
 Result<> add_builtin_rules(Draft& draft) {
-  Draft builtin;
-  if (auto done = read_document(builtin, orphan_builtin_rules, "built-in rules"); !done)
-    return done;
+  static const Result<Draft> parsed = read_builtin_rules();
+  if (!parsed) return parsed.error();
+  const Draft& builtin = *parsed;
   Config& config = draft.config;
   for (const std::string& name : config.disable_rules) {
     if (builtin.rule_origins.contains(name)) continue;
@@ -77,7 +86,7 @@ Result<> add_builtin_rules(Draft& draft) {
                     draft.rule_origins.contains(name) ? "to turn off a rule of your own, remove it"
                                                       : suggest(name, names))};
   }
-  for (Rule& rule : builtin.config.rules) {
+  for (const Rule& rule : builtin.config.rules) {
     if (std::count(config.disable_rules.begin(), config.disable_rules.end(), rule.name) > 0) {
       continue;
     }
@@ -87,8 +96,7 @@ Result<> add_builtin_rules(Draft& draft) {
           "to disable_rules",
           own->second, in_quotes(rule.name))};
     }
-    rule.builtin = true;
-    config.rules.push_back(std::move(rule));
+    config.rules.emplace_back(rule).builtin = true;
   }
   return {};
 }
@@ -102,10 +110,20 @@ void limit(std::vector<ConfigWarning>& warnings) {
   warnings.back().cure = "correct those above to see them";
 }
 
+Error refusal(const std::vector<ConfigWarning>& slips) {
+  std::string text = slips.front().text();
+  for (size_t i = 1; i < std::min(slips.size(), kSlipsInAnError); ++i) {
+    text += ". Also, " + slips[i].text();
+  }
+  if (slips.size() <= kSlipsInAnError) return {text};
+  return {fmt::format("{}. And {} more", text, slips.size() - kSlipsInAnError)};
+}
+
 Result<Config> finish(Draft& draft, const std::vector<Override>& overrides) {
   if (auto done = apply_overrides(draft, overrides); !done) return done.error();
   if (auto done = add_builtin_rules(draft); !done) return done.error();
-  warn_of_slips(draft);
+  find_slips(draft);
+  if (!draft.slips.empty()) return refusal(draft.slips);
   limit(draft.config.warnings);
   return std::move(draft.config);
 }
@@ -126,9 +144,9 @@ Result<> read_config_file(Draft& draft, const std::string& path) {
   draft.config.files.push_back(path);
   // A link to /dev/null is the usual way to turn a file off.
   if (S_ISREG(status.st_mode) && is_blank(*text)) {
-    draft.config.warnings.push_back(
-        {printable(path), "the file is empty, so any dry_run or keep rule that it had is gone",
-         "restore it, or put a comment in it if this is meant"});
+    draft.config.empty_files.push_back(path);
+    draft.config.warnings.push_back({printable(path), "the file is empty",
+                                     "restore it, or put a comment in it if this is meant"});
   }
   return read_document(draft, *text, path);
 }
@@ -141,12 +159,13 @@ Result<Config> load_config(const ConfigSource& source) {
   if (!missing) {
     if (auto done = read_config_file(draft, source.path); !done) return done.error();
   }
-  const auto drop_ins = find_drop_ins(source.path, draft.config.warnings);
+  const auto drop_ins = find_drop_ins(source.path, draft.slips);
   if (!drop_ins) return drop_ins.error();
   for (const std::string& path : *drop_ins) {
     if (auto done = read_config_file(draft, path); !done) return done.error();
   }
-  if (missing && !draft.mode_given &&
+  if (missing) draft.config.empty_files.push_back(source.path);
+  if (missing && !draft.config.given.contains("dry_run") &&
       std::ranges::count(source.overrides, "dry_run", &Override::key) == 0) {
     draft.config.warnings.push_back(
         {printable(source.path), "there is no such file, and by default leaks are reaped",
@@ -159,6 +178,18 @@ Result<Config> parse_config(std::string_view text, const std::string& name,
                             const std::vector<Override>& overrides) {
   Draft draft;
   if (auto done = read_document(draft, text, name); !done) return done.error();
+  return finish(draft, overrides);
+}
+
+Result<Config> parse_user_config(std::string_view text, const std::string& name, uid_t uid,
+                                 const std::vector<Override>& overrides) {
+  if (text.size() > kMaxUserRulesBytes) {
+    return Error{printable(name) + ": the file is larger than the limit of 16 KiB for your rules"};
+  }
+  Draft draft;
+  draft.looks_up_names = false;
+  if (auto done = read_document(draft, text, name); !done) return done.error();
+  if (auto done = check_user_limits(draft, uid); !done) return done.error();
   return finish(draft, overrides);
 }
 

@@ -42,7 +42,7 @@ std::string as_list(std::string_view pattern) {
   }
   std::vector<std::string> items;
   while (!pattern.empty()) {
-    const size_t end = std::min(pattern.find_first_of("|,"), pattern.size());
+    const size_t end = std::min(pattern.find_first_of("|,;"), pattern.size());
     if (const auto item = trim(pattern.substr(0, end)); !item.empty()) {
       items.push_back(in_quotes(item));
     }
@@ -94,6 +94,25 @@ bool has_dot_star(std::string_view plain, const Globs& others) {
   return !version && std::ranges::count(kFamilies, stem) + std::ranges::count(others, stem) == 0;
 }
 
+// What a shell would have replaced before the process started: ~/bin, $HOME or ${DIR}. In the code
+// that follows a shell's -c, it is still there.
+bool has_expansion(std::string_view plain) {
+  plain = plain.substr(0, plain.find(" -c "));
+  const size_t start = std::min(plain.find_first_not_of('*'), plain.size());
+  const std::string_view first = plain.substr(start);
+  return plain.starts_with('~') || first.starts_with("~/") || plain.starts_with("%h/") ||
+         (first.size() > 1 && plain.starts_with('$')) || has(plain, " ~/") || has(plain, "=~/") ||
+         has(plain, "$HOME") || has(plain, "$USER") || has(plain, "${");
+}
+
+// What comes along when text is copied from a web page or a word processor: no-break and zero-width
+// spaces, a soft hyphen, and a dash for the hyphens of an option.
+bool has_typography(std::string_view plain) {
+  constexpr std::array kMarks = {"\u00a0", "\u202f", "\u3000", "\u200b",  "\u2060",
+                                 "\ufeff", "\u00ad", "\u2011", " \u2013", " \u2014"};
+  return std::ranges::any_of(kMarks, [&](const char* mark) { return has(plain, mark); });
+}
+
 }  // namespace
 
 std::optional<ConfigWarning> pattern_slip(std::string_view key, std::string_view pattern,
@@ -109,6 +128,14 @@ std::optional<ConfigWarning> pattern_slip(std::string_view key, std::string_view
     return slip("looks like a regular expression, but patterns know only *, ? and [a-z]",
                 std::move(cure));
   };
+  if (has_typography(plain)) {
+    return slip("has an invisible character or a long dash",
+                "type it again, or write ? for that character");
+  }
+  if (has_expansion(plain)) {
+    return slip("has a ~ or a variable, which orphand does not expand",
+                "write the full path, as in /home/*/bin, or [~] and [$] for those characters");
+  }
   if (has_alternatives(plain, command_line)) {
     return regex(fmt::format("write a list, as in {}, or [|] for the character", as_list(pattern)));
   }
@@ -119,8 +146,9 @@ std::optional<ConfigWarning> pattern_slip(std::string_view key, std::string_view
   if (has_class_escape(pattern)) return regex(R"(write [0-9] for \d, and * for any text)");
   if (has_repetition(plain)) return regex("write * for any text, and ? for one character");
   if (has_dot_star(plain, others)) return regex("write * in place of .*, or [.]* for a real dot");
-  if (has_brace_list(plain) || (!command_line && has(plain, ","))) {
-    return slip("is one pattern, commas and all", "write a list, as in " + as_list(pattern));
+  if (has_brace_list(plain) ||
+      (!command_line && key != "cwd" && plain.find_first_of(",;") != kNone)) {
+    return slip("is one pattern, separators and all", "write a list, as in " + as_list(pattern));
   }
   if (trim(plain) != plain) return slip("begins or ends with a space", "take the space out");
   if (program && has(plain, " ")) {

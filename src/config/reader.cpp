@@ -56,6 +56,10 @@ Result<Written> to_written(const toml::node& node, bool lists_ids) {
   return list;
 }
 
+bool needs_lookup(std::string_view key, const Written& value) {
+  return key == "group" || (key == "user" && !whole_number(value.text));
+}
+
 template <typename Target>
 std::vector<std::string_view> key_names(std::span<const Key<Target>> keys) {
   std::vector<std::string_view> names;
@@ -71,7 +75,7 @@ bool ignores_success(const Rule& rule) {
 std::string_view contradiction(const Rule& rule) {
   const bool names_orphan = !rule.process.empty() || !rule.program.empty();
   const bool selects = names_orphan || !rule.root.empty() || !rule.root_program.empty() ||
-                       rule.names_user() || rule.names_place();
+                       rule.names_user() || rule.names_place() || rule.names_holding();
   if (!selects && rule.action == Action::kReap && rule.on == Trigger::kAnyExit) {
     return "it would reap after every exit on this machine; add root, process, user or cgroup";
   }
@@ -98,7 +102,7 @@ std::string_view contradiction(const Rule& rule) {
     return "max_age reaps processes whose parent lives, so it needs process or program, and one "
            "of user, group, cgroup and pod";
   }
-  if (rule.containers && names_orphan) {
+  if (rule.containers && (names_orphan || rule.names_holding())) {
     return "a container has no process or program to match; name its client with root or "
            "root_program";
   }
@@ -142,7 +146,8 @@ std::string_view syntax_hint(std::string_view line, std::string_view description
 
 class Reader {
  public:
-  Reader(Draft& draft, const std::string& path) : draft_(draft), path_(printable(path)) {}
+  Reader(Draft& draft, const std::string& path)
+      : draft_(draft), file_(path), path_(printable(path)) {}
 
   Result<> read(std::string_view text) {
     if (auto checked = check_bytes(text); !checked) return checked;
@@ -166,6 +171,11 @@ class Reader {
   std::string origin(size_t line) const { return fmt::format("{}:{}", path_, line); }
   Error fault(size_t line, const std::string& message) const {
     return {origin(line) + ": " + message};
+  }
+
+  void note_setting() {
+    std::vector<std::string>& files = draft_.config.files_with_settings;
+    if (files.empty() || files.back() != file_) files.push_back(file_);
   }
 
   Result<> check_bytes(std::string_view text) const {
@@ -194,6 +204,9 @@ class Reader {
     if (value && !earlier.empty() && value->form != Written::Form::kBare) {
       if (value->form == Written::Form::kText) *value = {Written::Form::kList, "", {value->text}};
       value->items.insert(value->items.begin(), earlier.begin(), earlier.end());
+    }
+    if (value && key.takes_ids() && !draft_.looks_up_names && needs_lookup(key.name, *value)) {
+      value = Error{"your own rules apply only to you, so leave this key out"};
     }
     const Result<> done = value ? key.set(target, *value) : value.error();
     if (done) return {};
@@ -226,9 +239,9 @@ class Reader {
       for (const std::string& pattern : config.exclude_namespaces) {
         draft_.exclude_origins.emplace(pattern, origin(line));
       }
-    } else if (key->name == "dry_run") {
-      draft_.mode_given = true;
     }
+    config.given[std::string(key->name)] = file_;
+    if (key->name != "dry_run") note_setting();
     return done;
   }
 
@@ -258,6 +271,7 @@ class Reader {
 
   Result<> read_rule(const toml::table& table) {
     Rule rule;
+    rule.file = file_;
     for (const auto& [name, node] : in_file_order(table)) {
       if (const Key<Rule>* key = find_key(rule_keys(), name->str())) {
         if (auto done = set(*key, rule, *node); !done) return done;
@@ -280,13 +294,15 @@ class Reader {
       return fault(line, fmt::format("rule {} is also defined at {}; rename one",
                                      in_quotes(rule.name), first->second));
     }
+    if (rule.dry_run != true) note_setting();
     draft_.config.rules.push_back(std::move(rule));
     draft_.rule_places.push_back(place_of(table));
     return {};
   }
 
   Draft& draft_;
-  std::string path_;
+  std::string file_;
+  std::string path_;  // For messages.
   std::vector<size_t> empty_lines_;
 };
 

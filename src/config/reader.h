@@ -31,10 +31,14 @@ struct Draft {
   std::map<std::string, std::string> disable_origins;
   std::map<std::string, std::string> exclude_origins;
   std::vector<RulePlace> rule_places;  // One for each of the rules that were read.
-  bool mode_given = false;             // A top-level `dry_run` was written, true or false.
+  std::vector<ConfigWarning> slips;    // Those that can end in a reap, and so stop the load.
+  bool looks_up_names = true;          // False: `user` takes only numbers, and `group` is refused.
 };
 
 // A single value replaces the earlier one. Lists and rules are added to the earlier ones.
 Result<> read_document(Draft& draft, std::string_view text, const std::string& path);
+
+// Refuses what a user may not ask of the system daemon. In user_rules.cpp.
+Result<> check_user_limits(const Draft& draft, uid_t uid);
 
 }  // namespace orphan

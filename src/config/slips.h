@@ -1,6 +1,7 @@
-// Finds what loads but is unlikely to do what its author meant. docs/configuration.md lists them.
+// Finds what is valid but unlikely to do what its author meant. docs/configuration.md lists them.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,11 +10,25 @@
 
 namespace orphan {
 
-// Adds warnings about the user's rules and patterns, once all files and flags have been read.
-void warn_of_slips(Draft& draft);
+inline constexpr std::array<std::pair<std::string_view, Globs Rule::*>, 10> kPatternKeys = {{
+    {"root", &Rule::root},
+    {"process", &Rule::process},
+    {"root_program", &Rule::root_program},
+    {"program", &Rule::program},
+    {"cgroup", &Rule::cgroup},
+    {"namespace", &Rule::pod_namespace},
+    {"pod", &Rule::pod},
+    {"container", &Rule::container},
+    {"cwd", &Rule::cwd},
+    {"device", &Rule::device},
+}};
 
-// If the pattern of this key looks like a regular expression or a list. `where` is left empty.
-// `others` are all the patterns that the key was given.
+// Looks at the rules and patterns, once all files and flags have been read. A slip that can end in
+// a reap goes into the draft's `slips`, and any other into its warnings.
+void find_slips(Draft& draft);
+
+// If the pattern of this key looks like a regular expression, a list or shell code. `where` is left
+// empty. `others` are all the patterns that the key was given.
 std::optional<ConfigWarning> pattern_slip(std::string_view key, std::string_view pattern,
                                           const Globs& others);
 

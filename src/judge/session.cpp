@@ -54,17 +54,17 @@ Ruling rule_with(const Session& session, const Command& root_command, const Memb
     }
     return std::span<const Enclosing>(enclosing);
   };
+  const std::optional<Order>& order = session.order;
+  subject.under_run = !order && session.root().declares(session.members[member.top].process);
   Ruling ruling = apply_rules(*session.config, subject);
 
   // What outranks the rules: the pod's own choice, then `run` and `reap`.
-  const std::optional<Order>& order = session.order;
   if (order && !order->rule.empty()) apply_age_rule(*session.config, order->rule, ruling);
   if (facts.place && facts.place->placement.policy) ruling.impose(*facts.place->placement.policy);
   if (ruling.treatment.policy == Policy::kThorough && launcher_is_exempt(session, member, facts)) {
     ruling.impose(Policy::kStandard);
   }
-  const bool declared =
-      order ? session.by_hand() : session.root().declares(session.members[member.top].process);
+  const bool declared = session.by_hand() || subject.under_run;
   if (declared) ruling.impose(Policy::kEverything);
   if (declared || order) ruling.triggered = true;
   return ruling;
@@ -129,18 +129,6 @@ Ruling rule_on_record(const Session& session, const Member& member) {
   stand_in.cgroup = (process.ended() ? process : session.root()).cgroup_at_end();
   stand_in.command = process.recorded_command();
   return rule_on(session, member, stand_in);
-}
-
-void carry_over_dry_runs(Session& session, const Config& earlier) {
-  const Command root_command = session.root().recorded_command();
-  for (Member& member : session.members) {
-    if (!member.facts || member.process.signalled()) continue;
-    const Ruling ruling = apply_rules(
-        earlier, subject_of(session.root(), root_command, member.process, *member.facts));
-    if (ruling.treatment.dry_run || ruling.action == Action::kReport) {
-      member.ruling.treatment.dry_run = true;
-    }
-  }
 }
 
 }  // namespace orphan

@@ -29,7 +29,7 @@ void Reaper::notice(const Process& ended) {
   }
   const SessionKey key{ended.id, false};
   if (!ended.awaits_judgement() || sessions_.contains(key)) return;
-  const Reason hold = ended.ended_at() < context_.restraints.dry_run_until    ? Reason::kDryRun
+  const Reason hold = context_.restraints.all_dry(ended.ended_at())           ? Reason::kDryRun
                       : now - ended.ended_at() > context_.config->stale_after ? Reason::kStale
                                                                               : Reason::kNone;
   add(key, ended.payer(), std::nullopt, ended.ended_at(), hold);
@@ -84,11 +84,6 @@ void Reaper::add(SessionKey key, Account account, const std::optional<Order>& or
   sessions_[key].session = std::make_unique<SessionReaper>(context_, key, account, order,
                                                            std::move(progress), inherited);
   schedule(key, context_.processes.now());
-}
-
-void Reaper::reconfigured(const std::shared_ptr<const Config>& earlier) {
-  for (auto& [key, entry] : sessions_) entry.session->keep_dry_runs_of(earlier);
-  review();
 }
 
 void Reaper::review() {

@@ -129,15 +129,6 @@ void SessionReaper::invalidate() {
   sweep_by(now());
 }
 
-void SessionReaper::keep_dry_runs_of(const std::shared_ptr<const Config>& config) {
-  const auto dry = [](const Rule& rule) {
-    return rule.dry_run.value_or(false) || rule.action == Action::kReport;
-  };
-  if (config->defaults.dry_run || std::any_of(config->rules.begin(), config->rules.end(), dry)) {
-    if (!earlier_config_) earlier_config_ = config;
-  }
-}
-
 void SessionReaper::begin_poll() {
   round_ = PollRound{orphans_.to_poll(), now(), orphans_.awaited() > 0};
 }
@@ -258,6 +249,7 @@ bool SessionReaper::may_stop_hoppers() const {
   if (session.by_hand()) return ruling.action != Action::kKeep;
   return ruling.triggered && ruling.action == Action::kReap && !treatment.dry_run &&
          treatment.policy == Policy::kEverything && progress_.hold == Reason::kNone &&
+         !context_.restraints.has_backlog(progress_.since, session.members.back().process.uid) &&
          now() >= progress_.since + treatment.linger + treatment.splay;
 }
 
@@ -277,7 +269,7 @@ void SessionReaper::take_over() {
 
 Plan SessionReaper::make_plan(size_t from, BootTime at) {
   Session& session = last_->session;
-  if (earlier_config_) carry_over_dry_runs(session, *earlier_config_);
+  context_.restraints.hold_backlog(session, progress_.since);
   progress_.shortest_look = context_.looks.shortest_interval(account_);
   progress_.longest_look =
       std::max({kLongestInterval, progress_.shortest_look, sweep_cost_ * kLookInCosts});

@@ -1,6 +1,7 @@
 #include "orphan/rules/glob.h"
 
 #include <algorithm>
+#include <cstring>
 
 namespace orphan {
 namespace {
@@ -87,6 +88,7 @@ bool ends_in_star(std::string_view pattern) {
 // On a mismatch only the latest `*` takes more text. An earlier one never needs to, since whatever
 // it would take the latest can take instead.
 bool glob_matches(std::string_view pattern, std::string_view text) {
+  if (text.empty()) return pattern.find_first_not_of('*') == kNone;
   size_t p = 0;
   size_t t = 0;
   size_t after_star = kNone;
@@ -107,8 +109,11 @@ bool glob_matches(std::string_view pattern, std::string_view text) {
     } else {
       retry = character_end(text, retry);
     }
-    retry = text.find(literal, retry);
-    if (retry == kNone) return false;
+    // Unlike find(), this takes linear time whatever the two are.
+    const void* found =
+        ::memmem(text.data() + retry, text.size() - retry, literal.data(), literal.size());
+    if (found == nullptr) return false;
+    retry = static_cast<const char*>(found) - text.data();
     p = after_star + literal.size();
     t = retry + literal.size();
   }

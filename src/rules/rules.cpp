@@ -2,11 +2,25 @@
 
 #include <algorithm>
 
+#include "orphan/model/facts.h"
 #include "orphan/rules/glob.h"
 #include "orphan/rules/program.h"
 
 namespace orphan {
 namespace {
+
+// Matches patterns against the first `limit` bytes of a text.
+struct Patterns {
+  // `in_doubt` is the answer when it depends on a part that was cut off.
+  bool match(const Globs& patterns, std::string_view text, bool in_doubt, bool cut = false) const {
+    if (!cut && text.size() <= limit) return any_glob_matches(patterns, text);
+    const auto test = in_doubt ? glob_may_match : glob_must_match;
+    return std::ranges::any_of(
+        patterns, [&](const std::string& one) { return test(one, text.substr(0, limit)); });
+  }
+
+  size_t limit = SIZE_MAX;
+};
 
 // One command as rules see it. Most rules fail on the program, so the line is joined on demand.
 class Side {
@@ -14,32 +28,24 @@ class Side {
   explicit Side(std::span<const std::string> command, bool cut = false)
       : command_(command), cut_(cut), program_(find_program(command)) {}
 
-  bool runs(const Globs& programs) const {
+  bool runs(const Globs& programs, Patterns how = {}) const {
     if (programs.empty()) return true;
     if (command_.empty()) return false;
     const auto also = [&](std::string_view name) {
-      return !name.empty() && any_glob_matches(programs, name);
+      return !name.empty() && how.match(programs, name, false);
     };
-    return any_glob_matches(programs, program_.name) || also(program_.interpreter) ||
+    return how.match(programs, program_.name, false) || also(program_.interpreter) ||
            also(program_.file);
   }
 
-  // `in_doubt` is the answer when it depends on the part that was cut off.
-  bool reads(const Globs& patterns, bool in_doubt) {
+  bool reads(const Globs& patterns, bool in_doubt, Patterns how = {}) {
     if (patterns.empty()) return true;
     if (command_.empty()) return false;
-    if (!cut_) return any_glob_matches(patterns, line());
-    const auto test = in_doubt ? glob_may_match : glob_must_match;
-    return std::any_of(patterns.begin(), patterns.end(),
-                       [&](const std::string& pattern) { return test(pattern, line()); });
+    if (line_.empty()) line_ = join_command(Command(command_.begin(), command_.end()));
+    return how.match(patterns, line_, in_doubt, cut_);
   }
 
  private:
-  std::string_view line() {
-    if (line_.empty()) line_ = join_command(Command(command_.begin(), command_.end()));
-    return line_;
-  }
-
   std::span<const std::string> command_;
   bool cut_;
   Program program_;
@@ -58,8 +64,7 @@ bool in_place(const Rule& rule, const Subject& subject) {
   };
   return named(rule.pod_namespace, &Workload::pod_namespace) && named(rule.pod, &Workload::pod) &&
          named(rule.container, &Workload::container) &&
-         (rule.cgroup.empty() ||
-          std::any_of(subject.cgroups.begin(), subject.cgroups.end(), in_cgroup));
+         (rule.cgroup.empty() || std::ranges::any_of(subject.cgroups, in_cgroup));
 }
 
 bool covers_user(const Rule& rule, uid_t uid) {
@@ -79,12 +84,12 @@ class Matcher {
         root_(subject.root_command, subject.root_command_cut),
         orphan_(subject.command) {}
 
-  bool matches(const Rule& rule) {
-    return root_.runs(rule.root_program) && orphan_.runs(rule.program) &&
+  bool matches(const Rule& rule, Patterns how = {}) {
+    const bool in_doubt = rule.action != Action::kReap || rule.dry_run == true;
+    return root_.runs(rule.root_program, how) && orphan_.runs(rule.program, how) &&
            covers_user(rule, subject_.uid) && agrees(rule.execed, subject_.execed) &&
            agrees(rule.inherited_stdout, subject_.inherited_stdout) && in_place(rule, subject_) &&
-           root_.reads(rule.root, rule.action != Action::kReap) &&
-           orphan_.reads(rule.process, false);
+           root_.reads(rule.root, in_doubt, how) && orphan_.reads(rule.process, in_doubt, how);
   }
 
  private:
@@ -132,52 +137,112 @@ void ignore(std::vector<Reason>& marks, Reason mark) {
   if (std::find(marks.begin(), marks.end(), mark) == marks.end()) marks.push_back(mark);
 }
 
+// Builds a ruling from the weakest rule to the strongest, each overwriting what it sets.
+class RulingBuilder {
+ public:
+  RulingBuilder(const Config& config, const Subject& subject)
+      : config_(config),
+        subject_(subject),
+        matcher_(subject),
+        ruling_{.triggered = subject.ending.failed(), .treatment = config.defaults},
+        after_success_(config.defaults.policy) {
+    const auto found = config.user_rules.find(subject.uid);
+    if (found != config.user_rules.end()) own_ = &found->second;
+  }
+
+  Ruling build() {
+    const std::vector<Rule>& rules = config_.rules;
+    if (own_ != nullptr) take_settings(own_->top_level, own_dry_run_);
+    for (auto rule = rules.rbegin(); rule != rules.rend(); ++rule) {
+      if (rule->builtin) try_rule(*rule, ruling_.treatment.dry_run, {});
+    }
+    for (size_t i = own_ != nullptr ? own_->rules.size() : 0; i-- > 0;) {
+      try_rule(own_->rules[i], own_dry_run_, {kTextForUserRules});
+    }
+    for (auto rule = rules.rbegin(); rule != rules.rend(); ++rule) {
+      if (!rule->builtin) try_rule(*rule, ruling_.treatment.dry_run, {});
+    }
+    ruling_.treatment.dry_run = ruling_.treatment.dry_run || own_dry_run_;
+    // `thorough` watches successes too, so a rule can choose it for them, or choose less.
+    const Policy policy = ruling_.treatment.policy;
+    const bool thorough = after_success_ == Policy::kThorough || policy == Policy::kThorough;
+    ruling_.impose(!ruling_.triggered && thorough ? after_success_ : policy);
+    return std::move(ruling_);
+  }
+
+ private:
+  void try_rule(const Rule& rule, bool& dry_run, Patterns how) {
+    // Elsewhere a built-in `shared` rule has no say, and would only lend its name to a verdict.
+    if (rule.builtin && rule.shared == true && !subject_.under_run) return;
+    if (!covers(rule, subject_.ending) || !matcher_.matches(rule, how)) return;
+    const bool any_exit = rule.on == Trigger::kAnyExit;
+    if (any_exit && rule.action == Action::kReap && !outermost(rule, subject_)) return;
+
+    ruling_.triggered = ruling_.triggered || any_exit;
+    const Action action = rule.shared == true && subject_.under_run ? Action::kKeep : rule.action;
+    if (action >= ruling_.action) {  // Declared in order of precedence.
+      ruling_.action = action;
+      ruling_.rule = &rule;
+    }
+    if (subject_.ending.failed() || any_exit) take_after_trigger(rule);
+    take_settings(rule, dry_run);
+  }
+
+  void take_after_trigger(const Rule& rule) {
+    if (!yields_to_careful(rule)) take(ruling_.treatment.policy, rule.policy);
+    take(ruling_.containers, rule.containers);
+    for (const Reason mark : rule.ignore_marks) {
+      ignore(ruling_.ignored_marks, mark);
+      // The children of a root that succeeded have this mark for the very same cause.
+      if (mark == Reason::kRootSucceeded && !subject_.ending.failed()) {
+        ignore(ruling_.ignored_marks, Reason::kHandedOff);
+      }
+    }
+  }
+
+  void take_settings(const Rule& rule, bool& dry_run) {
+    Treatment& treatment = ruling_.treatment;
+    if (own_ != nullptr && &rule == &own_->top_level) take(treatment.policy, rule.policy);
+    if (rule.policy != Policy::kEverything) take(after_success_, rule.policy);
+    take(ruling_.allows_thorough, rule.thorough);
+    take(ruling_.watches_children, rule.watch_children);
+    take(dry_run, rule.dry_run);
+    take(treatment.signal, rule.signal);
+    for (const WaitKey& key : kWaitKeys) {
+      const std::optional<Duration>& wait = rule.*key.in_rule;
+      if (wait && (!rule.builtin || *wait > treatment.*key.value || !was_set(key))) {
+        treatment.*key.value = *wait;
+      }
+    }
+  }
+
+  bool was_set(const WaitKey& key) const {
+    return config_.given.contains(key.name) || (own_ != nullptr && own_->top_level.*key.in_rule);
+  }
+  bool yields_to_careful(const Rule& rule) const {
+    return rule.builtin && ruling_.treatment.policy == Policy::kCareful;
+  }
+
+  const Config& config_;
+  const Subject& subject_;
+  const UserRules* own_ = nullptr;
+  Matcher matcher_;
+  Ruling ruling_;
+  Policy after_success_;
+  bool own_dry_run_ = false;  // Kept apart, so that a user can end only their own.
+};
+
+bool any_rule(const Config& config, bool (*test)(const Rule&)) {
+  return std::ranges::any_of(config.rules, test) ||
+         std::ranges::any_of(config.user_rules, [&](const auto& entry) {
+           return test(entry.second.top_level) || std::ranges::any_of(entry.second.rules, test);
+         });
+}
+
 }  // namespace
 
 Ruling apply_rules(const Config& config, const Subject& subject) {
-  const bool failed = subject.ending.failed();
-  Ruling ruling{.triggered = failed, .treatment = config.defaults};
-  Treatment& treatment = ruling.treatment;
-  Policy after_success = treatment.policy;
-  Matcher matcher(subject);
-  // From last to first, so that an earlier rule overwrites what a later one has set.
-  for (auto next = config.rules.rbegin(); next != config.rules.rend(); ++next) {
-    const Rule& rule = *next;
-    if (!covers(rule, subject.ending) || !matcher.matches(rule)) continue;
-    const bool any_exit = rule.on == Trigger::kAnyExit;
-    if (any_exit && rule.action == Action::kReap && !outermost(rule, subject)) continue;
-
-    ruling.triggered = ruling.triggered || any_exit;
-    if (rule.action >= ruling.action) {  // Declared in order of precedence.
-      ruling.action = rule.action;
-      ruling.rule = &rule;
-    }
-    if (failed || any_exit) {
-      take(treatment.policy, rule.policy);
-      take(ruling.containers, rule.containers);
-      for (const Reason mark : rule.ignore_marks) {
-        ignore(ruling.ignored_marks, mark);
-        // The children of a root that succeeded have this mark for the very same cause.
-        if (mark == Reason::kRootSucceeded && !failed)
-          ignore(ruling.ignored_marks, Reason::kHandedOff);
-      }
-    }
-    if (rule.policy != Policy::kEverything) take(after_success, rule.policy);
-    take(ruling.allows_thorough, rule.thorough);
-    take(ruling.watches_children, rule.watch_children);
-    take(treatment.dry_run, rule.dry_run);
-    take(treatment.linger, rule.linger);
-    take(treatment.wind_down, rule.wind_down);
-    take(treatment.patience, rule.patience);
-    take(treatment.horizon, rule.horizon);
-    take(treatment.grace, rule.grace);
-    take(treatment.splay, rule.splay);
-    take(treatment.signal, rule.signal);
-  }
-  // `thorough` watches successes too, so a rule can choose it for them, or choose less.
-  const bool thorough = after_success == Policy::kThorough || treatment.policy == Policy::kThorough;
-  ruling.impose(!ruling.triggered && thorough ? after_success : treatment.policy);
-  return ruling;
+  return RulingBuilder(config, subject).build();
 }
 
 bool heeds_successes(const Config& config) {
@@ -186,7 +251,11 @@ bool heeds_successes(const Config& config) {
   };
   // Any pod may choose `thorough` for itself.
   return config.defaults.policy == Policy::kThorough || !config.kubernetes_node.empty() ||
-         std::any_of(config.rules.begin(), config.rules.end(), heeds);
+         any_rule(config, heeds);
+}
+
+bool Config::matches_holdings() const {
+  return any_rule(*this, [](const Rule& rule) { return rule.names_holding(); });
 }
 
 const Rule* find_age_rule(const Config& config, const Subject& subject) {

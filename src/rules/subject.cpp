@@ -16,6 +16,7 @@ Subject subject_of(const Process& root, const Command& root_command, const Proce
   Subject subject = subject_of(root, root_command);
   subject.command = facts.command;
   subject.uid = facts.uid;
+  subject.holder = &facts;
   subject.execed = process.has(ORPHAN_EXECED);
   subject.inherited_stdout =
       process.parent_stdout != 0 && facts.out.identity == process.parent_stdout;

@@ -49,6 +49,7 @@ Result<> replace_file(const std::string& path, std::string_view data, mode_t mod
   const UniqueFd fd(
       ::open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, mode));
   if (!fd) return failed("cannot create", draft);
+  ::fchmod(fd.get(), mode);  // Whatever the umask.
   if (!write_all(fd.get(), data) || ::fsync(fd.get()) != 0 ||
       std::rename(draft.c_str(), path.c_str()) != 0) {
     Error error = failed("cannot write", path);

@@ -247,7 +247,7 @@ TEST_F(Rules, LeavingDryRunByRestartNeverReapsTheBacklog) {
   expect_reported(judged, "dry-run");
   daemon.stop();
   const Process unseen = leak("unseen");
-  daemon.start();
+  daemon.start({.flags = "--no-dry-run"});
   outlast_canary();
   expect_reported(judged, "dry-run");
   expect_reported(unseen, "dry-run");
@@ -306,7 +306,7 @@ TEST_F(Rules, AKeepRuleAddedDuringGraceStopsTheReapAndTheHistorySaysSo) {
 TEST_F(Rules, ADryRunsBacklogOutlastsAReloadAndARestart) {
   daemon.start({.config = "dry_run = true\nlinger = '1h'"});
   const Process earlier = leak("earlier");
-  daemon.configure("linger = '1h'");
+  daemon.configure("dry_run = false\nlinger = '1h'");
   must_run("orphanctl reload");
   daemon.stop();
   daemon.start();

@@ -40,9 +40,10 @@ TEST(Accounts, AGroupMatchesThoseWhosePrimaryGroupItIs) {
   EXPECT_FALSE(keeps(loaded(keeping("user = 3999999\ngroup = '" + name + "'")), kStranger));
 }
 
-TEST(Accounts, AGroupWithNoMemberMatchesNobodyAndIsWarnedOf) {
-  const Config config = loaded(keeping("group = 3999999"));
-  EXPECT_FALSE(keeps(config, 0));
+TEST(Accounts, AGroupWithNoMemberIsRefusedWhereItShouldSpare) {
+  EXPECT_THAT(error_of(keeping("group = 3999999")), HasSubstr("lists no member"));
+  const Config config = loaded(parse_config("[[rule]]\ngroup = 3999999\npolicy = 'everything'"));
+  EXPECT_EQ(RootAndOrphan{}.rule(config), "");
   EXPECT_THAT(config.warnings,
               ElementsAre(testing::Property(&ConfigWarning::text, HasSubstr("lists no member"))));
 }

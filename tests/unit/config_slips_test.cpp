@@ -1,4 +1,4 @@
-// Configurations that load with a warning, and those like them that get none.
+// Valid TOML that is refused or warned of, and files like it that are not.
 #include <gmock/gmock.h>
 
 #include <filesystem>
@@ -16,40 +16,44 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
 
-std::vector<std::string> texts(const Config& config) {
+// The refusal, or else the warnings. Each begins with which it is.
+std::vector<std::string> complaints(const Result<Config>& config) {
+  if (!config) return {"error: " + config.error().message};
   std::vector<std::string> all;
-  for (const ConfigWarning& warning : config.warnings) all.push_back(warning.text());
+  for (const ConfigWarning& warning : config->warnings) all.push_back("warning: " + warning.text());
   return all;
 }
 
-std::vector<std::string> warnings(const std::string& text) {
-  return texts(loaded(parse_config(text)));
+std::vector<std::string> of_file(const std::string& text) {
+  return complaints(parse_config(text));
 }
 
 std::vector<std::string> of_rule(const std::string& keys) {
-  return warnings("[[rule]]\n" + keys);
+  return of_file("[[rule]]\n" + keys);
 }
 
-// One warning, which has all these parts.
 template <typename... Parts>
-auto one_with(const Parts&... parts) {
-  return ElementsAre(AllOf(HasSubstr(parts)...));
+auto refused_with(const Parts&... parts) {
+  return ElementsAre(AllOf(testing::StartsWith("error: "), HasSubstr(parts)...));
+}
+
+auto warned_with(const std::string& part) {
+  return ElementsAre(AllOf(testing::StartsWith("warning: "), HasSubstr(part)));
 }
 
 std::string refusal(const std::string& text) {
-  const auto config = parse_config(text);
-  return config ? "no error" : config.error().message;
+  return error_of(parse_config(text));
 }
 
 TEST(Slips, ARuleThatSaysKeepAndReaps) {
   for (const std::string name : {"keep-backups", "backupsKeep", "do_not_kill", "Spare db",
                                  "whitelist", "ignore-restic", "never-reap-this"}) {
     EXPECT_THAT(of_rule("name = '" + name + "'\nprogram = 'restic'"),
-                one_with(":1: ", name, "keeps nothing", R"(action = "keep")"));
+                refused_with(":1: ", name, "keeps nothing", R"(action = "keep")"));
   }
-  EXPECT_THAT(of_rule("name = 'keep-db'\nprogram = 'db'\ngrace = '1m'"), one_with("says keep"));
+  EXPECT_THAT(of_rule("name = 'keep-db'\nprogram = 'db'\ngrace = '1m'"), refused_with("says keep"));
   EXPECT_THAT(of_rule("program = 'db'\nreason = 'Must not be killed.'\ngrace = '1m'"),
-              one_with("its reason says keep"));
+              refused_with("its reason says keep"));
   for (const std::string name :
        {"housekeeper", "keep-alive-helper", "reap-keep.sh", "ignore-nohup", "dont-keep"}) {
     EXPECT_THAT(of_rule("name = '" + name + "'\nprogram = 'x'\nignore_marks = 'nohup'"), IsEmpty());
@@ -58,10 +62,12 @@ TEST(Slips, ARuleThatSaysKeepAndReaps) {
 }
 
 TEST(Slips, ARuleThatChangesNothing) {
-  for (const char* rest : {"", "action = 'reap'", "on = 'signal'", "reason = 'Ours.'"}) {
-    EXPECT_THAT(of_rule(std::string("program = 'restic'\n") + rest), one_with("changes nothing"));
+  for (const char* rest : {"", "on = 'signal'", "reason = 'Ours.'"}) {
+    EXPECT_THAT(of_rule(std::string("program = 'restic'\n") + rest),
+                refused_with("changes nothing"));
   }
-  EXPECT_THAT(of_rule("program = 'x'\non = 'any-exit'"), one_with("`on` alone reaps nothing"));
+  EXPECT_THAT(of_rule("program = 'x'\naction = 'reap'"), warned_with("changes nothing"));
+  EXPECT_THAT(of_rule("program = 'x'\non = 'any-exit'"), refused_with("`on` alone reaps nothing"));
   for (const char* effect : {"action = 'report'", "grace = '1m'", "thorough = false",
                              "containers = 'remove'", "ignore_marks = 'root-succeeded'",
                              "program = 'y'\nuser = 1\nmax_age = '1h'", "dry_run = false"}) {
@@ -73,6 +79,10 @@ TEST(Slips, APatternInAnotherNotation) {
   const std::pair<std::string, std::string> cases[] = {
       {"program = 'a|b'", R"(["a", "b"])"},
       {"program = 'borg, restic'", R"(["borg", "restic"])"},
+      {"program = 'borg;restic'", R"(["borg", "restic"])"},
+      {"program = 'restic\u200b'", "invisible character"},
+      {"process = 'restic\u00a0backup*'", "invisible character"},
+      {"process = 'restic \u2013repo*'", "long dash"},
       {"program = '{a,b}'", "write a list"},
       {"program = '^restic$'", "leave out ^ and $"},
       {"program = 'restic.*'", "* in place of .*"},
@@ -82,32 +92,53 @@ TEST(Slips, APatternInAnotherNotation) {
       {"cgroup = '/ci/job-[0-9]+'", "* for any text"},
       {"program = 'restic '", "take the space out"},
       {"program = 'restic backup'", "use `process`"},
+      {"process = '~/bin/backup*'", "write the full path"},
+      {"process = '$HOME/bin/backup*'", "write the full path"},
+      {"process = '*${HOME}/bin/*'", "write the full path"},
+      {"root = 'python3 ~/job.py*'", "write the full path"},
+      {"root = '*~/job.py*'", "write the full path"},
+      {"process = '~ann/bin/*'", "write the full path"},
+      {"process = '$GOPATH/bin/*'", "write the full path"},
       {"process = 'restic'", "give the name to `program`"},
       {"root = 'backup.sh'", "give the name to `root_program`"},
   };
   for (const auto& [line, cure] : cases) {
-    EXPECT_THAT(of_rule("action = 'keep'\n" + line), one_with(":3: ", cure)) << line;
+    EXPECT_THAT(of_rule("action = 'keep'\n" + line), refused_with(":3: ", cure)) << line;
   }
-  EXPECT_THAT(warnings("\nexclude_namespaces = ['kube-.*']"), one_with(":2: ", "kube-.*"));
+  EXPECT_THAT(of_file("\nexclude_namespaces = ['kube-.*']"), refused_with(":2: ", "kube-.*"));
   for (const std::string line :
        {"program = ['g++', 'fsck.*', 'python3.*', 'a[|]b', 'x[.]*']", "process = 'sh -c a | b'",
+        "process = ['sh -c ~/job $HOME*', '[~]/a*', '* file~', '*Outer$Inner*']",
         "process = '*--tags a,b*'", "process = 'nginx: worker'", "process = '*/app.*'",
         R"(cgroup = '/a\\x2db.slice/*')", R"(process = 'gunicorn: worker \[app]')"}) {
     EXPECT_THAT(of_rule("action = 'keep'\n" + line), IsEmpty()) << line;
   }
 }
 
+TEST(Slips, AMissIsOnlyWarnedOfWhereItCannotEndInAReap) {
+  for (const std::string effect : {"policy = 'everything'", "ignore_marks = 'nohup'"}) {
+    EXPECT_THAT(of_rule("program = 'a|b'\n" + effect), warned_with("write a list"));
+  }
+  for (const std::string effect : {"action = 'report'", "dry_run = true", "grace = '1h'",
+                                   "policy = 'careful'", "thorough = false", "shared = true"}) {
+    EXPECT_THAT(of_rule("program = 'a|b'\n" + effect), refused_with("write a list")) << effect;
+  }
+}
+
 TEST(Slips, ATopLevelKeyBelowARule) {
   const std::string rule = "[[rule]]\nprogram = 'x'\ngrace = '1m'\n";
   for (const std::string gap : {"", "\n"}) {
-    EXPECT_THAT(warnings(rule + gap + "dry_run = true"),
-                one_with(gap.empty() ? ":4: " : ":5: ", "all other leaks are reaped", "above"));
+    EXPECT_THAT(of_file(rule + gap + "dry_run = true"),
+                refused_with(gap.empty() ? ":4: " : ":5: ", "all other leaks are reaped", "above"));
   }
-  EXPECT_THAT(warnings(rule + "\r\n# Be safe.\r\npolicy = 'careful'"),
-              one_with(":6: ", "policy belongs to this rule alone"));
-  EXPECT_THAT(of_rule("program = 'x'\naction = 'keep'\npatience = '1d'"), one_with("of no use"));
-  EXPECT_THAT(warnings("dry_run = false\n" + rule + "dry_run = true"), IsEmpty());
-  EXPECT_THAT(warnings(rule + "policy = 'careful'"), IsEmpty());
+  EXPECT_THAT(of_file(rule + "\r\n# Be safe.\r\npolicy = 'careful'"),
+              refused_with(":6: ", "policy belongs to this rule alone"));
+  EXPECT_THAT(of_rule("program = 'x'\naction = 'keep'\npatience = '1d'"),
+              refused_with("of no use"));
+  EXPECT_THAT(of_file("dry_run = false\n" + rule + "dry_run = true"), IsEmpty());
+  EXPECT_THAT(of_rule("program = 'x'\ndry_run = true"), IsEmpty());
+  EXPECT_THAT(of_rule("program = 'x'\n\ndry_run = true"), refused_with("all other leaks"));
+  EXPECT_THAT(of_file(rule + "policy = 'careful'"), IsEmpty());
   EXPECT_THAT(of_rule("program = 'x'\n\npolicy = 'careful'"), IsEmpty());
 }
 
@@ -131,8 +162,10 @@ TEST(Slips, AWordForSparingIsNeverAnsweredWithReap) {
 
 TEST(Slips, TheirNumberIsLimited) {
   std::string text;
-  for (int i = 0; i < 200; ++i) text += "[[rule]]\nprogram = 'x'\n";
-  const auto all = warnings(text);
+  for (int i = 0; i < 200; ++i) text += "[[rule]]\nprogram = 'x'\naction = 'reap'\n";
+  EXPECT_THAT(of_file("rule = [{program = 'a'}, {name = 'b'}, {name = 'c'}, {name = 'd'}]"),
+              refused_with("rule \"c\"", "And 1 more"));
+  const auto all = of_file(text);
   ASSERT_EQ(all.size(), 50U);
   EXPECT_THAT(all.back(), HasSubstr("151 more warnings"));
 }
@@ -170,7 +203,7 @@ class SlipsInFiles : public testing::Test {
     std::ofstream(path) << text;
     return path;
   }
-  std::vector<std::string> warnings() const { return texts(loaded(load_config(source_))); }
+  std::vector<std::string> of_files() const { return complaints(load_config(source_)); }
 
   fs::path top_;
   ConfigSource source_;
@@ -179,32 +212,32 @@ class SlipsInFiles : public testing::Test {
 TEST_F(SlipsInFiles, AFileThatIsNotRead) {
   for (const char* name : {"keep.conf", "keep", "keep.TOML", "keep.toml.txt", "keep.tml"}) {
     const fs::path path = write(fs::path("conf.d") / name);
-    EXPECT_THAT(warnings(), one_with(path.string(), "is not read", "keep.toml"));
+    EXPECT_THAT(of_files(), refused_with(path.string(), "is not read", "keep.toml"));
     fs::remove(path);
   }
   for (const char* name : {"a.toml~", ".a.toml.swp", "a.toml.bak", "a.toml.dpkg-old", "README",
                            "a.toml.disabled", "..data/a.toml", "a.toml"}) {
     write(fs::path("conf.d") / name);
   }
-  EXPECT_THAT(warnings(), IsEmpty());
+  EXPECT_THAT(of_files(), IsEmpty());
   write("conf.d/team/keep.toml");
   write("keep.toml");
   write("ca.pem");
-  EXPECT_THAT(warnings(), ElementsAre(HasSubstr("orphand/keep.toml: it is not read"),
-                                      HasSubstr("conf.d/team: folders in conf.d are not read")));
+  EXPECT_THAT(of_files(), refused_with("orphand/keep.toml: it is not read",
+                                       "conf.d/team: folders in conf.d are not read"));
 }
 
 TEST_F(SlipsInFiles, AFileThatIsEmptyOrGone) {
   for (const char* text : {"", "\n", "\xef\xbb\xbf\r\n"}) {
     write("orphand.toml", text);
-    EXPECT_THAT(warnings(), one_with("orphand.toml: the file is empty"));
+    EXPECT_THAT(of_files(), warned_with("orphand.toml: the file is empty"));
   }
   write("orphand.toml", "# The defaults are right.");
-  EXPECT_THAT(warnings(), IsEmpty());
+  EXPECT_THAT(of_files(), IsEmpty());
   fs::remove(source_.path);
-  EXPECT_THAT(warnings(), one_with("no such file", "leaks are reaped"));
+  EXPECT_THAT(of_files(), warned_with("no such file, and by default leaks are reaped"));
   source_.overrides = {{"dry_run", "false"}};
-  EXPECT_THAT(warnings(), IsEmpty());
+  EXPECT_THAT(of_files(), IsEmpty());
 }
 
 TEST_F(SlipsInFiles, TheDryRunFlagLeavesNoRuleEnforcing) {

@@ -69,10 +69,6 @@ root = "compose*"
 containers = "remove"
 )";
 
-std::string error_of(const Result<Config>& config) {
-  return config ? "no error" : config.error().message;
-}
-
 void expect_every_key(const Config& c) {
   const Treatment& t = c.defaults;
   EXPECT_EQ(std::tuple(t.policy, t.dry_run, t.linger, t.wind_down, t.grace, t.signal, t.splay),
@@ -263,8 +259,9 @@ TEST_F(ConfigFiles, OnlyAFileThatWasNamedMustExist) {
 
 TEST_F(ConfigFiles, LaterFilesWinListsAddUpAndFlagsComeLast) {
   write("orphand.toml", "linger='1s'\ngrace='1s'\nsplay='1s'\nexclude_namespaces=['a']");
-  write("conf.d/20-b.toml", "grace='3s'\nsplay='3s'\n[[rule]]\nname='b'");
-  write("conf.d/10-a.toml", "linger='2s'\ngrace='2s'\nexclude_namespaces='b'\n[[rule]]\nname='a'");
+  write("conf.d/20-b.toml", "grace='3s'\nsplay='3s'\n[[rule]]\nname='b'\ngrace=0");
+  write("conf.d/10-a.toml",
+        "linger='2s'\ngrace='2s'\nexclude_namespaces='b'\n[[rule]]\nname='a'\ngrace=0");
   source_.overrides = {{"splay", "4s"}};
   const Config config = loaded(load_config(source_));
   EXPECT_EQ(std::tuple(config.defaults.linger, config.defaults.grace, config.defaults.splay),
@@ -288,7 +285,7 @@ TEST_F(ConfigFiles, BackupsAreNotRead) {
 TEST_F(ConfigFiles, FollowsAConfigMapThroughAnUpdate) {
   for (const std::string version : {"1", "2"}) {
     write("..v" + version + "/orphand.toml", "linger = '" + version + "s'");
-    write("..v" + version + "/conf.d/a.toml", "[[rule]]\nname = 'v" + version + "'");
+    write("..v" + version + "/conf.d/a.toml", "[[rule]]\ngrace = 0\nname = 'v" + version + "'");
   }
   link("orphand.toml", "..data/orphand.toml");
   link("conf.d", "..data/conf.d");
@@ -300,7 +297,7 @@ TEST_F(ConfigFiles, FollowsAConfigMapThroughAnUpdate) {
 }
 
 TEST_F(ConfigFiles, ReadsAConfigMapMountedAsConfDOnce) {
-  write("conf.d/..v1/a.toml", "[[rule]]\nname = 'a'");
+  write("conf.d/..v1/a.toml", "[[rule]]\nname = 'a'\ngrace = 0");
   link("conf.d/..data", "..v1");
   link("conf.d/a.toml", "..data/a.toml");
   EXPECT_THAT(loaded(load_config(source_)).files, ElementsAre(directory_ / "conf.d/a.toml"));

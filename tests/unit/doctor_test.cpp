@@ -40,8 +40,8 @@ TEST(Doctor, FindsEachFaultAndHasACureForIt) {
   using P = Patient&;
   const std::pair<const char*, void (*)(P)> cases[] = {
       {"", [](P) {}},
-      {"", [](P p) { p.machine.release = "5.15.0"; }},
-      {"kernel?", [](P p) { p.machine.release = "5.14.0-el9"; }},
+      {"", [](P p) { p.machine.release = "6.1.0"; }},
+      {"kernel?", [](P p) { p.machine.release = "6.0.0"; }},
       {"kernel!daemon?", [](P p) { p.stop(), p.machine.release = "4.19.0"; }},
       {"btf!", [](P p) { p.machine.has_btf = false; }},
       {"lockdown!", [](P p) { p.machine.lockdown = "confidentiality"; }},

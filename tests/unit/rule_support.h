@@ -14,6 +14,10 @@ inline Config loaded(Result<Config> config) {
   return std::move(*config);
 }
 
+inline std::string error_of(const Result<Config>& config) {
+  return config ? "no error" : config.error().message;
+}
+
 // Arguments are separated by spaces. A title, which is one argument, is written "=title".
 inline Command command_of(std::string line) {
   if (line.starts_with('=')) return {line.substr(1)};
@@ -33,6 +37,8 @@ struct RootAndOrphan {
   std::vector<Enclosing> enclosing = {};
   bool execed = true;
   bool inherited_stdout = false;
+  bool under_run = false;
+  const Facts* holder = nullptr;
 
   template <typename Function>
   auto ask(Function function, const Config& config) const {
@@ -40,7 +46,7 @@ struct RootAndOrphan {
     const Command command = command_of(orphan);
     return function(config, Subject{root_command, cut, ending, command, uid, cgroups, workload,
                                     [this] { return std::span<const Enclosing>(enclosing); }, false,
-                                    execed, inherited_stdout});
+                                    execed, inherited_stdout, under_run, holder});
   }
   Ruling under(const Config& config) const { return ask(apply_rules, config); }
   // The name of the rule that decides; empty if there is none.

@@ -9,7 +9,9 @@ using namespace std::chrono_literals;
 using Pair = RootAndOrphan;
 
 Config with_rule(const std::string& keys) {
-  return loaded(parse_config("[[rule]]\nname = 'r'\n" + keys));
+  // With an action, so that a rule which only matches is not taken for a slip.
+  const char* action = keys.find("action") == std::string::npos ? "action = 'reap'\n" : "";
+  return loaded(parse_config(std::string("[[rule]]\nname = 'r'\n") + action + keys));
 }
 
 TEST(ProgramName, SeesThroughPathsTitlesAndInterpreters) {
@@ -63,7 +65,7 @@ TEST(Rules, EachKeyNarrows) {
       {"root = '*job.sh *'", "root = '*job.sh'"},
       {"root_program = 'job.sh'", "root_program = 'helper'"},
       {"root_program = 'bash'", "root_program = 'sh'"},
-      {"process = ['x', 'helper *']", "process = 'helper'"},
+      {"process = ['x*', 'helper *']", "process = '*helper'"},
       {"program = 'help*'", "program = 'serve'"},
       {"user = 1000", "user = 'root'"},
       {"cgroup = '/ci.slice/*'", "cgroup = '/ci.slice'"},
@@ -214,6 +216,32 @@ TEST(Rules, ThoroughFalseHoldsWhoeverChoseThePolicy) {
   EXPECT_EQ(ruling.treatment.policy, Policy::kStandard);
   ruling.impose(Policy::kEverything);
   EXPECT_EQ(ruling.treatment.policy, Policy::kEverything);
+}
+
+TEST(Rules, ABuiltInRuleNeverShortensAWaitThatWasSet) {
+  const auto of = [](const char* orphan, const char* text,
+                     const std::vector<Override>& flags = {}) {
+    return Pair{.orphan = orphan}.under(loaded(parse_config(text, "f", flags))).treatment;
+  };
+  EXPECT_EQ(of("chromedriver", "").patience, 3s);
+  EXPECT_EQ(of("chromedriver", "patience = '1h'").patience, 1h);
+  EXPECT_EQ(of("chromedriver", "", {{"patience", "10m"}}).patience, 10min);
+  EXPECT_EQ(of("chromedriver", "[[rule]]\nuser = 1000\npatience = '9m'").patience, 9min);
+  EXPECT_EQ(of("terraform", "grace = '20m'").grace, 20min);
+  EXPECT_EQ(of("terraform", "grace = '1s'").grace, 5min);
+  EXPECT_EQ(of("chrome --enable-automation", "policy = 'careful'").policy, Policy::kCareful);
+
+  for (const char* text : {"", "patience = '1h'"}) {
+    const std::string printed = render_toml(loaded(parse_config(text)));
+    EXPECT_EQ(of("chromedriver", printed.c_str()).patience, of("chromedriver", text).patience);
+  }
+}
+
+TEST(Rules, SharedKeepsOnlyUnderRun) {
+  const Config config = with_rule("program = 'helper'\nshared = true");
+  EXPECT_EQ(Pair{}.under(config).action, Action::kReap);
+  EXPECT_EQ(Pair{.under_run = true}.under(config).action, Action::kKeep);
+  EXPECT_EQ((Pair{.orphan = "other", .under_run = true}.under(config).action), Action::kReap);
 }
 
 TEST(Rules, AnAgeRuleIsFoundWhateverTheEnding) {

@@ -89,7 +89,10 @@ void Simulation::suspend(Duration length) {
 }
 
 void Simulation::reload(const std::string& config) {
-  reaper().reconfigured(std::exchange(config_, config_from(config)));
+  (void)restraints.dry_runs.begin(*config_, now_);
+  config_ = config_from(config);
+  (void)restraints.dry_runs.begin(*config_, now_);
+  reaper().review();
 }
 
 void Simulation::restart_daemon() {

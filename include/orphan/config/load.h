@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "orphan/config/user_rules.h"
 #include "orphan/rules/config.h"
 #include "orphan/sys/result.h"
 
@@ -25,8 +26,8 @@ struct ConfigSource {
 };
 
 // The main file, then conf.d/*.toml beside it in byte order, then the flags. An error is one line
-// that begins with the file and line, or with the flag. What loads but looks like a slip is in the
-// result's `warnings`.
+// that begins with the file and line, or with the flag. A slip that can end in a reap is an error,
+// and any other is in the result's `warnings`.
 Result<Config> load_config(const ConfigSource& source);
 
 // The same for the text of a single file, which messages call `name`.
@@ -35,11 +36,13 @@ Result<Config> parse_config(std::string_view text, const std::string& name = "or
 
 ConfiguredMode configured_mode(const Config& config);
 
-// Loads back to the same configuration. The built-in rules are there as comments.
-std::string render_toml(const Config& config);
+// Loads back to the same configuration. The built-in rules are there as comments, and so are the
+// viewer's own rules (for root, everybody's), but for those that keep or report.
+std::string render_toml(const Config& config, uid_t viewer = 0);
+std::string render_rule(const Rule& rule);
 
 // {"schema": 1, "files": [...], each top-level key, "rules": [...]}, values as in the file.
-std::string render_json(const Config& config);
+std::string render_json(const Config& config, uid_t viewer = 0);
 
 // What a flag parser needs to know of a top-level key.
 struct Setting {

@@ -79,9 +79,6 @@ Ruling rule_on(const Session& session, const Member& member, const Facts& facts)
 // The same as far as its record shows, for one that cannot be looked at.
 Ruling rule_on_record(const Session& session, const Member& member);
 
-// Puts in dry run each member that the `earlier` configuration would only have reported.
-void carry_over_dry_runs(Session& session, const Config& earlier);
-
 // Fills in each member's summary, in time linear in the size of the session.
 void summarise(Session& session);
 

@@ -8,7 +8,7 @@ namespace orphan {
 
 class JsonFields;
 
-// Something that loads, but is unlikely to do what its author meant. All of it is printable.
+// Something that is valid, but is unlikely to do what its author meant. All of it is printable.
 struct ConfigWarning {
   std::string where;  // "FILE:LINE", or a path alone if no line is at fault.
   std::string problem;

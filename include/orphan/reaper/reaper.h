@@ -26,9 +26,7 @@ class Reaper {
   // The evidence that this session waits for is there.
   void collected(SessionKey key);
 
-  // `earlier` is the configuration that has just been replaced.
-  void reconfigured(const std::shared_ptr<const Config>& earlier);
-  // Looks at every open session again, after a loss.
+  // Looks at every open session again, after a loss or a reload.
   void review();
   // The same for those with victims, which a `keep` or a pause may have saved.
   void review_victims();

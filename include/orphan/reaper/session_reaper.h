@@ -32,8 +32,6 @@ class SessionReaper {
   // What it has seen may be out of date, or was ruled on under another configuration.
   void invalidate();
 
-  // Leaving dry run never reaps the backlog, so what `config` would only report stays so.
-  void keep_dry_runs_of(const std::shared_ptr<const Config>& config);
   Account account() const { return account_; }
   bool has_victims() const { return orphans_.followed() > 0; }
 
@@ -67,7 +65,6 @@ class SessionReaper {
   bool inherited_;
   bool admitted_ = false;  // By the rate limit.
   SessionObserver::Trail trail_;
-  std::shared_ptr<const Config> earlier_config_;
 
   // A sweep whose evidence is being collected, perhaps on another thread.
   struct Collection;

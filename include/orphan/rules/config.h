@@ -3,8 +3,10 @@
 
 #include <sys/types.h>
 
+#include <array>
 #include <csignal>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -48,6 +50,7 @@ struct Rule {
   std::string name;
   std::string reason;
   bool builtin = false;
+  std::string file;  // Where it was written.
 
   Globs root;                  // The root's command line.
   Globs process;               // The orphan's.
@@ -61,11 +64,15 @@ struct Rule {
   Globs pod_namespace;  // The key is `namespace`.
   Globs pod;
   Globs container;
+  Globs cwd;                   // The orphan's working directory.
+  std::vector<uint16_t> port;  // One that it listens on.
+  Globs device;                // One that it has open.
 
   std::optional<Trigger> on;
   Action action = Action::kReap;
   std::optional<Policy> policy;
   std::optional<bool> thorough;  // False: `thorough` gives way to `standard`.
+  std::optional<bool> shared;    // True: under `orphanctl run` it is a keep rule.
   std::vector<Reason> ignore_marks;
   std::optional<bool> watch_children;  // False: only its own work and holdings show use.
   std::optional<bool> dry_run;
@@ -83,6 +90,28 @@ struct Rule {
   bool names_place() const {
     return !cgroup.empty() || !pod_namespace.empty() || !pod.empty() || !container.empty();
   }
+  bool names_holding() const { return !cwd.empty() || !port.empty() || !device.empty(); }
+};
+
+// A key that sets a wait, at the top level and in a rule.
+struct WaitKey {
+  std::string_view name;
+  Duration Treatment::*value;
+  std::optional<Duration> Rule::*in_rule;
+};
+inline constexpr std::array<WaitKey, 6> kWaitKeys = {{
+    {"linger", &Treatment::linger, &Rule::linger},
+    {"wind_down", &Treatment::wind_down, &Rule::wind_down},
+    {"patience", &Treatment::patience, &Rule::patience},
+    {"horizon", &Treatment::horizon, &Rule::horizon},
+    {"grace", &Treatment::grace, &Rule::grace},
+    {"splay", &Treatment::splay, &Rule::splay},
+}};
+
+// What one user has chosen for their own processes.
+struct UserRules {
+  Rule top_level;  // Matches everything, and sets the top-level keys that their file gives.
+  std::vector<Rule> rules;
 };
 
 struct Config {
@@ -91,6 +120,9 @@ struct Config {
   uint32_t max_reaps_per_minute = 0;
   uint32_t max_processes = 65536;
   std::vector<std::string> disable_rules;
+
+  // Set by `orphanctl run`, and no key: how long a leftover that works or is busy may go on.
+  std::optional<Duration> settle;
 
   bool notify = true;            // A reap writes a line to its victim's terminal.
   bool record_arguments = true;  // False: the history, the log and Events name programs only.
@@ -102,9 +134,26 @@ struct Config {
   std::vector<std::string> exclude_namespaces;         // Globs.
   bool kubernetes_events = true;
 
-  std::vector<Rule> rules;         // The user's, then the built-in ones that are not disabled.
-  std::vector<std::string> files;  // Those that were read, in order.
+  std::vector<Rule> rules;  // The operator's, then the built-in ones that are not disabled.
+  std::map<uid_t, UserRules> user_rules;
+
+  // Each top-level key that was given, with the last file that gave it, or "" for a flag.
+  std::map<std::string, std::string, std::less<>> given;
+  std::vector<std::string> files;                // Those that were read, in order.
+  std::vector<std::string> files_with_settings;  // Those that do more than ask for a dry run.
+  std::vector<std::string> empty_files;          // The main file also counts if it is missing.
   std::vector<ConfigWarning> warnings;
+
+  template <typename Visit>
+  void for_each_rule(const Visit& visit) {
+    for (Rule& rule : rules) visit(rule);
+    for (auto& [uid, own] : user_rules) {
+      visit(own.top_level);
+      for (Rule& rule : own.rules) visit(rule);
+    }
+  }
+  // Whether any rule has `cwd`, `port` or `device`.
+  bool matches_holdings() const;
 };
 
 }  // namespace orphan

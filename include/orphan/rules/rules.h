@@ -14,6 +14,11 @@
 
 namespace orphan {
 
+struct Facts;
+
+// A user's own rules see only this much of a command line or a path, which bounds their cost.
+constexpr size_t kTextForUserRules = 4096;
+
 // A session around the root's own.
 struct Enclosing {
   Command command;  // Empty if unknown, which counts as a match.
@@ -34,6 +39,8 @@ struct Subject {
   bool root_command_inherited = false;  // So its parent matched too, whatever that runs now.
   bool execed = false;
   bool inherited_stdout = false;
+  bool under_run = false;         // `orphanctl run` started the root.
+  const Facts* holder = nullptr;  // For `cwd`, `port` and `device`. Null for a Docker object.
 };
 
 struct Ruling {
@@ -55,7 +62,9 @@ struct Ruling {
 };
 
 // Pure. Any matching `keep` wins, then any `report`; each other key comes from the first matching
-// rule that sets it. A rule with `max_age` takes part like any other.
+// rule that sets it: the operator's rules come first, then the user's own, then the built-in ones.
+// A rule with `max_age` takes part like any other. A user's rule never ends the operator's dry run,
+// and a built-in rule never shortens a wait or overrules a `careful` that somebody has set.
 //
 // `on` narrows a rule. Without it a rule also covers ends that something else made a trigger
 // (`orphanctl run`, another rule), but its `policy`, `ignore_marks` and `containers` still need a

@@ -23,10 +23,9 @@ Check check_kernel(const Machine& machine, bool daemon_runs) {
   const int64_t major = std::strtol(machine.release.c_str(), &rest, 10);
   const int64_t minor = *rest == '.' ? std::strtol(rest + 1, nullptr, 10) : 0;
   const std::string name = "Linux " + machine.release;
-  if (major * 1000 + minor >= 5015) return {"kernel", kOk, name};
-  // A vendor may have brought newer features to an older release.
-  return {"kernel", daemon_runs ? kWarning : kFailure, name + " is older than 5.15",
-          "Boot Linux 5.15 or later."};
+  if (major * 1000 + minor >= 6001) return {"kernel", kOk, name};
+  return {"kernel", daemon_runs ? kWarning : kFailure, name + " is older than 6.1",
+          "Boot Linux 6.1 or later, or run orphand --user."};
 }
 
 Check check_btf(const Machine& machine) {
@@ -166,7 +165,7 @@ Check check_mode(const Status& status, WallTime now) {
   if (mode == "dry-run") {
     return {"mode", kWarning, "this is a dry run, so nothing is reaped",
             "Review `orphanctl top`, then set dry_run = false and run `orphanctl reload`. If "
-            "orphand was given --dry-run, restart it without."};
+            "orphand was given --dry-run, restart it with --no-dry-run instead."};
   }
   if (mode == "paused") {
     return {"mode", kWarning, cli::describe_mode(status, now), "Run `orphanctl resume`."};

@@ -8,6 +8,7 @@
 #include <csignal>
 
 #include "orphan/kernel/host.h"
+#include "orphan/sys/files.h"
 #include "orphan/sys/log.h"
 #include "orphan/sys/procfs.h"
 
@@ -63,6 +64,7 @@ Result<> Daemon::start_surroundings() {
   auto history = History::open(options_.state_dir, config_->history_max_bytes);
   if (auto step = assign(history_, std::move(history)); !step) return step;
   restraints_.emplace(options_.state_dir);
+  if (auto step = continue_dry_runs(); !step) return step;
   events_.add(*history_);
   events_.add(event_log_);
   events_.add(metrics_);
@@ -76,6 +78,7 @@ Result<> Daemon::start_surroundings() {
 Result<> Daemon::start_reaping() {
   auto tracker = Tracker::start(options_.pin_dir, options_.state_dir, config_->max_processes);
   if (auto step = assign(tracker_, std::move(tracker)); !step) return step;
+  if (auto step = migrate_dry_run(); !step) return step;
   const ProcessTable& table = tracker_->table();
   Inspector& inspector = inspector_.emplace(tracker_->new_inspector());
   auto adapters =
@@ -87,10 +90,6 @@ Result<> Daemon::start_reaping() {
   FactReader& finder = finder_.emplace(inspector, adapters_->locator());
   VerdictNotes& notes = notes_.emplace(table);
 
-  if (const bool was_dry = tracker_->state().dry_run != 0;
-      tracker_->resumed() && was_dry != config_->defaults.dry_run) {
-    log_change({was_dry, {}}, configured_mode(*config_));
-  }
   note_mode();
   WatchTable& watches = watches_.emplace(*tracker_);
   KernelSource& processes = processes_.emplace(table, inspector, finder);
@@ -167,34 +166,55 @@ void Daemon::repair_pins() {
   if (tracker_->repair_pins()) adapters_->repair_pins();
 }
 
-// The time before which failures are the backlog of a dry run is kept in the kernel, so that not
-// even a later daemon reaps that.
-void Daemon::note_mode() {
+Result<> Daemon::continue_dry_runs() {
+  Result<Config> config = restraints_->dry_runs.continued(*config_);
+  if (!config) return config.error();
+  config_ = std::make_shared<const Config>(std::move(*config));
+  return {};
+}
+
+// The first two releases noted a dry run in the pinned table.
+Result<> Daemon::migrate_dry_run() {
   volatile orphan_state& state = tracker_->state();
-  if (state.dry_run != 0) state.dry_run_until_ns = BootClock::now().time_since_epoch().count();
-  state.dry_run = config_->defaults.dry_run ? 1 : 0;
   restraints_->dry_run_until = BootTime(Duration(uint64_t{state.dry_run_until_ns}));
+  if (state.dry_run == 0) return {};
+  Config dry;
+  dry.defaults.dry_run = true;
+  if (restraints_->dry_runs.begin(dry, BootClock::now())) state.dry_run = 0;
+  return continue_dry_runs();
+}
+
+void Daemon::note_mode() {
+  DryRuns& dry_runs = restraints_->dry_runs;
+  log_warnings(*config_);
+  if (const auto before = dry_runs.mode()) log_change(*before, configured_mode(*config_));
+  if (auto saved = dry_runs.begin(*config_, BootClock::now()); !saved) {
+    log::warning("{}; a restart may forget the dry run", saved.error().message);
+  }
 }
 
 void Daemon::apply_config() {
   tracker_->state().wake_on_success = heeds_successes(*config_) ? 1 : 0;
   history_->set_max_bytes(config_->history_max_bytes);
   age_scanner_->configure(config_);
+  // For `run` and `clean`, so that its keep rules hold while this daemon is stopped or stalled.
+  const auto published = replace_file(options_.socket + ".toml", render_toml(*config_), 0644);
+  if (!published) log::warning("{}", published.error().message);
 }
 
 Result<> Daemon::reload() {
   sd_notify(0, "RELOADING=1");
   Result<Config> loaded = load_config(options_.config);
+  if (loaded) loaded = restraints_->dry_runs.continued(std::move(*loaded));
   const auto next = loaded ? std::make_shared<const Config>(std::move(*loaded)) : nullptr;
   Result<> result = next ? adapters_->reconfigure(next) : loaded.error();
   if (result) {
     if (next->max_processes != config_->max_processes) {
       log::warning("max_processes changes only when the daemon starts after orphand --unpin");
     }
-    log_warnings(*next);
-    log_change(configured_mode(*config_), configured_mode(*next));
-    reaper_->reconfigured(std::exchange(config_, next));
+    config_ = next;
     note_mode();
+    reaper_->review();
     apply_config();
     reload_error_.reset();
     log::info("reloaded the configuration: mode {}, policy {}", describe_mode(),

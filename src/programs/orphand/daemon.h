@@ -42,6 +42,8 @@ class Daemon {
   Result<> start_reaping();
   Result<> start_serving();
   void repair_pins();
+  Result<> continue_dry_runs();
+  Result<> migrate_dry_run();
   void note_mode();
   void apply_config();
   Result<> reload();

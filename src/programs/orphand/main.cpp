@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 #include <malloc.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <exception>
@@ -22,8 +23,12 @@ constexpr int kNiceness = -10;
 // limit, and each thread then keeps the memory of the largest session that it has collected.
 constexpr int kReturnedBlockBytes = 1 << 20;
 
-Result<> check_config(const ConfigSource& source) {
-  const Result<Config> config = load_config(source);
+Result<> check_config(const Options& options) {
+  Result<Config> config = load_config(options.config);
+  // What the daemon would make of it, if its state can be read from here.
+  if (config && ::access(options.state_dir.c_str(), R_OK | X_OK) == 0) {
+    config = DryRuns(options.state_dir + "/dry-runs").continued(std::move(*config));
+  }
   if (!config) return config.error();
   log_warnings(*config);
   const auto own = std::count_if(config->rules.begin(), config->rules.end(),
@@ -49,7 +54,6 @@ Result<> unpin(const std::string& pin_dir) {
 Result<> serve(const Options& options) {
   Result<Config> config = load_config(options.config);
   if (!config) return config.error();
-  log_warnings(*config);
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   if (::getpriority(PRIO_PROCESS, 0) == 0) ::setpriority(PRIO_PROCESS, 0, kNiceness);
@@ -71,7 +75,7 @@ int run(int argc, char** argv) {
   const auto& options = std::get<Options>(parsed);
   log::use_journal(log::send_to_journal);
   const log::BackgroundWriter log_writer;
-  const Result<> result = options.check_config ? check_config(options.config)
+  const Result<> result = options.check_config ? check_config(options)
                           : options.unpin      ? unpin(options.pin_dir)
                                                : serve_and_leave(options);
   if (!result) log::error("{}", result.error().message);
