@@ -11,6 +11,8 @@ enum {
   RELEASE_STEPS = 16,
   ENDED_ANCESTORS_KEPT = 8,
   DOORBELL_BYTES = 256 * 1024,
+  ACCOUNT_CHOICES = 32,
+  ACCOUNT_STRIDE = 257,  // It shares no factor with the number of users' accounts.
 };
 
 struct {
@@ -28,6 +30,15 @@ struct {
   __type(key, __u32);
   __type(value, __u32);
 } accounts SEC(".maps");
+
+// The uid that each account belongs to, or 0 if it has never had one.
+struct {
+  __uint(type, BPF_MAP_TYPE_ARRAY);
+  __uint(map_flags, BPF_F_MMAPABLE);
+  __uint(max_entries, 1);
+  __type(key, __u32);
+  __type(value, __u32[ORPHAN_ACCOUNTS]);
+} account_owners SEC(".maps");
 
 struct {
   __uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -55,41 +66,42 @@ static __always_inline __u32* usage_of(__u32 account) {
   return account ? bpf_map_lookup_elem(&accounts, &account) : NULL;
 }
 
+// A uid may use any of a few accounts. The first is the one that earlier releases always used.
+static __always_inline __u32 account_choice(__u32 uid, __u32 choice) {
+  const __u64 spread = (__u64)uid + (__u64)choice * ACCOUNT_STRIDE;
+  return at_most(1 + spread % (ORPHAN_ACCOUNTS - 1), ORPHAN_ACCOUNTS - 1);
+}
+
+// The account that this user has, or else one that nobody is using, which becomes theirs.
+__noinline int open_account(__u32 uid) {
+  const __u32 zero = 0;
+  __u32* owners = bpf_map_lookup_elem(&account_owners, &zero);
+  if (!owners) return 0;
+#pragma nounroll
+  for (__u32 i = 0; i < ACCOUNT_CHOICES; i++) {
+    const __u32 account = account_choice(uid, i);
+    if (owners[account] == uid) return account;
+  }
+#pragma nounroll
+  for (__u32 i = 0; i < ACCOUNT_CHOICES; i++) {
+    const __u32 account = account_choice(uid, i);
+    const __u32* usage = usage_of(account);
+    if (owners[account] && usage && *usage) continue;
+    owners[account] = uid;
+    return account;
+  }
+  return account_choice(uid, 0);
+}
+
 // The first user in a lineage pays for all of it, so a range of subordinate uids is one account.
 static __always_inline __u16 account_for(const struct orphan_process* parent, __u32 uid) {
   if (parent && parent->account) return parent->account;
-  return uid ? 1 + uid % (ORPHAN_ACCOUNTS - 1) : 0;
+  return uid ? open_account(uid) : 0;
 }
 
-// Copies what a fork inherits. The bytes after the command line's end mean nothing.
-static __always_inline void inherit(struct orphan_process* process,
-                                    const struct orphan_process* parent) {
-  enum { PIECE_WORDS = 8 };
-  const __u16 length = parent->command_length;
-  process->keep = parent->keep;
-  process->exec_count = parent->exec_count;
-  process->command_length = length;
-  process->stdout_at_exec = parent->stdout_at_exec;
-  __u64* to = (__u64*)process->command;
-  const __u64* from = (const __u64*)parent->command;
-#pragma nounroll
-  for (__u64 word = 0; word < ORPHAN_COMMAND_BYTES / 8 && word * 8 <= length; word += PIECE_WORDS) {
-    __builtin_memcpy(to + word, from + word, PIECE_WORDS * 8);
-  }
-}
-
-// Only a fork takes a cell, as only the hash map can settle which of two adoptions comes first.
-static __always_inline struct orphan_process* make_room(const struct orphan_state* shared, __u64 id,
-                                                        const struct orphan_process* model,
-                                                        bool forked) {
-  const struct orphan_cell* cell = cell_of(id);
-  if (cell && cell->process.id == id) return NULL;
-  struct orphan_process* process = forked && shared->capacity ? take_cell(id) : NULL;
-  if (process) {
-    inherit(process, model);
-    return process;
-  }
-  if (bpf_map_update_elem(&processes, &id, model, BPF_NOEXIST)) return NULL;
+static __always_inline struct orphan_process* make_room(__u64 id,
+                                                        const struct orphan_process* model) {
+  if (cell_holding(id) || bpf_map_update_elem(&processes, &id, model, BPF_NOEXIST)) return NULL;
   return bpf_map_lookup_elem(&processes, &id);
 }
 
@@ -103,7 +115,7 @@ static __always_inline struct orphan_process* insert(struct orphan_state* shared
   const __u16 account = account_for(parent, uid);
   __u32* usage = usage_of(account);
   const bool over_quota = usage && *usage >= shared->quota;
-  struct orphan_process* process = over_quota ? NULL : make_room(shared, id, model, forked);
+  struct orphan_process* process = over_quota ? NULL : make_room(id, model);
   if (!process) {
     if (find(id) || bpf_map_lookup_elem(&processes, &id)) return NULL;
     if (parent) parent->incomplete = 1;

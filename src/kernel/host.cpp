@@ -29,16 +29,13 @@ bool has_capability(int capability) {
          (data.at(CAP_TO_INDEX(capability)).effective & CAP_TO_MASK(capability)) != 0;
 }
 
-// Only words an error. Distributions backport features, so the number itself refuses nothing.
+// On older kernels, a tracing program whose hash map is not preallocated sets off a kernel warning,
+// which is a panic under panic_on_warn. So they are refused before anything is loaded.
 bool older_than_supported() {
   int major = 0;
   int minor = 0;
   return std::sscanf(kernel_release().c_str(), "%d.%d", &major, &minor) == 2 &&
-         std::pair(major, minor) < std::pair(5, 15);
-}
-
-Error too_old() {
-  return {fmt::format("Linux {} is too old (boot Linux 5.15 or later)", kernel_release())};
+         std::pair(major, minor) < std::pair(6, 1);
 }
 
 // The pid of another daemon that holds a lock on the namespace, or 0.
@@ -66,6 +63,11 @@ std::string kernel_release() {
 }
 
 Result<> check_host() {
+  if (older_than_supported()) {
+    return Error{fmt::format(
+        "Linux {} is too old (boot Linux 6.1 or later, or run orphand --user, which needs no BPF)",
+        kernel_release())};
+  }
   std::vector<const char*> missing;
   const bool admin = has_capability(CAP_SYS_ADMIN);
   if (!admin && !has_capability(CAP_BPF)) missing.push_back("CAP_BPF");
@@ -77,7 +79,6 @@ Result<> check_host() {
                  EPERM};
   }
   if (::access(kBtf, R_OK) != 0 || !read_file(kBtf, 1) || read_file(kBtf, 1)->empty()) {
-    if (older_than_supported()) return too_old();
     return Error{
         fmt::format("this kernel has no BTF at {} (boot one built with "
                     "CONFIG_DEBUG_INFO_BTF=y, and mount /sys)",
@@ -93,7 +94,6 @@ Result<> check_host() {
 }
 
 Error explain_load_failure(int code) {
-  if (older_than_supported()) return too_old();
   Error error = errno_error("cannot load the BPF programs", code);
   auto lockdown = read_file("/sys/kernel/security/lockdown");
   if (lockdown && lockdown->find("[confidentiality]") != std::string::npos) {
@@ -104,7 +104,7 @@ Error explain_load_failure(int code) {
     error.message += " (lower max_processes, or raise the memory limit)";
   } else {
     error.message +=
-        " (needs Linux 5.15 or later with CONFIG_BPF_EVENTS=y; set "
+        " (needs a kernel with CONFIG_BPF_EVENTS=y; set "
         "ORPHAND_DEBUG_BPF=1 to see the loader's log)";
   }
   return error;

@@ -11,13 +11,6 @@ namespace {
 
 constexpr int64_t kMaxLinkSteps = 1 << 17;
 
-// As orphan_cell, with the record as the daemon uses it.
-struct Cell {
-  uint64_t claims = 0;
-  Process process{};
-};
-static_assert(sizeof(Cell) == sizeof(orphan_cell));
-
 template <typename Key, typename Value, typename Visit>
 Result<> for_each_entry(int fd, const Visit& visit) {
   constexpr uint32_t kBatch = 128;
@@ -42,14 +35,18 @@ orphan_link link_of(ProcessId parent, ProcessId child) {
 
 }  // namespace
 
+Process ProcessTable::with_payer(const orphan_process& record) const {
+  return {record, maps_.account_owners[record.account % ORPHAN_ACCOUNTS]};
+}
+
 std::optional<Process> ProcessTable::find(ProcessId id) const {
   if (id == 0) return std::nullopt;
-  Cell cell;
+  orphan_cell cell{};
   const uint32_t index = orphan_cell_of(id);
   const bool found =
-      (bpf_map_lookup_elem(maps_.cells, &index, &cell) == 0 && cell.process.id == id) ||
-      (bpf_map_lookup_elem(maps_.processes, &id, &cell.process) == 0 && cell.process.id == id);
-  return found ? std::optional(cell.process) : std::nullopt;
+      (bpf_map_lookup_elem(maps_.processes, &id, &cell.process) == 0 && cell.process.id == id) ||
+      (bpf_map_lookup_elem(maps_.cells, &index, &cell) == 0 && cell.process.id == id);
+  return found ? std::optional(with_payer(cell.process)) : std::nullopt;
 }
 
 // The kernel names the key that follows only one that exists, and otherwise the first of all. So
@@ -88,14 +85,14 @@ std::vector<Process> ProcessTable::ancestors_of(const Process& process) const {
 }
 
 Result<> ProcessTable::for_each(const std::function<void(const Process&)>& visit) const {
-  const auto in_cell = [&](uint32_t, const Cell& cell) {
-    if (cell.process.id != 0) visit(cell.process);
+  const auto in_cell = [&](uint32_t, const orphan_cell& cell) {
+    if (cell.process.id != 0) visit(with_payer(cell.process));
   };
-  const auto in_hash = [&](ProcessId id, const Process& process) {
-    if (process.id == id) visit(process);
+  const auto in_hash = [&](ProcessId id, const orphan_process& record) {
+    if (record.id == id) visit(with_payer(record));
   };
-  if (auto read = for_each_entry<uint32_t, Cell>(maps_.cells, in_cell); !read) return read;
-  return for_each_entry<ProcessId, Process>(maps_.processes, in_hash);
+  if (auto read = for_each_entry<uint32_t, orphan_cell>(maps_.cells, in_cell); !read) return read;
+  return for_each_entry<ProcessId, orphan_process>(maps_.processes, in_hash);
 }
 
 }  // namespace orphan

@@ -19,12 +19,9 @@ namespace orphan {
 namespace {
 
 constexpr size_t kSlotBytes = sizeof(orphan_slot) * ORPHAN_SLOTS;
+constexpr size_t kOwnerBytes = sizeof(uint32_t) * ORPHAN_ACCOUNTS;
 constexpr size_t kMaxRungAtOnce = 16384;
 constexpr int kOrderedAdoptionPasses = 4;
-
-constexpr uint32_t kRecordsPerCell = 16;
-// An unpinned link goes after a grace period of RCU, which the kernel may put off for 10 s.
-constexpr Duration kLinksOutlivePins = std::chrono::seconds(15);
 
 // Those that layout 1 has too, with the same contents.
 std::array<bpf_map*, 5> first_maps(const orphan_bpf& object) {
@@ -32,8 +29,10 @@ std::array<bpf_map*, 5> first_maps(const orphan_bpf& object) {
   return {maps.processes, maps.state, maps.accounts, maps.doorbell, maps.claims};
 }
 
+// Any of the others that the pins lack is created empty.
 std::vector<bpf_map*> stored_maps(const orphan_bpf& object) {
-  std::vector<bpf_map*> all = {object.maps.cells, object.maps.children, object.maps.watches};
+  std::vector<bpf_map*> all = {object.maps.cells, object.maps.children, object.maps.watches,
+                               object.maps.account_owners};
   for (bpf_map* map : first_maps(object)) all.push_back(map);
   return all;
 }
@@ -103,6 +102,7 @@ void Tracker::unload() {
   ring_buffer__free(std::exchange(doorbell_, nullptr));
   if (state_ != nullptr) ::munmap(std::exchange(state_, nullptr), sizeof(orphan_state));
   if (slots_ != nullptr) ::munmap(std::exchange(slots_, nullptr), kSlotBytes);
+  if (owners_ != nullptr) ::munmap(std::exchange(owners_, nullptr), kOwnerBytes);
   orphan_bpf__destroy(std::exchange(object_, nullptr));
 }
 
@@ -119,9 +119,8 @@ bool Tracker::reuse_maps_of(const Pins& pins) {
   std::vector<std::pair<bpf_map*, UniqueFd>> found;
   for (bpf_map* map : stored_maps(*object_)) {
     UniqueFd fd = pins.get(bpf_map__name(map));
-    // Until a migration is over, no record depends on a map that layout 1 lacks.
-    const bool later = std::find(first.begin(), first.end(), map) == first.end();
-    if (!fd && later && (shared.capacity == 0 || map == object_->maps.watches)) continue;
+    const bool has_records = map == object_->maps.cells && shared.capacity != 0;
+    if (!fd && !has_records && std::ranges::find(first, map) == first.end()) continue;
     const auto info = info_of<bpf_map_info>(fd.get());
     usable = usable && info.type == bpf_map__type(map) && info.key_size == bpf_map__key_size(map) &&
              info.value_size == bpf_map__value_size(map);
@@ -134,9 +133,6 @@ bool Tracker::reuse_maps_of(const Pins& pins) {
     return false;
   }
   for (const auto& [map, fd] : found) bpf_map__reuse_fd(map, fd.get());
-  // In layout 1 the hash map is the whole table.
-  capacity_ =
-      shared.capacity != 0 ? shared.capacity : bpf_map__max_entries(object_->maps.processes);
   return true;
 }
 
@@ -155,11 +151,8 @@ Result<> Tracker::load(uint32_t max_processes) {
   object_->rodata->scope = pid_namespace_;
   object_->rodata->needle_multiplier = needles.multiplier;
   std::copy(needles.words.begin(), needles.words.end(), object_->rodata->needle_words);
-  const uint32_t cells = std::clamp<uint32_t>(max_processes / kRecordsPerCell, 1, ORPHAN_CELLS);
-  bpf_map__set_max_entries(object_->maps.cells, cells);
-  bpf_map__set_max_entries(object_->maps.processes, max_processes - cells);
+  bpf_map__set_max_entries(object_->maps.processes, max_processes);
   bpf_map__set_max_entries(object_->maps.children, max_processes + ORPHAN_SLOTS);
-  capacity_ = max_processes;
   const std::optional<Pins> earlier = pins_to_resume();
   resumed_ = earlier && reuse_maps_of(*earlier);
   resumed_layout_ = resumed_ ? earlier->layout() : uint64_t{ORPHAN_LAYOUT_VERSION};
@@ -168,11 +161,14 @@ Result<> Tracker::load(uint32_t max_processes) {
   }
 
   const auto& maps = object_->maps;
+  state_ = map_into_memory<orphan_state>(maps.state, sizeof(orphan_state));
+  slots_ = map_into_memory<orphan_slot>(maps.slots, kSlotBytes);
+  owners_ = map_into_memory<uint32_t>(maps.account_owners, kOwnerBytes);
+  if (state_ == nullptr || slots_ == nullptr || owners_ == nullptr) {
+    return errno_error("cannot map the BPF state");
+  }
   table_ = ProcessTable(
-      {bpf_map__fd(maps.processes), bpf_map__fd(maps.cells), bpf_map__fd(maps.children)});
-  state_ = map_into_memory<orphan_state>(object_->maps.state, sizeof(orphan_state));
-  slots_ = map_into_memory<orphan_slot>(object_->maps.slots, kSlotBytes);
-  if (state_ == nullptr || slots_ == nullptr) return errno_error("cannot map the BPF state");
+      {bpf_map__fd(maps.processes), bpf_map__fd(maps.cells), bpf_map__fd(maps.children), owners_});
   Inspector inspector = new_inspector();
   next_slot_ = 0;
   if (!inspector.apply(ORPHAN_OP_LOCATE, 0)) return explain_load_failure(errno);
@@ -186,7 +182,9 @@ Result<> Tracker::load(uint32_t max_processes) {
     earlier->clear();
     return load(max_processes);
   }
-  if (capacity_ != max_processes) {
+  // A table that was made with cells counted them toward max_processes.
+  capacity_ = bpf_map__max_entries(maps.processes);
+  if (capacity_ != max_processes && capacity_ + bpf_map__max_entries(maps.cells) != max_processes) {
     log::warning(
         "the pinned map holds {} processes, not {}; to change that, stop the daemon and "
         "run orphand --unpin",
@@ -195,7 +193,7 @@ Result<> Tracker::load(uint32_t max_processes) {
   state_->init_start_ns = inspector.slot().init_start_ns;
   state_->level = inspector.slot().level;
   state_->quota = capacity_ / 2;
-  if (!resumed_) state_->capacity = capacity_;
+  state_->capacity = 0;  // Earlier programs, which can run on for some seconds, now take no cell.
 
   const auto on_ring = [](void* context, void* data, size_t size) {
     std::vector<ProcessId>& ids = *static_cast<Tracker*>(context)->rung_;
@@ -229,20 +227,12 @@ Result<> Tracker::pin() {
   for (const auto& [program, link] : hooks(*object_)) {
     if (auto put = pins_->put(bpf_program__name(program), bpf_link__fd(*link)); !put) return put;
   }
-  if (state_->capacity == 0) migration_ends_ = BootClock::now() + kLinksOutlivePins;
   for (const Pins& other : pins_->layouts()) {
     if (other.layout() >= ORPHAN_LAYOUT_VERSION) continue;
     log::warning("removing the pins in {}, which are not in use", other.path());
     other.clear();
   }
   return {};
-}
-
-void Tracker::finish_migration(BootTime now) {
-  if (migration_ends_ && now >= *migration_ends_) {
-    state_->capacity = capacity_;
-    migration_ends_.reset();
-  }
 }
 
 TableStamp Tracker::stamp(uint64_t init_start_ns) const {

@@ -79,6 +79,20 @@ TEST_F(Capacity, OneUserCannotFillTheMapForEveryone) {
   expect_reaped("within-quota", "leak");
 }
 
+TEST_F(Capacity, NoTwoUidsShareAQuota) {
+  daemon.allow_warning("max_processes");
+  crowd("uid 1000");
+  EXPECT_GT(lost("over_quota"), 0);
+  // There are 4,095 accounts for users, and each of these uids would come to the same one.
+  for (const std::string uid : {"5095", "9190", "4096000"}) {
+    play("uid " + uid + " child [ as of-" + uid + " idle ] await of-" + uid + " exit 1");
+    expect_reaped("of-" + uid, "leak");
+  }
+  play("uid 1000 child [ as over-quota idle ] await over-quota exit 1");
+  outlast_canary();
+  expect_survives("over-quota");
+}
+
 TEST_F(Capacity, AProcessThatForksAndExitsForEverUsesFewEntries) {
   const int64_t entries = map_entries();
   play(std::string("child [ hop ") + (in_guest() ? "500" : "5000") + " 0 as last idle ] exit 0");

@@ -30,23 +30,13 @@ class Table : public E2e {
     return count;
   }
 
-  static size_t claimed_cells() {
-    const UniqueFd cells = map("cells");
-    orphan_cell cell{};
-    size_t count = 0;
-    for (__u32 i = 0; bpf_map_lookup_elem(cells.get(), &i, &cell) == 0; ++i) {
-      count += cell.claims != 0 ? 1 : 0;
-    }
-    return count;
-  }
-
-  // From here on, records are stored as the programs of layout 1 store them.
-  static void stop_using_cells() {
+  // As the last release left it while its programs used cells.
+  static void note_cells_in_use() {
     const UniqueFd state = map("state");
     const __u32 zero = 0;
     orphan_state shared{};
     ASSERT_EQ(bpf_map_lookup_elem(state.get(), &zero, &shared), 0);
-    shared.capacity = 0;
+    shared.capacity = 1;
     ASSERT_EQ(bpf_map_update_elem(state.get(), &zero, &shared, BPF_ANY), 0);
   }
 
@@ -58,8 +48,6 @@ class Table : public E2e {
   }
 
   void expect_judged_after(const std::string& change_of_pins) {
-    daemon.allow_warning("the pinned map holds");  // A real one has no cells to leave room for.
-    stop_using_cells();
     start_wide_root();
     daemon.stop();
     in_folder(change_of_pins);
@@ -94,15 +82,11 @@ TEST_F(Table, AChildThatHasEndedStaysLinkedForItsOwnChild) {
   await("the link to go", [] { return links() == 0; });
 }
 
-TEST_F(Table, CellsAreFreedWhenParentsAndChildrenEndTogether) {
-  const size_t before = claimed_cells();
+TEST_F(Table, RecordsGoWhenParentsAndChildrenEndTogether) {
   start_wide_root();
-  EXPECT_GT(claimed_cells(), before + 16);
   const int64_t entries = map_entries();
-  const size_t claimed = claimed_cells();
   play("repeat 2 [ child [ repeat 500 [ child [ child [ ] child [ ] ] wait ] ] ] wait");
   await_map_entries(entries);
-  await("their cells to be free", [&] { return claimed_cells() <= claimed + 2; });
   EXPECT_EQ(lost("map_full"), 0);
 }
 
@@ -120,7 +104,7 @@ TEST_F(Table, TheEndOfAVictimThatOutlivedItsSignalRings) {
 }
 
 TEST_F(Table, Layout1IsTakenOverWithItsLineage) {
-  expect_judged_after("rm v2/cells v2/children v2/watches; mv v2 v1");
+  expect_judged_after("rm v2/cells v2/children v2/watches v2/account_owners; mv v2 v1");
 }
 
 TEST_F(Table, AMigrationThatWasCutShortIsFinished) {
@@ -130,6 +114,7 @@ TEST_F(Table, AMigrationThatWasCutShortIsFinished) {
 TEST_F(Table, WithoutItsCellsATableIsNotTrusted) {
   start_wide_root();
   daemon.stop();
+  note_cells_in_use();
   in_folder("rm v2/cells");
   daemon.start_again();
   daemon.await_log("starting afresh");

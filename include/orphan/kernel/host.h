@@ -9,7 +9,7 @@
 
 namespace orphan {
 
-// Privileges, BTF and /proc. Each error names the cause and the cure.
+// The kernel's version, privileges, BTF and /proc. Each error names the cause and the cure.
 Result<> check_host();
 
 // Says why the kernel refused the programs, given libbpf's errno.

@@ -16,6 +16,7 @@ class ProcessTable {
     int processes = -1;
     int cells = -1;
     int children = -1;
+    const volatile uint32_t* account_owners = nullptr;  // Mapped into memory.
   };
 
   ProcessTable() = default;
@@ -33,6 +34,8 @@ class ProcessTable {
   int fd() const { return maps_.processes; }
 
  private:
+  Process with_payer(const orphan_process& record) const;
+
   Maps maps_;
 };
 

@@ -11,7 +11,6 @@
 #include "orphan/kernel/inspector.h"
 #include "orphan/kernel/pins.h"
 #include "orphan/kernel/table.h"
-#include "orphan/kernel/table_stamp.h"
 #include "orphan/model/status.h"
 #include "orphan/sys/fd.h"
 
@@ -57,8 +56,7 @@ class Tracker {
   bpf_map* map(const char* name) const;
   // Pins again what somebody has removed. Returns whether it did.
   bool repair_pins();
-  // Puts the cells to use once the programs of layout 1 have gone.
-  void finish_migration(BootTime now);
+  void finish_migration(BootTime /*now*/) {}
   // Null when running unpinned.
   const Pins* pins() const { return pins_ ? &*pins_ : nullptr; }
 
@@ -85,13 +83,13 @@ class Tracker {
   uint32_t capacity_ = 0;
   bool resumed_ = false;
   uint64_t resumed_layout_ = ORPHAN_LAYOUT_VERSION;  // Of the folder that the pins are in.
-  std::optional<BootTime> migration_ends_;
   std::optional<Pins> pins_;
   orphan_bpf* object_ = nullptr;
   ring_buffer* doorbell_ = nullptr;
   std::vector<ProcessId>* rung_ = nullptr;
   orphan_state* state_ = nullptr;
   orphan_slot* slots_ = nullptr;
+  uint32_t* owners_ = nullptr;
   std::atomic<uint32_t> next_slot_ = 0;
   uint64_t skipped_runs_ = 0;
   ProcessTable table_;

@@ -18,7 +18,11 @@ namespace orphan {
 using ProcessId = uint64_t;
 
 // A user, together with every uid that their processes go on to take. Root's is 0.
-using Account = uint16_t;
+using Account = uint32_t;
+
+constexpr Account account_for_user(uint32_t uid) {
+  return uid == 0 ? 0 : uid + 1;
+}
 
 struct CgroupId {
   // The kernel's id, in the unified hierarchy unless only cgroup v1 places the process. It is 0 for
@@ -33,6 +37,9 @@ struct CgroupId {
 };
 
 struct Process : orphan_process {
+  // Whose `account` that is. It is 0 in a record from an earlier release, or from the history.
+  uint32_t payer_uid = 0;
+
   bool has(orphan_flag flag) const { return (flags & flag) != 0; }
   bool ended() const { return end_ns != 0; }
   bool signalled() const { return signalled_ns != 0; }
@@ -52,9 +59,10 @@ struct Process : orphan_process {
     return others - std::min(others, holds);
   }
 
-  // Whose share of the daemon it uses. One that root forked has no account until it forks itself.
+  // Whose share of the daemon it uses. One that root forked is in no account, whatever its uid.
   Account payer() const {
-    return account != 0 || uid == 0 ? account : 1 + uid % (ORPHAN_ACCOUNTS - 1);
+    if (account == 0) return account_for_user(uid);
+    return payer_uid != 0 ? account_for_user(payer_uid) : account;
   }
 
   // As a root. What `run` declared holds however its root ends, even by orphand's hand.
@@ -86,6 +94,5 @@ struct Process : orphan_process {
   }
   Command recorded_command() const { return split_command(raw_command()); }
 };
-static_assert(sizeof(Process) == sizeof(orphan_process));
 
 }  // namespace orphan
