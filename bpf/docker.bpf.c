@@ -116,7 +116,7 @@ __noinline int read_message(struct connection* connection, __u64 message, __u64 
   struct iov_iter* iter = &((struct msghdr*)message)->msg_iter;
   const __u8 type = BPF_CORE_READ(iter, iter_type);
   __u64 skip = BPF_CORE_READ(iter, iov_offset);
-  if (bpf_core_field_exists(iter->ubuf) && type == bpf_core_enum_value(enum iter_type, ITER_UBUF)) {
+  if (type == bpf_core_enum_value(enum iter_type, ITER_UBUF)) {
     return read_buffer(connection, (__u64)BPF_CORE_READ(iter, ubuf) + skip, length);
   }
   if (type != bpf_core_enum_value(enum iter_type, ITER_IOVEC)) return READ_FAILED;
@@ -232,28 +232,17 @@ __noinline int engine_writes(__u64 engine_end, __u64 message, __u64 length) {
   return 0;
 }
 
-// A connected socket has a file only if it is the end that a listener accepted.
-static __always_inline struct dentry___docker* file_of(struct sock* sock, struct sock** peer) {
-  // Since 5.16 a cast allows plain loads, which cost far less than helper calls.
-  if (bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_skc_to_unix_sock)) {
-    struct unix_sock___docker* own = (void*)bpf_skc_to_unix_sock(sock);
-    if (!own) return NULL;
-    *peer = own->peer;
-    return (void*)own->path.dentry;
-  }
-  struct unix_sock___docker* own = (void*)sock;
-  *peer = BPF_CORE_READ(own, peer);
-  return (void*)BPF_CORE_READ(own, path.dentry);
+// A connected socket has a file only if it is the end that a listener accepted. What the verifier
+// allows through a typed pointer that was loaded from another, as a peer is, differs between
+// kernels. So all of this is read as plain memory.
+static __always_inline struct dentry___docker* file_of(__u64 sock) {
+  return (void*)BPF_CORE_READ((struct unix_sock___docker*)sock, path.dentry);
 }
 
 static __always_inline bool may_be_engine_socket(struct dentry___docker* file) {
   const struct orphan_docker_state* shared = get_state();
-  if (!shared) return false;
-  if (bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_skc_to_unix_sock)) {
-    return file->d_name.len == shared->name_length &&
-           file->d_parent->d_inode->i_ino == shared->folder_inode;
-  }
-  return BPF_CORE_READ(file, d_parent, d_inode, i_ino) == shared->folder_inode;
+  return shared && BPF_CORE_READ(file, d_name.len) == shared->name_length &&
+         BPF_CORE_READ(file, d_parent, d_inode, i_ino) == shared->folder_inode;
 }
 
 __noinline int is_engine_socket(__u64 file) {
@@ -265,21 +254,21 @@ __noinline int is_engine_socket(__u64 file) {
 // Runs for every write to a Unix stream socket on the machine.
 SEC("fentry/unix_stream_sendmsg")
 int BPF_PROG(orphand_docker, struct socket* socket, struct msghdr* message, __u64 length) {
-  struct sock* sock = socket->sk;
-  struct sock* peer = NULL;
-  struct sock* unused = NULL;
-  if (!sock) return 0;
-  struct dentry___docker* file = file_of(sock, &peer);
-  const bool accepted = file;
-  if (!accepted && peer) file = file_of(peer, &unused);
-  if (!file || !may_be_engine_socket(file)) return 0;
-  if (!length || !is_engine_socket(as_number(file))) return 0;
+  const __u64 sock = (__u64)BPF_CORE_READ(socket, sk);
+  __u64 engine_end = sock;
+  struct dentry___docker* file = file_of(sock);
+  if (!file) {
+    engine_end = (__u64)BPF_CORE_READ((struct unix_sock___docker*)sock, peer);
+    if (!engine_end) return 0;
+    file = file_of(engine_end);
+  }
+  if (!file || !length || !may_be_engine_socket(file) || !is_engine_socket((__u64)file)) return 0;
 
-  if (accepted) {
-    engine_writes(as_number(sock), as_number(message), length);
+  if (engine_end == sock) {
+    engine_writes(engine_end, as_number(message), length);
   } else {
     const __u64 inode = BPF_CORE_READ((struct socket___docker*)socket, file, f_inode, i_ino);
-    client_writes(as_number(peer), inode, as_number(message), length);
+    client_writes(engine_end, inode, as_number(message), length);
   }
   return 0;
 }

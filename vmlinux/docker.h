@@ -5,7 +5,6 @@
 #include "vmlinux.h"
 
 enum { BPF_EXIST = 2 };
-enum bpf_func_id { BPF_FUNC_skc_to_unix_sock };
 enum iter_type { ITER_IOVEC, ITER_UBUF };
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -51,7 +50,7 @@ struct iov_iter {
   unsigned long iov_offset;
   const struct iovec* iov;    // Until 6.4,
   const struct iovec* __iov;  // and since.
-  void* ubuf;                 // Since 6.0.
+  void* ubuf;
   unsigned long nr_segs;
 };
 

@@ -24,8 +24,6 @@ constexpr size_t kMaxReplyBytes = size_t{8} << 20;
 constexpr int kAlreadyStopped = 304;
 constexpr size_t kShortId = 12;
 constexpr auto kQuietStream = std::chrono::hours(24 * 14);
-constexpr const char* kKeepLabel = "orphand.keep";
-constexpr const char* kCrossplaneLabel = "render.crossplane.io/cleanup";
 
 std::string name_of(const json& value) {
   const std::string name = text_of(value);
@@ -55,15 +53,17 @@ Result<ObjectDetails> read_details(const Result<HttpReply>& reply, const std::st
     return Error{"the Engine's description of " + id + " is incomplete"};
   }
   const std::string policy = text_of(member_of(host, "RestartPolicy"), "Name");
-  return ObjectDetails{
-      .id = id,
-      .name = name_of(member_of(object, "Name")),
-      .image = text_of(config, "Image"),
-      .created = *created,
-      .keep_label = member_of(config, "Labels").contains(kKeepLabel),
-      .restart_policy = policy == "no" ? "" : policy,
-      .is_network = is_network,
-      .crossplane_cleanup = text_of(member_of(config, "Labels"), kCrossplaneLabel)};
+  ObjectDetails details{.id = id,
+                        .name = name_of(member_of(object, "Name")),
+                        .image = text_of(config, "Image"),
+                        .created = *created,
+                        .restart_policy = policy == "no" ? "" : policy,
+                        .is_network = is_network};
+  for (const auto& label : member_of(config, "Labels").items()) {
+    details.labels[label.key()] = text_of(label.value());
+  }
+  for (const json& word : member_of(config, "Cmd")) details.command.push_back(text_of(word));
+  return details;
 }
 
 Engine::Callback<HttpReply> ignoring_body(Engine::Callback<> done) {

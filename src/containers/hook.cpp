@@ -253,6 +253,13 @@ std::vector<std::string> Hook::cgroups(const Process& client) {
   return parse_cgroup_paths(*text);
 }
 
+// The folder goes on naming the process that it was opened for, whoever gets that pid next.
+RenderReader::Reading Hook::read_render(const Process& client, WallTime unchanged_since) {
+  UniqueFd folder(::open(fmt::format("/proc/{}", client.pid).c_str(), O_PATH | O_CLOEXEC));
+  if (!folder || client.ended() || inspector_.presence(client) != ORPHAN_RUNNING) return {};
+  return renders_.start(client, std::move(folder), unchanged_since);
+}
+
 void Hook::save(const Request& request) {
   bpf_map_update_elem(bpf_map__fd(object_->maps.docker_requests), &request.key, &request,
                       BPF_EXIST);

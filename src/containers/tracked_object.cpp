@@ -42,14 +42,48 @@ size_t index_of(ProcessId root, std::span<const Process> lineage) {
 
 }  // namespace
 
+Stage next_stage(Stage stage, Change change, bool is_network) {
+  using enum Stage;
+  if (stage == kGone) return stage;
+  const bool open_to_verdict = stage == kInUse || stage == kLingering || stage == kLeftAlone;
+  switch (change) {
+    case Change::kCreated:
+      return stage == kRequested ? kInUse : stage;
+    case Change::kRootEnded:
+      return open_to_verdict ? kLingering : stage;
+    case Change::kSpared:
+      return stage == kRequested ? stage : kLeftAlone;
+    case Change::kCondemned:
+      return open_to_verdict ? kCondemned : stage;
+    case Change::kTurnCame:
+      if (stage != kCondemned) return stage;
+      return is_network ? kCheckingRemoval : kCheckingStop;
+    case Change::kPassedGate:
+      if (stage == kCheckingStop) return kStopping;
+      return stage == kCheckingRemoval ? kRemoving : stage;
+    case Change::kEngineObeyed:
+      if (stage == kStopping) return kCheckingRemoval;
+      return stage == kRemoving ? kGone : stage;
+    case Change::kEngineFailed:
+      return being_removed(stage) ? kCondemned : stage;
+    case Change::kVanished:
+      return kGone;
+  }
+  return stage;
+}
+
 TrackedObject::TrackedObject(const Surroundings& surroundings, const Request& request)
     : around_(surroundings), request_(request) {
   const std::vector<Process> lineage = around_.kernel.lineage(request.client);
   for (const Process& process : lineage) lineage_.push_back(process.id);
   if (lineage.empty()) {
     apply(Change::kVanished);
-  } else {
-    cgroups_ = around_.kernel.cgroups(lineage.front());
+    return;
+  }
+  const Process& client = lineage.front();
+  cgroups_ = around_.kernel.cgroups(client);
+  if (request.cleanup == 0 && !request.is_network() && crossplane::is_crossplane(client)) {
+    render_ = around_.kernel.read_render(client, to_wall_time(request.asked_at()));
   }
 }
 
@@ -201,6 +235,17 @@ void TrackedObject::give_verdict(ObjectVerdict verdict) {
   publish();
 }
 
+// Nothing waits for the client's inputs. Until they have been read, the policy is not known.
+const ObjectDetails& TrackedObject::add_cleanup(ObjectDetails& details) {
+  if (RenderReader::is_done(render_)) {
+    request_.cleanup = static_cast<uint8_t>(crossplane::cleanup_of(render_.get(), details));
+    render_ = {};
+    around_.kernel.save(request_);
+  }
+  details.cleanup = static_cast<Cleanup>(request_.cleanup);
+  return details;
+}
+
 // Tells of a verdict that removes nothing, once the Engine has said what the object is.
 void TrackedObject::announce_verdict() {
   const Reason reason = request_.reason();
@@ -209,8 +254,8 @@ void TrackedObject::announce_verdict() {
     auto verdict = protection(*details_);
     if (!verdict && reason != Reason::kReport) {
       const std::vector<Process> lineage = around_.kernel.lineage(request_.client);
-      verdict = left_by_crossplane(*around_.config, origin(lineage),
-                                   index_of(request_.root, lineage), *details_);
+      verdict = meant_to_outlive(*around_.config, origin(lineage), index_of(request_.root, lineage),
+                                 add_cleanup(*details_));
     }
     if (verdict) give_verdict(std::move(*verdict));
   }
@@ -227,12 +272,12 @@ void TrackedObject::confirm(const ObjectDetails& details) {
 
 void TrackedObject::take_details(const ObjectDetails& details) {
   const WallTime created = details_.value_or(details).created;
-  details_ = details;
+  add_cleanup(details_.emplace(details));
   publish();
   if (stage_ != Stage::kCheckingStop && stage_ != Stage::kCheckingRemoval) return;
 
   const std::vector<Process> lineage = around_.kernel.lineage(request_.client);
-  Removal removal{request_.object_id(), created, request_.root, {}, origin(lineage), details};
+  Removal removal{request_.object_id(), created, request_.root, {}, origin(lineage), *details_};
   if (request_.reason() == Reason::kByHand) removal.ordered_by = asker_;
   if (auto verdict = check_removal(removal, *around_.config, around_.restraints)) {
     return give_verdict(std::move(*verdict));

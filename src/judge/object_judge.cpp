@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "orphan/judge/crossplane.h"
 #include "orphan/rules/subject.h"
 
 namespace orphan {
@@ -94,6 +95,27 @@ bool claims(const ObjectOrigin& origin, size_t index, const Ruling& ruling) {
          (index == 0 || ruling.treatment.policy == Policy::kEverything);
 }
 
+// Empty unless Testcontainers lets other clients use the object.
+std::string why_shared(const ObjectOrigin& origin, const ObjectDetails& details) {
+  constexpr std::string_view kPrefix = "org.testcontainers.";
+  // Go's library has one session for all the test binaries that one `go test` starts.
+  const bool parent_runs = origin.lineage.size() > 1 && !origin.lineage[1].ended();
+  for (const auto& [label, value] : details.labels) {
+    if (!label.starts_with(kPrefix)) continue;
+    const std::string_view key = std::string_view(label).substr(kPrefix.size());
+    if (key == "ryuk" && value == "true") {
+      return "it is Testcontainers' Ryuk, which serves other clients too and then ends by itself";
+    }
+    if (key == "hash" || key == "reuse-hash" || key == "container-hash") {
+      return "Testcontainers made it to be used again";
+    }
+    if (key == "lang" && value == "go" && parent_runs) {
+      return "other test binaries of its Testcontainers session may be using it";
+    }
+  }
+  return "";
+}
+
 ObjectVerdict kept_by(const Ruling& ruling) {
   return {Reason::kRule, "a keep rule matches", name_of(ruling)};
 }
@@ -166,6 +188,16 @@ std::optional<ObjectDecision> judge_object(const Config& config, const ObjectOri
   return decision;
 }
 
+std::optional<ObjectVerdict> meant_to_outlive(const Config& config, const ObjectOrigin& origin,
+                                              size_t index, const ObjectDetails& details) {
+  // A session that claims all that is inside it has seen the other clients end too.
+  if (index != 0 || origin.lineage.empty() || origin.lineage.front().run != 0) return std::nullopt;
+  if (std::string why = why_shared(origin, details); !why.empty()) {
+    return ObjectVerdict{Reason::kReport, std::move(why)};
+  }
+  return crossplane::would_have_stayed(config, origin, details);
+}
+
 std::optional<ObjectVerdict> wish_to_keep(const Config& config, const ObjectOrigin& origin,
                                           size_t index) {
   if (auto verdict = opt_out(origin, index, /*by_hand=*/true)) return verdict;
@@ -177,7 +209,8 @@ std::optional<ObjectVerdict> wish_to_keep(const Config& config, const ObjectOrig
 }
 
 std::optional<ObjectVerdict> protection(const ObjectDetails& details) {
-  if (details.keep_label) return ObjectVerdict{Reason::kRule, "it has the label orphand.keep"};
+  if (details.labels.contains("orphand.keep"))
+    return ObjectVerdict{Reason::kRule, "it has the label orphand.keep"};
   if (details.restart_policy.empty()) return std::nullopt;
   return ObjectVerdict{Reason::kRule, "it has the restart policy " + details.restart_policy};
 }

@@ -3,6 +3,7 @@
 #include <charconv>
 #include <cstdlib>
 
+#include "orphan/kube/uninstall.h"
 #include "orphan/sys/files.h"
 #include "orphan/sys/log.h"
 
@@ -38,9 +39,10 @@ Cluster::Surroundings Cluster::Surroundings::detect() {
                     std::string(kServiceAccount) + "ca.crt",
                     std::string(kServiceAccount) + "token"};
   }
+  found.daemon_pod_uid = environment("ORPHAND_POD_UID");
   const auto own = read_file("/proc/self/cgroup");
   if (own && kube::parse_cgroups(*own).kind == kube::Location::Kind::kNode) {
-    found.own_pod_uid = environment("ORPHAND_POD_UID");
+    found.own_pod_uid = found.daemon_pod_uid;
   }
   return found;
 }
@@ -48,6 +50,11 @@ Cluster::Surroundings Cluster::Surroundings::detect() {
 Cluster::Cluster(EventLoop& loop, const Config& config, Surroundings surroundings)
     : loop_(loop), surroundings_(std::move(surroundings)) {
   reconfigure(config);
+}
+
+Cluster::~Cluster() {
+  const auto own = pods_.pods().find(surroundings_.daemon_pod_uid);
+  kube::note_own_pod(own != pods_.pods().end() && own->second.in_grace_period);
 }
 
 void Cluster::reconfigure(const Config& config) {

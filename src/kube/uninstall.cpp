@@ -21,6 +21,8 @@ constexpr size_t kMaxDaemonSetBytes = size_t{2} << 20;  // More than etcd stores
 // Well within the 30 s that a pod has to stop.
 constexpr Duration kTimeToAsk = std::chrono::seconds(15);
 
+bool own_pod_in_grace_period = false;
+
 // Unlike other replies, one that succeeds has its `body`.
 HttpReply get(const ApiServer& server, const std::string& url, BootTime deadline) {
   const auto loop = EventLoop::create();
@@ -49,6 +51,10 @@ bool is_name(const std::string& text) {
 
 }  // namespace
 
+void note_own_pod(bool in_grace_period) {
+  own_pod_in_grace_period = in_grace_period;
+}
+
 Result<bool> is_deleted(const ApiServer& server, const std::string& daemon_set, Duration limit) {
   const size_t slash = std::min(daemon_set.find('/'), daemon_set.size());
   const std::string space = daemon_set.substr(0, slash);
@@ -67,7 +73,7 @@ Result<bool> is_deleted(const ApiServer& server, const std::string& daemon_set, 
   if (reply.status == kNotFound) return true;
   // An uninstall deletes the account and its role along with the DaemonSet. A rollback to a chart
   // that does not grant this request leaves the right to list pods.
-  if (reply.status == kUnauthorized || reply.status == kForbidden) {
+  if (own_pod_in_grace_period && (reply.status == kUnauthorized || reply.status == kForbidden)) {
     const int status =
         get(server, fmt::format("/api/v1/namespaces/{}/pods?limit=1", space), deadline).status;
     if (status == kUnauthorized || status == kForbidden) return true;

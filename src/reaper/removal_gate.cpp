@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "orphan/judge/crossplane.h"
-
 namespace orphan {
 
 std::optional<ObjectVerdict> check_restraints(const Restraints& restraints,
@@ -39,9 +37,9 @@ std::optional<ObjectVerdict> check_removal(const Removal& removal, const Config&
     }
     return wish_to_keep(config, removal.origin, index);
   }
-  if (auto left = left_by_crossplane(config, removal.origin, index, details)) return left;
   ObjectVerdict verdict = judge_object_at(config, removal.origin, index);
   if (!reaps(verdict.reason)) return verdict;
+  if (auto left = meant_to_outlive(config, removal.origin, index, details)) return left;
   return check_restraints(restraints, root->ended_at());
 }
 

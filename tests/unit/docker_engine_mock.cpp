@@ -34,9 +34,10 @@ std::string describe(const std::string& id, const MockEngine::Object& object) {
   if (object.is_network) {
     return fmt::format(R"({{{},"Name":"{}","Labels":{}}})", head, object.name, labels);
   }
-  return fmt::format(R"({{{},"Name":"/{}","Config":{{"Image":"{}","Labels":{}}},)"
+  return fmt::format(R"({{{},"Name":"/{}","Config":{{"Image":"{}","Cmd":{},"Labels":{}}},)"
                      R"("HostConfig":{{"RestartPolicy":{{"Name":"{}"}}}}}})",
-                     head, object.name, object.image, labels, object.restart_policy);
+                     head, object.name, object.image, object.command, labels,
+                     object.restart_policy);
 }
 
 }  // namespace

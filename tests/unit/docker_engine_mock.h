@@ -31,6 +31,7 @@ class MockEngine {
     WallTime created = std::chrono::system_clock::now();
     std::string label_value = {};
     std::string image = "busybox";
+    std::string command = "null";  // JSON.
   };
 
   MockEngine();

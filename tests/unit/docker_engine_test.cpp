@@ -86,17 +86,17 @@ TEST(DockerEngine, DescribesObjects) {
   ASSERT_TRUE(plain);
   EXPECT_EQ(plain->name, "db");
   EXPECT_EQ(plain->image, "busybox");
-  EXPECT_FALSE(plain->keep_label);
+  EXPECT_FALSE(plain->labels.contains("orphand.keep"));
   EXPECT_EQ(plain->restart_policy, "");
   const auto kept = engine.inspect_container(
       mock.add({.name = "web", .restart_policy = "on-failure", .label = "orphand.keep"}));
   ASSERT_TRUE(kept);
-  EXPECT_TRUE(kept->keep_label);
+  EXPECT_TRUE(kept->labels.contains("orphand.keep"));
   EXPECT_EQ(kept->restart_policy, "on-failure");
   const auto network =
       engine.inspect_network(mock.add({.name = "n", .is_network = true, .label = "orphand.keep"}));
   ASSERT_TRUE(network);
-  EXPECT_TRUE(network->keep_label);
+  EXPECT_TRUE(network->labels.contains("orphand.keep"));
 }
 
 TEST(DockerEngine, AStoppedContainerCanBeStopped) {

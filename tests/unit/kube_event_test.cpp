@@ -1,10 +1,9 @@
 #include <gmock/gmock.h>
 
 #include "kube_support.h"
-#include "orphan/kube/backoff.h"
-#include "orphan/kube/event_limiter.h"
+#include "orphan/kube/limits.h"
 #include "orphan/kube/pod_event.h"
-#include "orphan/kube/pod_json.h"
+#include "orphan/kube/pod_watch.h"
 #include "orphan/sys/json_splitter.h"
 
 namespace orphan::kube::test {

@@ -1,7 +1,9 @@
 #include <gmock/gmock.h>
 
 #include "kube_mock_api.h"
+#include "orphan/kube/cluster.h"
 #include "orphan/kube/uninstall.h"
+#include "stepped_loop.h"
 
 namespace orphan::kube::test {
 namespace {
@@ -18,6 +20,24 @@ class Uninstall : public testing::Test {
     return *deleted ? "deleted" : "there";
   }
 
+  // Runs a daemon's watch until it has seen these events about its own pod.
+  void watch_until(const std::vector<std::pair<std::string, std::string>>& types_and_grace) {
+    SteppedLoop loop;
+    Config config;
+    config.kubernetes_node = "node-1";
+    api_.set_pods({MockPod()});
+    const Cluster cluster(*loop, config, {server_, "", {}, kUid});
+    for (const auto& [type, seconds] : types_and_grace) {
+      std::string event = MockPod().event(type);
+      event.insert(event.find(R"("uid")"), R"("deletionGracePeriodSeconds": )" + seconds + ",");
+      api_.send(event);
+    }
+    api_.send(MockPod{.uid = kOtherUid}.event("ADDED"));
+    const std::string last = "0::/../../pod" + kOtherUid + "/" + kContainer + "\n";
+    ASSERT_TRUE(loop.eventually(
+        [&] { return cluster.locator().locate(last).standing == Placement::Standing::kInScope; }));
+  }
+
   MockApi api_;
   ApiServer server_ = api_.server();
 };
@@ -32,6 +52,7 @@ TEST_F(Uninstall, ADaemonSetThatIsGoneOrGoingIsDeleted) {
 }
 
 TEST_F(Uninstall, ARefusalCountsOnlyIfTheWholeRoleOrAccountIsGone) {
+  watch_until({{"MODIFIED", "30"}});
   api_.set_daemon_set(403);
   for (const int status : {200, 503}) {
     api_.set_pod_status(status);
@@ -42,6 +63,28 @@ TEST_F(Uninstall, ARefusalCountsOnlyIfTheWholeRoleOrAccountIsGone) {
   api_.set_daemon_set(401);
   api_.set_pod_status(401);
   EXPECT_EQ(answer(), "deleted");
+}
+
+// The server refuses the token of a pod that it no longer has.
+class ForcedOut : public Uninstall {
+ protected:
+  void TearDown() override {
+    api_.set_daemon_set(401);
+    api_.set_pod_status(401);
+    EXPECT_THAT(answer(), HasSubstr("HTTP 401"));
+  }
+};
+
+TEST_F(ForcedOut, APodThatWasDeletedByForceIsNoUninstall) {
+  watch_until({{"MODIFIED", "0"}, {"DELETED", "0"}});
+}
+
+TEST_F(ForcedOut, NorIsOneThatWasForcedDuringItsGracePeriod) {
+  watch_until({{"MODIFIED", "30"}, {"MODIFIED", "0"}});
+}
+
+TEST_F(ForcedOut, NorIsOneWhoseDeletionWasNotSeen) {
+  watch_until({});
 }
 
 TEST_F(Uninstall, TroubleIsNoUninstall) {

@@ -2,7 +2,7 @@
 
 #include <initializer_list>
 
-#include "orphan/containers/stage.h"
+#include "orphan/containers/tracked_object.h"
 
 namespace orphan::docker {
 namespace {

@@ -105,6 +105,9 @@ class DockerObjects : public testing::Test, public Attributions, public EventSin
     return line;
   }
   std::vector<std::string> cgroups(const Process& /*client*/) override { return {"/"}; }
+  RenderReader::Reading read_render(const Process& /*client*/, WallTime /*since*/) override {
+    return render_;
+  }
   void save(const Request& request) override { requests_.at(request.key) = request; }
   void forget(const Request& request) override { EXPECT_EQ(requests_.erase(request.key), 1U); }
   void await_engine() override { awaited_ = true; }
@@ -123,6 +126,7 @@ class DockerObjects : public testing::Test, public Attributions, public EventSin
   Limits limits_;
   std::map<ProcessId, Process> processes_;
   std::map<uint64_t, Request> requests_;
+  RenderReader::Reading render_;
   uint64_t last_key_ = 0;
   bool awaited_ = false;
   Lines told_;

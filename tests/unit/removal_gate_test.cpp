@@ -71,7 +71,7 @@ TEST_F(RemovalGate, StopsWhatIsProtectedOrInUse) {
   details_.restart_policy = "always";
   expect("rule", "rule");
   details_.restart_policy.clear();
-  details_.keep_label = true;
+  details_.labels = {{"orphand.keep", ""}};
   expect("rule", "rule");
 }
 

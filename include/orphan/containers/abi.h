@@ -33,7 +33,8 @@ struct orphan_docker_request {
   __u8 confirmed;  // The Engine has the object, and made it while the request was open.
   __u8 verdict;    // An orphan::Reason.
   __u8 announced;  // The history has the verdict or, for a removal, its beginning.
-  __u8 reserved[7];
+  __u8 cleanup;    // An orphan::Cleanup.
+  __u8 reserved[6];
   __u64 root;  // The client, or the ancestor whose end decided.
   __u64 judged_ns;
   __u64 judged_through_ns;              // Ends up to this time have been considered.

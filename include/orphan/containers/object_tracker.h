@@ -43,13 +43,11 @@ class ObjectTracker {
     Retry retry;
   };
 
-  // object_tracker.cpp
   void wake() { timer_.fire_by(BootClock::now()); }
   void advance();
   void drop(uint64_t key);
   void drop_oldest();
 
-  // engine_calls.cpp
   void start_calls(BootTime now);
   bool awaits_containers(const Entry& network, BootTime now);
   void inspect(Entry& entry);

@@ -7,14 +7,46 @@
 #include <string>
 #include <vector>
 
-#include "orphan/containers/attributions.h"
+#include "orphan/containers/hook.h"
 #include "orphan/containers/listing.h"
-#include "orphan/containers/stage.h"
 #include "orphan/judge/object_judge.h"
 #include "orphan/model/event_sink.h"
 #include "orphan/reaper/restraints.h"
 
 namespace orphan::docker {
+
+enum class Stage {
+  kRequested,        // The Engine has yet to answer the client.
+  kInUse,            // The client lives.
+  kLingering,        // A root has ended, and the verdict is not due yet.
+  kLeftAlone,        // Spared or only reported. The end of a session further out may change that.
+  kCondemned,        // Waits for its turn, for a retry or, if it is a network, for its containers.
+  kCheckingStop,     // The Engine is describing it for the gate.
+  kStopping,         // The request to stop it is under way.
+  kCheckingRemoval,  // The Engine is describing it for the gate, after the stop if there was one.
+  kRemoving,         // The request to remove it is under way.
+  kGone,             // Removed by anybody, or never created, or no longer followed.
+};
+
+enum class Change {
+  kCreated,
+  kRootEnded,
+  kSpared,     // By the verdict or by the gate.
+  kCondemned,  // By the verdict or by hand.
+  kTurnCame,
+  kPassedGate,
+  kEngineObeyed,
+  kEngineFailed,
+  kVanished,
+};
+
+// Pure. A change that means nothing in a stage leaves it as it is.
+Stage next_stage(Stage stage, Change change, bool is_network);
+
+// From the verdict to the removal.
+constexpr bool being_removed(Stage stage) {
+  return stage >= Stage::kCondemned && stage <= Stage::kRemoving;
+}
 
 struct Limits {
   Duration reply_wait = std::chrono::minutes(10);   // For the Engine to answer a client.
@@ -75,6 +107,7 @@ class TrackedObject {
   ObjectVerdict hold_back(BootTime now) const;
   std::optional<ObjectVerdict> reprieve(BootTime now) const;
   void give_verdict(ObjectVerdict verdict);
+  const ObjectDetails& add_cleanup(ObjectDetails& details);
   void announce_verdict();
   void announce_removal();
   void describe(std::span<const Process> lineage);
@@ -92,6 +125,7 @@ class TrackedObject {
   std::vector<ProcessId> lineage_;
   std::vector<std::string> cgroups_;
   std::optional<ObjectDetails> details_;
+  RenderReader::Reading render_;
   BootTime root_ended_at_;
   bool in_declared_session_ = false;  // One that has yet to end.
   bool lineage_changed_ = true;

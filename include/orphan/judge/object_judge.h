@@ -2,6 +2,7 @@
 // or a network. The evidence is the lineage of that process, the object's client. Pure.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -19,17 +20,21 @@ struct ObjectOrigin {
   uint64_t judged_through_ns = 0;        // Ends up to this time have had their say.
 };
 
+// What a client had been told to do with an object once it was done. The numbers are stored.
+enum class Cleanup : uint8_t { kUnknown = 0, kRemove = 1, kStop = 2, kOrphan = 3 };
+
 // What the service that holds the object says about it.
 struct ObjectDetails {
   std::string id = {};
   std::string name = {};
   std::string image = {};
   WallTime created = {};
-  bool keep_label = false;
+  std::map<std::string, std::string> labels = {};
   std::string restart_policy = {};      // Empty if it has none.
   std::vector<std::string> users = {};  // The containers on a network.
   bool is_network = false;
-  std::string crossplane_cleanup = {};  // The value of that label; empty if it has none.
+  Command command = {};                 // A container's.
+  Cleanup cleanup = Cleanup::kUnknown;  // The daemon adds this, from the client's own inputs.
 };
 
 struct ObjectVerdict {
@@ -55,6 +60,11 @@ std::optional<ObjectDecision> judge_object(const Config& config, const ObjectOri
 
 // The verdict that the end of `origin.lineage[index]` gets under this configuration.
 ObjectVerdict judge_object_at(const Config& config, const ObjectOrigin& origin, size_t index);
+
+// A verdict that only lists the object, if the end of `origin.lineage[index]` asks for its removal
+// but its client was not going to remove it, or shares it with others.
+std::optional<ObjectVerdict> meant_to_outlive(const Config& config, const ObjectOrigin& origin,
+                                              size_t index, const ObjectDetails& details);
 
 // Nothing overrides these two, not even an order by hand: an opt-out or a keep rule,
 std::optional<ObjectVerdict> wish_to_keep(const Config& config, const ObjectOrigin& origin,

@@ -24,10 +24,14 @@ class Cluster : public EventSink {
     kube::ApiServer server;
     std::string own_pod_uid;  // Only if the daemon's own cgroup path does not show it.
     kube::Limits limits;
+    std::string daemon_pod_uid;  // In any case.
   };
 
   // Until the API server answers, processes in pods are undecided.
   Cluster(EventLoop& loop, const Config& config, Surroundings surroundings);
+  Cluster(const Cluster&) = delete;
+  Cluster& operator=(const Cluster&) = delete;
+  ~Cluster() override;
 
   // What is known of the pods is kept unless `kubernetes_node` changed.
   void reconfigure(const Config& config);

@@ -5,8 +5,7 @@
 #include <string>
 
 #include "orphan/kube/api_client.h"
-#include "orphan/kube/backoff.h"
-#include "orphan/kube/event_limiter.h"
+#include "orphan/kube/limits.h"
 #include "orphan/kube/pod_event.h"
 
 namespace orphan::kube {

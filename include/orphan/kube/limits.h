@@ -4,8 +4,13 @@
 
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
 
 #include "orphan/sys/clock.h"
+#include "orphan/sys/http_client.h"
 
 namespace orphan::kube {
 
@@ -32,6 +37,53 @@ struct Limits {
   Rate pod_events{5, std::chrono::minutes(5)};
   size_t queued_events = 64;
   int event_attempts = 8;
+};
+
+Duration random_between(Duration low, Duration high);
+
+// What the reply's Retry-After asks for and up to half as much again, or 0. As in client-go, only a
+// number of seconds counts, and only with status 429 or 5xx.
+Duration wait_asked_by(const HttpReply& reply, const Limits& limits);
+
+// Exponential, with jitter so that nodes which failed together do not return together.
+class Backoff {
+ public:
+  explicit Backoff(const Limits& limits)
+      : first_(limits.first_retry), longest_(limits.longest_retry), step_(first_) {}
+
+  Duration next();
+  void reset() { step_ = first_; }
+
+ private:
+  Duration first_;
+  Duration longest_;
+  Duration step_;
+};
+
+// Limits Events for each pod and for the node, so that one noisy pod does not silence the others.
+class EventLimiter {
+ public:
+  explicit EventLimiter(const Limits& limits) : limits_(limits) {}
+
+  // If the pod may have an Event now, how many it was refused since its last one.
+  std::optional<uint64_t> admit(const std::string& pod_uid, BootTime now);
+
+ private:
+  // A token bucket, as the time at which it is full again.
+  struct Bucket {
+    bool has_token(const Rate& rate, BootTime now) const;
+    void take(const Rate& rate, BootTime now);
+
+    BootTime full_at;
+  };
+  struct Account {
+    Bucket bucket;
+    uint64_t refused = 0;
+  };
+
+  const Limits limits_;
+  Bucket node_;
+  std::map<std::string, Account> pods_;
 };
 
 }  // namespace orphan::kube

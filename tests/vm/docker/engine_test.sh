@@ -50,6 +50,42 @@ test_defaults() {
   check "what the user removes leaves the list" soon not reported d-detached true list --all
 }
 
+# Usage: describe_function IMAGE [ANNOTATION VALUE]
+describe_function() {
+  printf -- '---\n{"kind": "Function", "metadata": {"annotations": {%s}}, "spec": {"package": "%s"}}\n' \
+    "${2:+\"render.crossplane.io/runtime-docker-$2\": \"$3\"}" "$1"
+}
+
+# Usage: interrupt_render SIGNAL FUNCTIONS_FILE
+# The file is in a private home, which the daemon's unit hides from it.
+interrupt_render() {
+  setpriv --reuid=tester --regid=docker --clear-groups env -C /home/tester \
+    /run/clients/crossplane render xr.yaml composition.yaml "$2" &
+  local render=$!
+  soon test -e "/home/tester/$2.ready" || abort "the render does not get ready"
+  kill "-$1" $render && wait $render 2>/dev/null
+}
+
+images_in_use() { equals "$1" "$(api '/containers/json?all=1' | jq -r '.[].Image' | sort | xargs)"; }
+
+test_crossplane() {
+  cp "$here/crossplane" /run/clients
+  chmod 700 /home/tester
+  api '/images/busybox/tag?repo=kept' -X POST
+  { describe_function busybox name fn-named && describe_function busybox; } >/home/tester/plain.yaml
+  interrupt_render INT plain.yaml
+  check "Ctrl+C on a render leaves no container, with a name or without" soon images_in_use ""
+  check "and no network" soon reported "crossplane-render-$!" '.state == "reaped"' history
+
+  { describe_function kept cleanup Orphan && describe_function busybox; } >/home/tester/mixed.yaml
+  interrupt_render KILL mixed.yaml
+  check "a killed render keeps the network of a Function that says Orphan" \
+    soon reported "crossplane-render-$!" '.reason == "attached"' list
+  check "and that Function's container, but no other" images_in_use kept
+  check "which is listed with its policy" grep -q 'policy is Orphan' <(orphanctl list --json)
+  api /containers/prune -X POST -o /dev/null
+}
+
 use_rules() {
   cat >"$config" <<'TOML'
 grace = "2s"
@@ -135,8 +171,8 @@ test_stopped_engine() {
 set_up
 tests=("${@:2}")
 ((${#tests[@]})) ||
-  tests=(test_defaults use_rules test_signals test_sigkill test_protections test_run
-    test_stopped_engine)
+  tests=(test_defaults test_crossplane use_rules test_signals test_sigkill test_protections
+    test_run test_stopped_engine)
 for name in "${tests[@]}"; do
   note "$name"
   "$name"

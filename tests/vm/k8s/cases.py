@@ -277,6 +277,22 @@ def replacement() -> None:
     check("the history is still there", lambda: reaped("failed"))
 
 
+def forced_deletion() -> None:
+    """The pod is gone from the API before its daemon is told to stop, so its token is refused."""
+    before = {pin: pin.stat().st_ino for pin in Path("/sys/fs/bpf/orphand").glob("*/*")}
+    old = agent.pid()
+    agent.log()
+    (pod,) = api.get("/api/v1/namespaces/orphand/pods")["items"]
+    output_of("systemctl", "kill", "--signal=STOP", "kube-scheduler")
+    api.call("DELETE", api.pod_path(pod["metadata"]["name"], "orphand") + "?gracePeriodSeconds=0")
+    wait_for(lambda: agent.log() and old not in agent.pids())
+    check("the daemon of a pod that is deleted by force leaves its pins", pins)
+    output_of("systemctl", "kill", "--signal=CONT", "kube-scheduler")
+    wait_for(lambda: agent.pids())
+    agent.wait_until_ready()
+    check("and the next one uses them", lambda: equal(before, {p: p.stat().st_ino for p in before}))
+
+
 def node_processes() -> None:
     rule = '[[rule]]\nname = "by-pod"\nnamespace = "default"\npod = "cur*"\naction = "keep"'
     opt_in = {"metadata": {"annotations": {"orphand.io/policy": "standard"}}}
@@ -379,6 +395,7 @@ run_cases(
         kubectl_describe,
         replacement,
         node_processes,
+        forced_deletion,
         containerd_crash,
         removal,
         *([node_without_bpffs] if os.environ.get("NO_BPFFS") else []),
