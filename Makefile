@@ -15,14 +15,19 @@ say = $(if $(V),,@printf '  %-5s %s\n' $(1) $(2))
 include tools/make/flavours.mk
 
 WARNINGS := -Wall -Wextra -Werror
-INCLUDES := -Iinclude -isystem $(BUILD)/gen -DORPHAND_VERSION=\"$(VERSION)\" \
+# pkg-config runs only when something is built, by when tools/deps.sh has installed the packages.
+INCLUDES = -Iinclude -isystem $(BUILD)/gen -DORPHAND_VERSION=\"$(VERSION)\" \
   -DTOML_HEADER_ONLY=0 -DTOML_SHARED_LIB=1 \
   $(shell pkg-config --cflags-only-I libcurl libmicrohttpd)
 COMPILE = $(CXX) -std=c++20 $(WARNINGS) $(INCLUDES) $(CPPFLAGS) $(CXXFLAGS) $(SANITIZERS) \
-  -fstack-protector-strong -pthread -MMD -MP
-LINK = $(CXX) $(LINKER) $(SANITIZERS) -pthread -Wl,--as-needed,-z,relro,-z,now $(LDFLAGS)
-# libcurl and libmicrohttpd are not linked: orphand loads each when a feature first needs it.
-LIBS := $(shell pkg-config --libs libbpf libelf zlib fmt tomlplusplus libsystemd)
+  -fstack-protector-strong -ffunction-sections -fdata-sections -pthread -MMD -MP
+LINK = $(CXX) $(LINKER) $(SANITIZERS) -pthread -Wl,--as-needed,--gc-sections,-z,relro,-z,now \
+  $(LDFLAGS)
+# The clients link none of the daemon's libraries, so they start quickly and can be static. A
+# sanitizer keeps unused code, which then needs them.
+CLIENT_LIBS = $(shell pkg-config --libs zlib fmt tomlplusplus) $(if $(SANITIZE),$(DAEMON_LIBS))
+DAEMON_LIBS = $(shell pkg-config --libs libbpf libelf libsystemd libcurl libmicrohttpd yaml-0.1)
+LIBS = $(CLIENT_LIBS) $(DAEMON_LIBS)
 BPF_FLAGS := -target bpf -mcpu=v2 -O2 -g $(WARNINGS) -Wno-unused-parameter -Iinclude -Ivmlinux \
   -fdebug-prefix-map=$(CURDIR)=.
 
@@ -64,7 +69,7 @@ $(call objects,$(SKELETON_USERS)) $(patsubst %/,$(BUILD)/obj/units/%.o,$(dir $(S
 $(BUILD)/obj/units/%.o: $(BUILD)/units/%.cpp
 	$(call say,CXX,$*)
 	@mkdir -p $(@D)
-	$(Q)$(COMPILE) -iquote . $(PRELUDE) -c $< -o $@
+	$(Q)$(COMPILE) $(UNIT_FLAGS) $(PRELUDE) -c $< -o $@
 
 $(BUILD)/obj/%.o: %.cpp
 	$(call say,CXX,$<)
@@ -77,7 +82,7 @@ $(LIBRARY): $(LIBRARY_OBJECTS)
 
 $(PROGRAMS:%=$(BUILD)/%): $(BUILD)/%: $$(call folder_objects,src/programs/$$*) $(LIBRARY)
 	$(call say,LINK,$@)
-	$(Q)$(LINK) $^ $(LIBS) -o $@
+	$(Q)$(LINK) $^ $(if $(filter orphand,$*),$(LIBS),$(CLIENT_LIBS)) -o $@
 
 clean: ## remove everything that was built
 	rm -rf $(BUILD)

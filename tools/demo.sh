@@ -11,7 +11,7 @@ die() {
 
 if [[ ${1-} != --inside ]]; then
   ((EUID == 0)) || die "namespaces and BPF need root; run 'make demo'"
-  build=$(realpath "${1:-build}")
+  build=$(realpath "${1:-build/quick}")
   [[ -x $build/orphand ]] || die "no orphand in $build; run 'make demo'"
   # An inherited ORPHAND_KEEP or ignored SIGHUP would change the verdicts.
   exec unshare --pid --fork --kill-child --mount-proc --net --ipc \

@@ -35,7 +35,7 @@ data:
     exclude_namespaces = ["kube-system"]
     kubernetes_events = true
     docker_socket = ""
-  extra.toml: ""
+  extra.toml: "# No extra configuration.\n"
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -1,1 +1,1 @@
-"""Holds this version to the promises of the first release. See docs/testing.md."""
+"""Holds this version to the promises of the releases. See docs/testing.md."""

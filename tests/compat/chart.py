@@ -38,9 +38,6 @@ COMPANIONS = {
     "seccompProfile.": "seccompProfile.type=Localhost,seccompProfile.localhostProfile=mine",
 }
 
-# The same folder of the node, which the release mounted on /sys/fs/bpf by itself.
-MOVED = {"--pin-dir=/sys/fs/bpf]": "--pin-dir=/sys/fs/bpf/orphand]"}
-
 
 def settings(schema: Json, node: Json, prefix: str = "") -> Iterator[tuple[str, list[Json]]]:
     for key, entry in node["properties"].items():
@@ -57,10 +54,7 @@ def settings(schema: Json, node: Json, prefix: str = "") -> Iterator[tuple[str, 
 
 def render(chart: Path, *options: str) -> set[str]:
     command = ["tools/image/helm", "template", "orphand", str(chart), "--kube-version=1.34.0"]
-    text = output_of(*command, *options)
-    for old, new in MOVED.items() if chart != CHART else ():
-        text = text.replace(old, new)
-    return {line.strip() for line in text.splitlines()}
+    return {line.strip() for line in output_of(*command, *options).splitlines()}
 
 
 def option_for(name: str, value: Json) -> str:

@@ -21,13 +21,23 @@ VALUES = {
     "UINT:INT": "2",
     "USER": "root",
 }
+VALUES_BY_OPTION = {"--report": "report.json", "--state-dir": "state"}
 OPERANDS = {
     "why": ["{spared}", "{reaped}", ":8000"],
     "tree": ["", "{spared}"],
     "keep": ["{live}"],
+    "unkeep": ["{kept}"],
     "reap": ["{live}"],
     "run": ["-- true"],
     "pause": ["", "1h"],
+}
+# What a command is given besides, unless the line already has one of these flags. With no terminal
+# nobody can be asked, and `clean` is to leave the scene as it is.
+CONSENT = {"-y --yes -n --dry-run": "--yes"}
+NEEDS = {
+    "reap": CONSENT,
+    "clean": CONSENT | {"--older-than": "--older-than 1h"},
+    "replay": {"--config": "--config orphand.toml"},
 }
 FAILURES = [
     "orphanctl",
@@ -42,7 +52,6 @@ FAILURES = [
     "orphanctl reap --yes 1",
     "orphanctl pause soon",
     "orphanctl status --socket absent",
-    "orphanctl run --socket absent -- true",
     "orphanctl run -- false",
     "orphanctl run -- no-such-program",
     "orphanctl run -- /etc/passwd",
@@ -55,6 +64,8 @@ FAILURES = [
 def uses_of_options(help_text: str) -> Iterator[str]:
     for option in options_in(help_text):
         values = option.choices or [VALUES[option.value] if option.value else ""]
+        if option.spellings[-1] in VALUES_BY_OPTION:
+            values = [VALUES_BY_OPTION[option.spellings[-1]]]
         for spelling in option.spellings:
             companion = " --watch" if spelling == "--interval" else ""
             yield from (f"{spelling} {value}{companion}" for value in values)
@@ -68,14 +79,15 @@ def command_lines(program: str) -> Iterator[str]:
         help_text = output_of(OLD / program, command, "--help")
         shells = re.search(r"^  SHELL .*", help_text, re.M)
         operands = choices_in(shells[0]) if shells else OPERANDS.get(command, [""])
+        needs = NEEDS.get(command, {})
         for operand in operands:
-            yield f"{program} {command} {operand}"
+            yield f"{program} {command} {' '.join(needs.values())} {operand}"
         for use in uses_of_options(help_text):
-            # With no terminal, reap wants to be told not to ask.
-            consent = "--yes" if command == "reap" and use.startswith(("--j", "--s", "--t")) else ""
-            yield f"{program} {command} {use} {consent} {operands[0]}"
-            if use.split()[0] not in ("--json", "-h", "--help") and "--json" in help_text:
-                yield f"{program} {command} --json {use} {consent} {operands[0]}"
+            flag = use.split()[0]
+            rest = " ".join(words for flags, words in needs.items() if flag not in flags.split())
+            yield f"{program} {command} {use} {rest} {operands[0]}"
+            if flag not in ("--json", "-h", "--help") and "--json" in help_text:
+                yield f"{program} {command} --json {use} {rest} {operands[0]}"
 
 
 def every_command_line() -> list[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from checks import Json, check, equal, output_of, run
 
 from .compare import keeps_values
-from .versions import NEW, OLD, RELEASE, ask, daemon, documented, options_in, quoted
+from .versions import NEW, OLD, RELEASE, ask, daemon, documented, forget_everything, options_in, quoted
 
 # A value other than the default for each key. A key of the release that has none fails the test.
 SETTINGS: dict[str, Json] = {
@@ -14,6 +14,7 @@ SETTINGS: dict[str, Json] = {
     "dry_run": True,
     "linger": "1.5s",
     "wind_down": "2 min",
+    "patience": "2h",
     "grace": "1h30m",
     "signal": "hup",
     "splay": "500ms",
@@ -22,6 +23,8 @@ SETTINGS: dict[str, Json] = {
     "max_processes": 4096,
     "disable_rules": ["editors", "databases"],
     "history_max_bytes": "2M",
+    "record_arguments": False,
+    "notify": False,
     "metrics_listen": "127.0.0.1:9753",
     "docker_socket": "/run/work/no-engine.sock",
     "kubernetes_node": "node-1",
@@ -37,12 +40,18 @@ RULE_SETTINGS = SETTINGS | {
     "root_program": "make",
     "program": "server",
     "user": 1000,
+    "group": "root",
     "cgroup": "*/ci.service",
     "namespace": "ci",
     "pod": "runner-*",
     "container": "main",
+    "execed": True,
+    "inherited_stdout": False,
     "action": "report",
     "on": "any-exit",
+    "ignore_marks": ["nohup", "serving"],
+    "thorough": False,
+    "watch_children": False,
     "max_age": "3h",
     "containers": "remove",
 }
@@ -59,6 +68,7 @@ def keys_under(heading: str) -> list[str]:
 
 def in_force(version: Path, config: str, flags: list[str]) -> Json:
     """The configuration as the daemon understood it. The built-in rules are free to change."""
+    forget_everything()  # Or an earlier case's dry run would go on.
     with daemon(version, *flags, config=config):
         found = ask("config")["config"]
     return found | {"rules": [rule for rule in found["rules"] if not rule["builtin"]]}
@@ -73,11 +83,13 @@ def keys() -> None:
     means_the_same("the defaults", "")
     means_the_same("the packaged file", (RELEASE / "deploy/orphand.toml").read_text())
     top = toml({key: SETTINGS[key] for key in keys_under("Top-level keys")})
-    rule = {key: RULE_SETTINGS[key] for key in keys_under("Rules")}
+    rule_keys = keys_under("Keys that match") + keys_under("Keys that act")
+    rule = {key: RULE_SETTINGS[key] for key in rule_keys}
     # No one rule may have all the keys.
     aged = {"max_age": rule.pop("max_age"), "program": "a", "user": "root"}
     removing = {"containers": rule.pop("containers"), "root": "a", "on": "signal"}
-    others: list[Json] = [{"program": "b", "action": "keep"}, {"root": "c", "on": "failure"}]
+    marks = {"ignore_marks": rule.pop("ignore_marks"), "root": "c", "on": "failure"}
+    others: list[Json] = [{"program": "b", "action": "keep"}, marks]
     rules = "".join(f"[[rule]]\n{toml(one)}" for one in [rule, aged, removing, *others])
     means_the_same("every key", top + rules)
     page = (RELEASE / "docs/configuration.md").read_text()

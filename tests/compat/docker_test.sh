@@ -1,5 +1,5 @@
 #!/bin/bash
-# The release's daemon pins what Docker's clients created, and this version takes over.
+# A release's daemon pins what Docker's clients created, and this version takes over.
 # Usage: tests/compat/docker_test.sh RELEASE_BUILD_DIR BUILD_DIR   (in a guest; make test-docker)
 # shellcheck disable=SC2317 # check and wait_for call the functions.
 set -u
@@ -14,16 +14,16 @@ exists() { api "/containers/$1/json" -o /dev/null; }
 soon() { wait_for $patience "$@"; }
 
 # Usage: shows NAME CONDITION list|history [--all]
-# It asks with the release's orphanctl.
 shows() {
-  "$old/orphanctl" "${@:3}" --json | jq -e ".orphans | any(.docker.name == \"$1\" and $2)"
+  "$version/orphanctl" "${@:3}" --json | jq -e ".orphans | any(.docker.name == \"$1\" and $2)"
 }
 
-# Usage: start_daemon BUILD_DIR; sets $daemon.
+# Usage: start_daemon BUILD_DIR; sets $daemon and $version.
 start_daemon() {
+  version=$1
   "$1/orphand" --config orphand.toml --state-dir "$PWD/state" &>>orphand.log &
   daemon=$!
-  soon sh -c "'$old/orphanctl' status --json | jq -e '.features.docker.state == \"on\"'" ||
+  soon sh -c "'$1/orphanctl' status --json | jq -e '.features.docker.state == \"on\"'" ||
     abort "$1/orphand does not watch Docker: $(<orphand.log)"
 }
 
@@ -60,8 +60,9 @@ root = "*client.py removable-*"
 containers = "remove"
 TOML
 systemctl stop orphand 2>/dev/null
-"$old/orphand" --unpin >/dev/null || abort "cannot remove the earlier pins"
-start_docker
+"$new/orphand" --unpin >/dev/null || abort "cannot remove the earlier pins"
+systemctl start docker
+api /images/busybox/json -o /dev/null || start_docker
 
 start_daemon "$old"
 start_client reported
@@ -104,12 +105,13 @@ pins=$(dirname "$(find /sys/fs/bpf/orphand -name docker_state_v1)")
 bpftool map create "$pins/docker_state_v2" type array key 4 value 4 entries 1 name newer
 "$new/orphand" --config orphand.toml --state-dir "$PWD/state" &>>orphand.log &
 daemon=$!
-check "a newer layout is refused" soon sh -c "'$old/orphanctl' status --json |
+check "a newer layout is refused" soon sh -c "'$new/orphanctl' status --json |
   jq -e '.features.docker | .state == \"failed\" and (.detail | contains(\"newer\"))'"
 stop_daemon
 check "and left pinned" rm "$pins/docker_state_v2"
 start_daemon "$new"
 check "as are the others" soon shows reported '.state == "would-reap"' list
 stop_daemon
+for name in reported removable-kept removable-succeeded; do api /containers/$name -X DELETE; done
 ((checks_failed == 0)) || cat orphand.log
 finish

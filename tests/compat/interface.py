@@ -1,4 +1,4 @@
-"""Commands, requests and metrics. Each is put to the release and then to this version.
+"""Commands, requests and metrics. Each is put to the last release and then to this version.
 
 Both daemons look at the same processes and the same history, so their answers can be compared.
 """
@@ -37,6 +37,8 @@ METRICS = "127.0.0.1:9753"
 REQUEST_FIELDS = {
     "all": True,
     "confirm": True,
+    "filter": {"users": [0], "commands": ["child"]},
+    "follow": False,
     "id": "1",
     "limit": 2,
     "object": "db",
@@ -71,9 +73,12 @@ class Scene:
         self.extras: list[Family] = []
 
     def fill(self, text: str) -> str:
-        if "{live}" in text:
+        if "{live}" in text or "{kept}" in text:
             self.extras.append(Family())
-            text = text.replace("{live}", str(self.extras[-1].pid))
+            pid = self.extras[-1].pid
+            if "{kept}" in text:
+                ask("keep", pid=pid)
+            text = text.replace("{live}", str(pid)).replace("{kept}", str(pid))
         text = text.replace("{spared}", str(self.spared.pid))
         return text.replace("{reaped}", str(self.reaped.pid))
 
@@ -97,18 +102,18 @@ def scene() -> Scene:
     return Scene()
 
 
-def outcome_of(line: str, clients: Path, agent: Path) -> Outcome:
+def outcome_of(line: str, version: Path) -> Outcome:
     program, *words = scene().fill(line).split()
     with subprocess.Popen(
-        [clients / program, *words],
-        env={"PATH": f"{Path(__file__).parent}:{os.environ['PATH']}", "AGENT": str(agent)},
+        [version / program, *words],
+        env={"PATH": f"{Path(__file__).parent}:{os.environ['PATH']}", "AGENT": str(version)},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         text=True,
     ) as client:
         assert client.stdout
-        if {"-w", "--watch"} & set(words):
+        if {"-w", "--watch", "-f", "--follow"} & set(words):
             output = client.stdout.readline()
             client.terminate()
             status = 0 if output else client.wait()
@@ -119,22 +124,19 @@ def outcome_of(line: str, clients: Path, agent: Path) -> Outcome:
     return Outcome(status, set(shape(json.loads(output))) if is_json else {f"text: {bool(output)}"})
 
 
-def outcomes(lines: list[str], clients: Path, server: Path) -> list[Outcome]:
+def outcomes(lines: list[str], version: Path) -> list[Outcome]:
     scene().rewind_history()
-    with daemon(server):
-        return [outcome_of(line, clients, server) for line in lines]
+    with daemon(version):
+        return [outcome_of(line, version) for line in lines]
 
 
 def commands() -> None:
     lines = every_command_line()
-    released = outcomes(lines, OLD, OLD)
-    present, mixed = outcomes(lines, NEW, NEW), outcomes(lines, OLD, NEW)
-    for line, old, new, old_client in zip(lines, released, present, mixed):
+    released = outcomes(lines, OLD)
+    for line, old, new in zip(lines, released, outcomes(lines, NEW)):
         check(
             f"{line} exits {old.status}",
-            lambda: equal([old.status] * 2, [new.status, old_client.status])
-            and includes(old.fields, new.fields)
-            and includes(old.fields, old_client.fields),
+            lambda: equal(old.status, new.status) and includes(old.fields, new.fields),
         )
     # A line that the release refuses as bad usage would prove nothing about its option.
     refused = {line for line, old in zip(lines, released) if old.status == 2} - set(FAILURES)

@@ -4,7 +4,7 @@ import itertools
 import subprocess
 from pathlib import Path
 
-from checks import any_has, wait_for
+from checks import Json, any_has, wait_for
 
 from .versions import ask
 
@@ -31,13 +31,16 @@ class Family:
     def alive(self) -> bool:
         return Path(f"/proc/{self.pid}").exists()
 
+    def findings(self, command: str) -> list[Json]:
+        reply = ask(command, all=True) if command == "list" else ask(command)
+        return [orphan for orphan in reply["orphans"] if orphan["pid"] == self.pid]
+
     def is_listed(self, state: str, reason: str) -> bool:
-        found = [orphan for orphan in ask("list", all=True)["orphans"] if orphan["pid"] == self.pid]
-        return any_has(found, {"state": state, "reason": reason}) and self.alive()
+        return any_has(self.findings("list"), {"state": state, "reason": reason}) and self.alive()
 
     def is_reaped(self, reason: str = "leak") -> bool:
-        found = [orphan for orphan in ask("history")["orphans"] if orphan["pid"] == self.pid]
-        return any_has(found, {"state": "reaped", "reason": reason}) and not self.alive()
+        wanted = {"state": "reaped", "reason": reason}
+        return any_has(self.findings("history"), wanted) and not self.alive()
 
 
 def outlast_canary() -> None:

@@ -12,7 +12,8 @@ from pathlib import Path
 from checks import Json, Unmet, ask_daemon, equal, wait_for
 
 RELEASE = Path(os.environ["RELEASE"])
-OLD, NEW = RELEASE / "build", Path(os.environ["BUILD"])
+FIRST = Path(os.environ.get("FIRST_RELEASE", "")) / "build"
+OLD, NEW = RELEASE / "build", Path(os.environ["BUILD"])  # OLD is the last release.
 SOCKET = "/run/orphand/orphand.sock"
 CONFIG, STATE, LOG = Path("orphand.toml"), Path("state"), Path("orphand.log")
 SHORT_TIMES = 'linger = "100ms"\nwind_down = "600ms"\ngrace = "600ms"\n'
@@ -48,7 +49,7 @@ def forget_everything() -> None:
 
 
 def documented(page: str, heading: str) -> list[list[str]]:
-    """The cells of the table rows under a heading of the release's documentation."""
+    """The cells of the table rows under a heading of the last release's documentation."""
     text = (RELEASE / "docs" / page).read_text().split(f"# {heading}\n")[1].split("\n#")[0]
     tables = re.findall(r"^\|---.*\n((?:\|.*\n)+)", text + "\n", re.M)
     return [line.split(" |") for table in tables for line in table.splitlines()]

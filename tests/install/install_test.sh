@@ -81,6 +81,8 @@ done
 expect "the unit names the final paths" grep -qx \
   'ExecStart=/usr/bin/orphand --config /etc/orphand/orphand.toml' \
   "$stage/usr/lib/systemd/system/orphand.service"
+expect "so does the user unit" grep -qx 'ExecStart=/usr/bin/orphand --user' \
+  "$stage/usr/lib/systemd/user/orphand.service"
 build uninstall DESTDIR="$stage" PREFIX=/usr
 expect "uninstall leaves no file" has_no_files "$stage"
 

@@ -52,6 +52,17 @@ add src/reaper/a.cpp '// The gate calls pidfd_send_signal.'
 expect "sys/pidfd makes the system call" ""
 add src/reaper/a.cpp 'syscall(SYS_pidfd_send_signal);'
 expect "another file makes it" "reaper/a.cpp:1: only src/reaper/gate.cpp"
+for call in '::kill(pid, 9);' 'if (kill (pid, 9)) {}' 'auto* send = &::killpg;' 'tgkill(1, 1, 9);' \
+  'syscall(SYS_kill, pid, 9);' 'log("http://a"); ::sigqueue(pid, 9, {});' 'put("cgroup.kill", "1");'; do
+  add src/reaper/gate.cpp ''
+  add src/programs/orphanctl/clean.cpp "$call"
+  expect "a signal by $call" "clean.cpp:1: only src/reaper/gate.cpp"
+done
+add src/reaper/gate.cpp '::kill(pid, 9);'
+expect "not even the gate signals by pid" "gate.cpp:1: only"
+add src/view/a.cpp 'say("use kill(1)"); victim.kill(); Plan::kill(); skill(); // kill(2)'
+add src/programs/orphanctl/wrapper.cpp '::kill(child, 15);'
+expect "words, methods, and a signal to one's own child" ""
 add_object src/reaper/gate.cpp PidFd
 add_object src/control/server.cpp Socket
 expect "the gate signals, and a socket sends" "" src/*/*.o

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Installs the package in a guest with systemd and takes the unit, as shipped, through its life.
-# Usage: tests/vm/systemd_test.sh PACKAGE FIRST_RELEASES_PACKAGE   (make test-systemd)
+# Usage: tests/vm/systemd_test.sh PACKAGE LAST_RELEASES_PACKAGE   (make test-systemd)
 # shellcheck disable=SC2317 # check and wait_for call the functions.
 set -u
 # shellcheck source=tests/vm/lib.sh
@@ -218,11 +218,11 @@ test_removal() {
   check "purging leaves nothing" not test -e /var/lib/orphand -o -e /etc/orphand -o -e /run/orphand
 }
 
-test_upgrade_from_the_first_release() {
+test_upgrade_from_the_last_release() {
   local daemon reaped kept
-  dpkg -i "$released" || abort "the first release's package does not install"
+  dpkg -i "$released" || abort "the last release's package does not install"
   sed -i 's/^dry_run = true/dry_run = false/' "$config"
-  systemctl enable --now orphand || abort "the first release does not start"
+  systemctl enable --now orphand || abort "the last release does not start"
   reaped=$(leak old-reaped)
   wait_for "$patience" reported history "$reaped" '.state == "reaped"'
   hold old-kept
@@ -232,7 +232,7 @@ test_upgrade_from_the_first_release() {
   daemon=$(property MainPID)
 
   dpkg -i --force-confold "$package"
-  check "an upgrade from the first release restarts the service" replaced "$daemon"
+  check "an upgrade from the last release restarts the service" replaced "$daemon"
   check "which stays enabled" equals enabled "$(property UnitFileState)"
   check "it keeps the history" reported history "$reaped" '.state == "reaped"'
   check "and the pause" status_has '.mode == "paused"'
@@ -254,6 +254,6 @@ done
 check "the dry run's leak was never reaped" alive "$backlog"
 for pid in "${spared[@]}"; do check "spared process $pid still runs" alive "$pid"; done
 test_removal
-test_upgrade_from_the_first_release
+test_upgrade_from_the_last_release
 ((checks_failed == 0)) || journalctl --no-pager -u orphand
 finish

@@ -1,6 +1,6 @@
 # The table of docs/accuracy.md.
 
-TOOLS ?= release standard thorough
+TOOLS ?= standard thorough
 
 .PHONY: accuracy accuracy-programs
 accuracy-programs: all $$(TEST_PROGS)

@@ -6,7 +6,7 @@ test-docker: deb release-programs ## test the clean-up of Docker's leftovers in 
 	tools/deps.sh guest
 	set -e; for kernel in $(KERNELS); do \
 	  $(SUDO) tools/guest/run --kernel $$kernel --system systemd --timeout 1500 -- \
-	    tests/vm/docker/suite.sh $(BUILD) $(DEB) $(RELEASE)/build; \
+	    tests/vm/docker/suite.sh $(BUILD) $(DEB) $(FIRST_RELEASE)/build $(RELEASE)/build; \
 	done
 
 bench-docker: all $(BUILD)/tests/write-cost ## measure the Docker hook's cost to other sockets

@@ -6,6 +6,7 @@ DATADIR ?= $(PREFIX)/share
 # The daemon looks in /etc by default, so an installation for the whole system goes there.
 SYSCONFDIR ?= $(if $(filter /usr /usr/local,$(PREFIX:%/=%)),/etc,$(PREFIX)/etc)
 UNITDIR ?= $(PREFIX)/lib/systemd/system
+USERUNITDIR ?= $(PREFIX)/lib/systemd/user
 ZSHDIR ?= $(DATADIR)/zsh/site-functions
 
 INSTALLED_CONFIG = $(SYSCONFDIR)/orphand/orphand.toml
@@ -17,7 +18,7 @@ $(BUILD)/completion/%: $(BUILD)/orphanctl
 	@mkdir -p $(@D)
 	$(Q)$< completion $* > $@
 
-# Calls $(1) with the mode, source and destination of each file but the unit and the configuration.
+# Calls $(1) with the mode, source and destination of each file but the units and the configuration.
 define each_installed_file
 $(call $(1),755,$(BUILD)/orphand,$(BINDIR)/orphand)
 $(call $(1),755,$(BUILD)/orphanctl,$(BINDIR)/orphanctl)
@@ -29,6 +30,8 @@ $(call $(1),644,$(BUILD)/completion/zsh,$(COMPLETION_zsh))
 $(call $(1),644,$(BUILD)/completion/fish,$(COMPLETION_fish))
 endef
 install_file = $(Q)install -D -m $(1) $(2) "$(DESTDIR)$(3)"
+install_unit = $(Q)sed 's|@BINDIR@|$(BINDIR)|; s|@SYSCONFDIR@|$(SYSCONFDIR)|' deploy/systemd/$(1) | \
+  install -D -m 644 /dev/stdin "$(DESTDIR)$(2)/orphand.service"
 remove_file = $(Q)rm -f "$(DESTDIR)$(3)"
 
 .PHONY: install uninstall deb lint-deb test-install test-systemd test-lockdown
@@ -38,8 +41,8 @@ all: $(addprefix $(BUILD)/completion/,bash zsh fish)
 
 install: all ## install under PREFIX (/usr/local) and DESTDIR; starts nothing
 	$(call each_installed_file,install_file)
-	$(Q)sed 's|@BINDIR@|$(BINDIR)|; s|@SYSCONFDIR@|$(SYSCONFDIR)|' deploy/systemd/orphand.service.in | \
-	  install -D -m 644 /dev/stdin "$(DESTDIR)$(UNITDIR)/orphand.service"
+	$(call install_unit,orphand.service.in,$(UNITDIR))
+	$(call install_unit,orphand-user.service.in,$(USERUNITDIR))
 	$(Q)install -d "$(DESTDIR)$(SYSCONFDIR)/orphand/conf.d"
 	$(Q)test -e "$(DESTDIR)$(INSTALLED_CONFIG)" || \
 	  install -m 644 deploy/orphand.toml "$(DESTDIR)$(INSTALLED_CONFIG)"
@@ -50,7 +53,7 @@ install: all ## install under PREFIX (/usr/local) and DESTDIR; starts nothing
 
 uninstall: ## remove what install put there, but not the history or an edited configuration
 	$(call each_installed_file,remove_file)
-	$(Q)rm -f "$(DESTDIR)$(UNITDIR)/orphand.service"
+	$(Q)rm -f "$(DESTDIR)$(UNITDIR)/orphand.service" "$(DESTDIR)$(USERUNITDIR)/orphand.service"
 	$(Q)if cmp -s deploy/orphand.toml "$(DESTDIR)$(INSTALLED_CONFIG)"; then \
 	  rm "$(DESTDIR)$(INSTALLED_CONFIG)"; fi
 	$(Q)rmdir "$(DESTDIR)$(SYSCONFDIR)/orphand/conf.d" "$(DESTDIR)$(SYSCONFDIR)/orphand" \
@@ -74,14 +77,14 @@ deb: all ## build a Debian package in build/
 	@ls $(DEB)
 
 lint-deb: deb ## check the package with lintian
-	$(Q)tools/deps.sh lint
+	$(Q)tools/deps.sh lintian
 	$(Q)lintian --fail-on error,warning --suppress-tags $(LINTIAN_OWNERS_TAGS) $(DEB)
 
 test-install: ## build a clone of HEAD, install it, delete the clone and reap a leak
 	tools/deps.sh build
 	JOBS=$(JOBS) tests/install/install_test.sh
 
-test-systemd: deb release-programs ## test the package, its unit and an upgrade in a guest with systemd
+test-systemd: deb release-package ## test the package, its unit and an upgrade in a guest with systemd
 	tools/deps.sh guest
 	$(SUDO) tools/guest/run --system systemd -- tests/vm/systemd_test.sh $(DEB) $(RELEASE_DEB)
 

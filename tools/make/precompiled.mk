@@ -1,5 +1,4 @@
 # Unoptimised code spends most of its build time on library headers, so it gets them precompiled.
-# The optimised programs are built without them, which shows any header that they fail to include.
 
 PRECOMPILED := $(BUILD)/precompiled
 TEST_OBJECTS := $(call test_objects,tests/unit tests/e2e) \

@@ -1,16 +1,25 @@
-# One orphanctl that needs no library, for a CI job to copy in. See docs/ci.md.
+# Programs to copy to a machine of any distribution, with no installation. See docs/install.md.
 
 STATIC_ORPHANCTL := $(BUILD)/static/orphanctl
 
 # The linker warns of each lookup of a user or a group; tools/static/libraries.cpp makes them safe.
-$(STATIC_ORPHANCTL): $(call objects,$(wildcard src/programs/orphanctl/*.cpp tools/static/*.cpp)) \
-    $(LIBRARY)
+$(STATIC_ORPHANCTL): $(call folder_objects,src/programs/orphanctl) \
+    $(call objects,tools/static/libraries.cpp) $(LIBRARY)
 	$(call say,LINK,$@)
 	@mkdir -p $(@D)
 	$(Q)$(LINK) -static -s $^ -lz -o $@
 
-.PHONY: static
-static: $(STATIC_ORPHANCTL) ## build one self-contained orphanctl, as build/static/orphanctl
+$(BUILD)/static/orphand: $(BUILD)/orphand tools/static/bundle
+	$(call say,COPY,$@)
+	$(Q)tools/static/bundle $(@D) $<
+
+.PHONY: static test-static
+static: $(STATIC_ORPHANCTL) $(BUILD)/static/orphand ## build build/static/, which runs on any Linux
+
+test-static: ## try those programs as an ordinary user, in a root that has no C library
+	$(Q)tools/deps.sh build static
+	$(Q)$(MAKE) $(IN_PARALLEL) static
+	$(Q)$(SUDO) tests/install/static_test.sh $(BUILD)/static
 
 .PHONY: test-gate
 test-gate: ## try the static orphanctl on pytest, npm and Go test suites, and as in a container

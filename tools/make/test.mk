@@ -21,7 +21,7 @@ TEST_ENV = env ORPHAND_BUILD=$(abspath $(BUILD)) ORPHAND_TEST_JOBS=$(TEST_JOBS) 
 IN_PARALLEL = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 
 .PHONY: e2e-programs soak-programs test-programs guest-images
-.PHONY: test test-e2e test-guest test-clean soak soak-short demo
+.PHONY: test test-release test-e2e test-guest test-clean soak soak-short demo
 
 ifdef SANITIZE
 e2e-programs: all
@@ -64,6 +64,9 @@ test: ## install what the tests need, build, and run the unit and end-to-end tes
 	$(Q)$(MAKE) $(IN_PARALLEL) test-programs
 	$(Q)$(RUN_UNIT_TESTS) $(SUDO) $(TEST_ENV) $(E2E_TESTS) --gtest_filter='$(FILTER)'
 
+test-release: ## run the slow suites that .ci/run leaves out; ONLY='fuzz demo' picks some
+	$(Q).ci/run --release $(ONLY)
+
 test-e2e: ## run the end-to-end tests alone; FILTER='Intent.*' picks some
 	$(Q)tools/deps.sh $(TEST_PACKAGES)
 	$(Q)$(MAKE) $(IN_PARALLEL) e2e-programs
@@ -94,5 +97,8 @@ soak soak-short:
 
 demo: ## show a leak without orphand and with it, in a private PID namespace
 	$(Q)tools/deps.sh build demo
-	$(Q)$(MAKE) $(IN_PARALLEL) all
-	$(Q)$(SUDO) tools/demo.sh $(BUILD)
+	@echo "Compiling the daemon and orphanctl without optimisation. That takes a minute or two, once."
+	$(Q)$(MAKE) --silent $(IN_PARALLEL) QUICK=1 SANITIZE= BUILD=build/quick \
+	  build/quick/orphand build/quick/orphanctl
+	@echo "Starting the demonstration. The daemon sees only a PID namespace of its own."
+	$(Q)$(SUDO) tools/demo.sh build/quick

@@ -1,11 +1,14 @@
 # Most of the time to compile a small file goes to the templates of the libraries that it uses. So
-# the unoptimised builds compile each folder as one translation unit, and the tests as one for each
-# initial letter. A name that is private to a file must therefore be unique in its folder.
+# each folder is compiled as one translation unit, and the tests as one for each initial letter. A
+# name that is private to a file must therefore be unique in its folder. SEPARATE=1 compiles the
+# programs file by file, which shows any header that a file fails to include.
 
 objects = $(patsubst %.cpp,$(BUILD)/obj/%.o,$(1))
 
-# These are compiled alone: a main(), the one file that may signal, and the embedded rules.
-ALONE := %/main.cpp src/reaper/gate.cpp src/config/builtin_rules.cpp
+# These are compiled alone: a main(), the embedded rules, and the files that may signal.
+ALONE := %/main.cpp src/config/builtin_rules.cpp src/reaper/gate.cpp src/sys/pidfd.cpp
+# g++ takes an included source for a header, in which a file's private types would be a mistake.
+UNIT_FLAGS = -iquote . $(if $(findstring clang,$(CXX)),,-Wno-subobject-linkage)
 LETTERS := a b c d e f g h i j k l m n o p q r s t u v w x y z
 
 # Usage: $(call unit,NAME,SOURCES). Gives the object of a file that includes the sources. That file
@@ -30,8 +33,4 @@ test_objects = $(foreach folder,$(1),$(call alone_in,$(folder)) \
   $(foreach letter,$(LETTERS),$(call unit,$(folder)/$(letter),$(call merged,$(folder)/$(letter)*.cpp))))
 merged_objects = $(foreach folder,$(1),$(call alone_in,$(folder)) \
   $(call unit,$(folder),$(call merged,$(folder)/*.cpp)))
-ifdef UNOPTIMISED
-folder_objects = $(merged_objects)
-else
-folder_objects = $(call objects,$(wildcard $(1:%=%/*.cpp)))
-endif
+folder_objects = $(if $(SEPARATE),$(call objects,$(wildcard $(1:%=%/*.cpp))),$(merged_objects))

@@ -91,7 +91,6 @@ run_tests rootful
 install -D -m 644 /dev/stdin /etc/systemd/system/orphand.service.d/rootless.conf <<'UNIT'
 [Service]
 ProtectHome=read-only
-CapabilityBoundingSet=CAP_DAC_OVERRIDE
 UNIT
 systemctl daemon-reload
 # What udev would do.

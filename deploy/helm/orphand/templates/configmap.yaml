@@ -10,4 +10,5 @@ data:
     exclude_namespaces = {{ toJson .Values.excludeNamespaces }}
     kubernetes_events = {{ .Values.events }}
     docker_socket = ""
-  extra.toml: {{ .Values.extraConfig | default "" | quote }}
+  {{- /* The daemon takes a file that has become empty for an accident. */}}
+  extra.toml: {{ .Values.extraConfig | default "# No extra configuration.\n" | quote }}
