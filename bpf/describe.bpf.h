@@ -10,6 +10,7 @@ enum {
   ENVIRONMENT_CHUNKS = 171,  // 32 KiB; the daemon reads the rest from /proc.
   INVOKED_NAME_BYTES = 128,
   BASE_NAME_BYTES = 16,
+  UUID_BYTES = 36,
 };
 
 // Up to eight characters of a literal as one little-endian word.
@@ -37,6 +38,20 @@ __noinline int read_keep_value(__u64 address) {
   return declines ? 0 : ORPHAN_OPT_OUT;
 }
 
+// GitHub's runner ends only the processes that still have the value which it gave this variable:
+// "github_" and a UUID. `address` is that of the value.
+__noinline int read_tracking_id(__u64 address) {
+  __u64 name = 0;
+  __u64 value[6] = {};
+  bpf_probe_read_user(&name, sizeof(name), (void*)address - sizeof("RUNNER_TRACKING_ID="));
+  if (name != WORD("\0RUNNER_")) return 0;
+  const long size = bpf_probe_read_user_str(value, sizeof(value), (void*)address);
+  if (size < 0) return ORPHAN_ENVIRONMENT_UNREAD;
+  const bool runners = size == sizeof("github_") + UUID_BYTES && value[0] << 8 == WORD("github_")
+                                                                                      << 8;
+  return runners ? 0 : ORPHAN_OPT_OUT;
+}
+
 // The flags for an opt-out entry within [first, last) that covers the word at `address`, if any.
 __noinline int scan_around(__u64 address, __u64 first, __u64 last) {
 #pragma nounroll
@@ -47,6 +62,9 @@ __noinline int scan_around(__u64 address, __u64 first, __u64 last) {
     if (bpf_probe_read_user(text, sizeof(text), (void*)start)) continue;
     if (text[0] == WORD("\0ORPHAND") && text[1] << 16 == WORD("_KEEP=") << 16) {
       return read_keep_value(start + sizeof("ORPHAND_KEEP="));
+    }
+    if (text[0] == WORD("R_TRACKI") && text[1] << 16 == WORD("NG_ID=") << 16) {
+      return read_tracking_id(start + sizeof("R_TRACKING_ID=") - 1);
     }
     const bool cookie = text[0] == WORD("_ID=dont") || text[0] == WORD("KIE=dont");
     if (cookie && text[1] << 8 == WORD("KillMe") << 8) return ORPHAN_OPT_OUT;
@@ -138,17 +156,30 @@ __noinline __u64 base_name(__u64 start, __u64 end) {
   return 0;
 }
 
+// The tool that a binary of many tools is asked for by the argument at `address`.
+__noinline __u64 tool_name(__u64 address) {
+  __u64 text[3] = {};
+  bpf_probe_read_kernel(text, sizeof(text), (void*)address);
+  if (text[0] != WORD("--coreut")) return text[0];
+  const __u64 option =
+      (__u8)text[2] == '=' ? sizeof("--coreutils-prog") : sizeof("--coreutils-prog-shebang");
+  bpf_probe_read_kernel(text, sizeof(text[0]), (void*)address + option);
+  return text[0];
+}
+
 // The name in argv[0], which for a script is the interpreter as its first line names it. A login
-// shell's dash is dropped, and `busybox sh` counts as sh. `command` is an address in the table.
+// shell's dash is dropped, `busybox sh` counts as sh, and `coreutils nohup` as nohup. `command` is
+// an address in the table.
 __noinline __u64 invoked_name(__u64 command, __u64 length) {
   char path[INVOKED_NAME_BYTES];
   const long size = bpf_probe_read_kernel_str(path, sizeof(path), (void*)command);
   __u64 name = 0;
   bpf_probe_read_kernel(&name, sizeof(name), (void*)base_name(command, command + size - 1));
-  if (name == WORD("busybox") && (__u64)size < length) {
-    bpf_probe_read_kernel(&name, sizeof(name), (void*)command + size);
-  }
   name = cut_at_nul(name);
+  const bool many_tools = name == WORD("busybox") || name == WORD("busybox.") ||
+                          name == WORD("toybox") || name == WORD("coreutil") ||
+                          name == WORD("uu-coreu");
+  if (many_tools && (__u64)size < length) name = cut_at_nul(tool_name(command + size));
   return (__u8)name == '-' ? name >> 8 : name;
 }
 

@@ -29,6 +29,8 @@ constexpr auto kNames<Action> = std::array{"reap"sv, "report"sv, "keep"sv};
 template <>
 constexpr auto kNames<ContainerAction> = std::array{"list"sv, "remove"sv};
 template <>
+constexpr auto kNames<CountedUse> = std::array{"all"sv, "all-but-files"sv, "clients"sv};
+template <>
 constexpr auto kNames<Scope> = std::array{"all"sv, "pods"sv};
 
 template <typename Enum>
@@ -213,9 +215,12 @@ std::span<const Key<Rule>> rule_keys() {
       key<R>("name", &R::name, read_line),
       key<R>("reason", &R::reason, read_line),
       key<R>("root_program", &R::root_program, read_programs, "LIST"),
+      key<R>("root_subcommand", &R::root_subcommand, read_patterns, "LIST"),
       key<R>("root", &R::root, read_patterns, "LIST"),
       key<R>("program", &R::program, read_programs, "LIST"),
+      key<R>("subcommand", &R::subcommand, read_patterns, "LIST"),
       key<R>("process", &R::process, read_patterns, "LIST"),
+      key<R>("except", &R::except, read_patterns, "LIST"),
       key<R>("execed", &R::execed, read_bool),
       key<R>("inherited_stdout", &R::inherited_stdout, read_bool),
       key<R>("user", &R::user, read_users, "IDS"),
@@ -231,6 +236,7 @@ std::span<const Key<Rule>> rule_keys() {
       key<R>("shared", &R::shared, read_bool),
       key<R>("ignore_marks", &R::ignore_marks, read_marks, "LIST"),
       key<R>("watch_children", &R::watch_children, read_bool),
+      key<R>("counts_as_use", &R::counts_as_use, read_choice<CountedUse>),
       key<R>("dry_run", &R::dry_run, read_bool),
       key<R>("linger", &R::linger, read_duration),
       key<R>("wind_down", &R::wind_down, read_duration),

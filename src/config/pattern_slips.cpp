@@ -117,7 +117,7 @@ bool has_typography(std::string_view plain) {
 
 std::optional<ConfigWarning> pattern_slip(std::string_view key, std::string_view pattern,
                                           const Globs& others) {
-  const bool command_line = key == "root" || key == "process";
+  const bool command_line = key == "root" || key == "process" || key == "except";
   const bool program = key == "root_program" || key == "program";
   const std::string plain = unescaped_part(pattern);
   const auto slip = [&](std::string_view problem, std::string cure) {
@@ -151,6 +151,9 @@ std::optional<ConfigWarning> pattern_slip(std::string_view key, std::string_view
     return slip("is one pattern, separators and all", "write a list, as in " + as_list(pattern));
   }
   if (trim(plain) != plain) return slip("begins or ends with a space", "take the space out");
+  if (key.ends_with("subcommand") && has(plain, " ")) {
+    return slip("has a space, but is compared with one word", "give only the first word");
+  }
   if (program && has(plain, " ")) {
     return slip("has a space, but is compared with the program's name alone",
                 fmt::format("use `{}` to match arguments, a list for several names, or [ ] for a "

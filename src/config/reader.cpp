@@ -73,9 +73,10 @@ bool ignores_success(const Rule& rule) {
 
 // Empty if the keys make sense together.
 std::string_view contradiction(const Rule& rule) {
-  const bool names_orphan = !rule.process.empty() || !rule.program.empty();
-  const bool selects = names_orphan || !rule.root.empty() || !rule.root_program.empty() ||
-                       rule.names_user() || rule.names_place() || rule.names_holding();
+  const bool names_orphan =
+      !rule.process.empty() || !rule.program.empty() || !rule.subcommand.empty();
+  const bool selects = names_orphan || rule.names_root() || rule.names_user() ||
+                       rule.names_place() || rule.names_holding();
   if (!selects && rule.action == Action::kReap && rule.on == Trigger::kAnyExit) {
     return "it would reap after every exit on this machine; add root, process, user or cgroup";
   }

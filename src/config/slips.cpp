@@ -20,8 +20,9 @@ bool is_also_top_level(const KeyPlace& key) {
 
 // `action` and `on` aside, whose values decide.
 bool has_effect(const KeyPlace& key) {
-  constexpr std::array<std::string_view, 6> kActing = {"thorough",       "shared",  "ignore_marks",
-                                                       "watch_children", "max_age", "containers"};
+  constexpr std::array<std::string_view, 7> kActing = {"counts_as_use", "thorough",       "shared",
+                                                       "ignore_marks",  "watch_children", "max_age",
+                                                       "containers"};
   return is_also_top_level(key) || std::ranges::count(kActing, key.name) > 0;
 }
 
@@ -135,15 +136,17 @@ class RuleCheck {
     const bool spares_by_line = (key == "root" || key == "process") &&
                                 rule_.action != Action::kReap &&
                                 (key == "root" ? rule_.root_program : rule_.program).empty();
+    const bool excepts = key == "except";
     for (const std::string& pattern : patterns) {
       if (std::optional<ConfigWarning> slip = pattern_slip(key, pattern, patterns)) {
-        note_miss(line_of(key), slip->problem, std::move(slip->cure));
-      } else if (spares_by_line && pattern.find_first_of("* ") == std::string::npos) {
+        note(excepts || protects(rule_), line_of(key), slip->problem, std::move(slip->cure));
+      } else if ((spares_by_line || excepts) && pattern.find_first_of("* ") == std::string::npos) {
         refuse(line_of(key),
                fmt::format("{}: {} must be the whole command line, so it misses one with arguments",
                            key, in_quotes(pattern)),
-               fmt::format("give the name to `{}`, or add a *",
-                           key == "root" ? "root_program" : "program"));
+               excepts ? "add a *"
+                       : fmt::format("give the name to `{}`, or add a *",
+                                     key == "root" ? "root_program" : "program"));
       }
     }
   }

@@ -10,11 +10,14 @@
 
 namespace orphan {
 
-inline constexpr std::array<std::pair<std::string_view, Globs Rule::*>, 10> kPatternKeys = {{
+inline constexpr std::array<std::pair<std::string_view, Globs Rule::*>, 13> kPatternKeys = {{
     {"root", &Rule::root},
     {"process", &Rule::process},
     {"root_program", &Rule::root_program},
     {"program", &Rule::program},
+    {"root_subcommand", &Rule::root_subcommand},
+    {"subcommand", &Rule::subcommand},
+    {"except", &Rule::except},
     {"cgroup", &Rule::cgroup},
     {"namespace", &Rule::pod_namespace},
     {"pod", &Rule::pod},

@@ -33,6 +33,7 @@ std::optional<Rule> matching_part(Rule rule) {
   rule.policy.reset();
   rule.dry_run = rule.thorough = rule.shared = rule.watch_children = std::nullopt;
   rule.ignore_marks.clear();
+  rule.counts_as_use.reset();
   rule.signal.reset();
   rule.max_age.reset();
   rule.containers.reset();

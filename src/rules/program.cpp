@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "orphan/rules/rules.h"
 
@@ -22,7 +23,7 @@ constexpr std::array<Interpreter, 7> kInterpreters{{
     {" python pypy platform-python ", "c", " -W -X --check-hash-based-pycs "},
     {" node nodejs ", "ep", " -r --require --import --loader --experimental-loader -C --title "},
     {" perl ", "eE", " -I "},
-    {" ruby ", "e", " -I -r -C -E "},
+    {" ruby ruby-mri ", "e", " -I -r -C -E "},
     {" php ", "rS", " -c -d "},
     {" lua luajit ", "e", " -l "},
 }};
@@ -95,8 +96,28 @@ class Arguments {
   std::string_view title_;
 };
 
+// As in python3.11, python3.14t and node-22.
+std::string_view without_version(std::string_view name) {
+  constexpr size_t kMostLetters = 2;
+  const size_t start = name.find_first_of("0123456789");
+  const size_t end = std::min(name.find_first_not_of("0123456789.", start), name.size());
+  if (start == kNone || name.size() - end > kMostLetters) return name;
+  name = name.substr(0, start);
+  return name.ends_with('-') ? name.substr(0, start - 1) : name;
+}
+
+// One binary that is many tools is told which by its first argument, unless a link names the tool.
+std::string_view find_tool(std::string_view name, Arguments& arguments) {
+  if (!listed(" busybox busybox.static toybox coreutils uu-coreutils ", name)) return name;
+  const std::string_view first = arguments.next();
+  // GNU's tools are then scripts, and the script's path comes next.
+  if (first.starts_with("--coreutils-prog-shebang=")) arguments.next();
+  if (first.starts_with("--coreutils-prog")) return first.substr(first.find('=') + 1);
+  return first.empty() || first[0] == '-' ? name : first;
+}
+
 const Interpreter* find_interpreter(std::string_view name) {
-  name = name.substr(0, name.find_last_not_of("0123456789.") + 1);  // python3.11
+  name = without_version(name);
   for (const Interpreter& interpreter : kInterpreters) {
     if (listed(interpreter.names, name)) return &interpreter;
   }
@@ -137,6 +158,22 @@ std::string_view find_script(const Interpreter& interpreter, Arguments& argument
   return {};
 }
 
+void find_subcommands(Arguments& arguments, Program& program) {
+  size_t found = 0;
+  bool may_be_value = false;
+  for (auto word = arguments.next(); !word.empty() && word != "--"; word = arguments.next()) {
+    if (word[0] == '-' || word[0] == '+') {  // As in cargo +nightly.
+      may_be_value = word[0] == '-' && word.find('=') == kNone;
+      continue;
+    }
+    program.subcommands.at(found++) = word;
+    if (!std::exchange(may_be_value, false) || found == program.subcommands.size()) return;
+  }
+  const std::string_view stem = program.name.substr(0, program.name.find_first_of(".-0123456789"));
+  if (found == 0 && listed(" yarn yarnpkg bundle bundler ", stem))
+    program.subcommands[0] = "install";
+}
+
 }  // namespace
 
 Program find_program(std::span<const std::string> command) {
@@ -145,15 +182,14 @@ Program find_program(std::span<const std::string> command) {
   std::string_view name = base_name(arguments.executable());
   if (name.starts_with('-')) name.remove_prefix(1);  // A login shell.
   if (name.ends_with(':')) return {name.substr(0, name.size() - 1), {}, {}};
-  if (name == "busybox") {
-    const std::string_view applet = arguments.next();
-    if (!applet.empty() && applet[0] != '-') name = applet;
-  }
+  name = find_tool(name, arguments);
   const Interpreter* interpreter = find_interpreter(unwrapped(name));
   const std::string_view script = interpreter ? find_script(*interpreter, arguments) : "";
   const std::string_view file = script.empty() ? name : script;
   const std::string_view plain = unwrapped(file);
-  return {plain, script.empty() ? "" : unwrapped(name), plain == file ? "" : file};
+  Program program{plain, script.empty() ? "" : unwrapped(name), plain == file ? "" : file};
+  if (interpreter == nullptr || !script.empty()) find_subcommands(arguments, program);
+  return program;
 }
 
 std::string program_name(std::span<const std::string> command) {

@@ -38,6 +38,13 @@ class Side {
            also(program_.file);
   }
 
+  bool has_subcommand(const Globs& patterns, Patterns how = {}) const {
+    const auto matches = [&](std::string_view word) {
+      return !word.empty() && how.match(patterns, word, false);
+    };
+    return patterns.empty() || std::ranges::any_of(program_.subcommands, matches);
+  }
+
   bool reads(const Globs& patterns, bool in_doubt, Patterns how = {}) {
     if (patterns.empty()) return true;
     if (command_.empty()) return false;
@@ -87,9 +94,12 @@ class Matcher {
   bool matches(const Rule& rule, Patterns how = {}) {
     const bool in_doubt = rule.action != Action::kReap || rule.dry_run == true;
     return root_.runs(rule.root_program, how) && orphan_.runs(rule.program, how) &&
-           covers_user(rule, subject_.uid) && agrees(rule.execed, subject_.execed) &&
+           root_.has_subcommand(rule.root_subcommand, how) &&
+           orphan_.has_subcommand(rule.subcommand, how) && covers_user(rule, subject_.uid) &&
+           agrees(rule.execed, subject_.execed) &&
            agrees(rule.inherited_stdout, subject_.inherited_stdout) && in_place(rule, subject_) &&
-           root_.reads(rule.root, in_doubt, how) && orphan_.reads(rule.process, in_doubt, how);
+           root_.reads(rule.root, in_doubt, how) && orphan_.reads(rule.process, in_doubt, how) &&
+           (rule.except.empty() || !orphan_.reads(rule.except, !in_doubt, how));
   }
 
  private:
@@ -99,7 +109,7 @@ class Matcher {
 };
 
 bool also_matches(const Rule& rule, const Subject& subject, const Enclosing& outer) {
-  const bool names_root = !rule.root.empty() || !rule.root_program.empty();
+  const bool names_root = rule.names_root();
   if (!names_root && !rule.names_user() && !rule.names_place()) {
     return outer.command.empty() ||
            std::equal(outer.command.begin(), outer.command.end(), subject.root_command.begin(),
@@ -109,13 +119,12 @@ bool also_matches(const Rule& rule, const Subject& subject, const Enclosing& out
   if (rule.names_place() && !outer.same_cgroup) return false;
   if (!names_root || outer.command.empty()) return true;
   Side side(outer.command);
-  return side.runs(rule.root_program) && side.reads(rule.root, true);
+  return side.runs(rule.root_program) && side.has_subcommand(rule.root_subcommand) &&
+         side.reads(rule.root, true);
 }
 
 bool outermost(const Rule& rule, const Subject& subject) {
-  if (subject.root_command_inherited && !(rule.root.empty() && rule.root_program.empty())) {
-    return false;
-  }
+  if (subject.root_command_inherited && rule.names_root()) return false;
   if (!subject.enclosing) return true;
   const std::span<const Enclosing> sessions = subject.enclosing();
   return std::none_of(sessions.begin(), sessions.end(),
@@ -163,14 +172,21 @@ class RulingBuilder {
       if (!rule->builtin) try_rule(*rule, ruling_.treatment.dry_run, {});
     }
     ruling_.treatment.dry_run = ruling_.treatment.dry_run || own_dry_run_;
-    // `thorough` watches successes too, so a rule can choose it for them, or choose less.
     const Policy policy = ruling_.treatment.policy;
-    const bool thorough = after_success_ == Policy::kThorough || policy == Policy::kThorough;
-    ruling_.impose(!ruling_.triggered && thorough ? after_success_ : policy);
+    impose(operators_policy_);
+    operators_policy_ = ruling_.treatment.policy;
+    impose(policy);
+    ruling_.operators_policy = operators_policy_;
     return std::move(ruling_);
   }
 
  private:
+  // `thorough` watches successes too, so a rule can choose it for them, or choose less.
+  void impose(Policy policy) {
+    const bool thorough = after_success_ == Policy::kThorough || policy == Policy::kThorough;
+    ruling_.impose(!ruling_.triggered && thorough ? after_success_ : policy);
+  }
+
   void try_rule(const Rule& rule, bool& dry_run, Patterns how) {
     // Elsewhere a built-in `shared` rule has no say, and would only lend its name to a verdict.
     if (rule.builtin && rule.shared == true && !subject_.under_run) return;
@@ -189,7 +205,7 @@ class RulingBuilder {
   }
 
   void take_after_trigger(const Rule& rule) {
-    if (!yields_to_careful(rule)) take(ruling_.treatment.policy, rule.policy);
+    take_policy(rule);
     take(ruling_.containers, rule.containers);
     for (const Reason mark : rule.ignore_marks) {
       ignore(ruling_.ignored_marks, mark);
@@ -202,10 +218,11 @@ class RulingBuilder {
 
   void take_settings(const Rule& rule, bool& dry_run) {
     Treatment& treatment = ruling_.treatment;
-    if (own_ != nullptr && &rule == &own_->top_level) take(treatment.policy, rule.policy);
+    if (own_ != nullptr && &rule == &own_->top_level) take_policy(rule);
     if (rule.policy != Policy::kEverything) take(after_success_, rule.policy);
     take(ruling_.allows_thorough, rule.thorough);
     take(ruling_.watches_children, rule.watch_children);
+    take(ruling_.counted_use, rule.counts_as_use);
     take(dry_run, rule.dry_run);
     take(treatment.signal, rule.signal);
     for (const WaitKey& key : kWaitKeys) {
@@ -216,11 +233,14 @@ class RulingBuilder {
     }
   }
 
+  void take_policy(const Rule& rule) {
+    if (rule.builtin && operators_policy_ == Policy::kCareful) return;
+    take(ruling_.treatment.policy, rule.policy);
+    if (!rule.builtin) take(operators_policy_, rule.policy);
+  }
+
   bool was_set(const WaitKey& key) const {
     return config_.given.contains(key.name) || (own_ != nullptr && own_->top_level.*key.in_rule);
-  }
-  bool yields_to_careful(const Rule& rule) const {
-    return rule.builtin && ruling_.treatment.policy == Policy::kCareful;
   }
 
   const Config& config_;
@@ -229,6 +249,7 @@ class RulingBuilder {
   Matcher matcher_;
   Ruling ruling_;
   Policy after_success_;
+  Policy operators_policy_ = config_.defaults.policy;
   bool own_dry_run_ = false;  // Kept apart, so that a user can end only their own.
 };
 

@@ -72,6 +72,53 @@ TEST_F(Programs, AnOptOutIsFoundAtEveryAlignmentAndAtEitherEnd) {
   }
 }
 
+TEST_F(Programs, ATrackingIdThatIsNotTheRunnersOwnOptsOut) {
+  daemon.start();
+  const std::string own = "github_681ec59d-a26f-4c69-86a5-4b87f29a6f29";
+  std::vector<std::pair<std::string, bool>> children;
+  for (size_t shift = 0; shift < 8; ++shift) {
+    for (const auto& [entry, opts_out] : std::vector<std::pair<std::string, bool>>{
+             {"RUNNER_TRACKING_ID=", true},
+             {"RUNNER_TRACKING_ID=" + (shift % 2 == 0 ? "0" : own + "-no"), true},
+             {"MY_RUNNER_TRACKING_ID= RUNNER_TRACKING_ID=" + own, false}}) {
+      const std::string name = fmt::format("child{}", children.size());
+      script(
+          fmt::format("exec env -i P={0} {1} /run/bin/act child [ name {2} idle ] await {2} exit 1",
+                      std::string(240 + shift, 'x'), entry, name));
+      children.emplace_back(name, opts_out);
+    }
+  }
+  for (const auto& [name, opts_out] : children) {
+    opts_out ? expect_spared(name, "opt-out") : expect_reaped(name, "leak");
+  }
+}
+
+// The root ignores SIGHUP already, so only the program's name shows that nohup ran.
+TEST_F(Programs, NohupIsKnownInsideABinaryOfManyTools) {
+  daemon.start();
+  must_run("mkdir gnu && cp /run/bin/many-tools gnu/coreutils");
+  for (const std::string tool : {"nohup", "nice"}) {
+    write_text(tool, "#!/run/work/gnu/coreutils --coreutils-prog-shebang=" + tool + "\n");
+    must_run("chmod +x " + tool);
+    int count = 0;
+    for (const std::string binary :
+         {"/usr/bin/coreutils ", "gnu/coreutils --coreutils-prog=", "./"}) {
+      const std::string name = tool + std::to_string(++count);
+      play(fmt::format("ignore HUP child [ run {0}{1} act as {2} idle ] await {2} exit 1", binary,
+                       tool, name));
+      tool == "nohup" ? expect_spared(name, "nohup") : expect_reaped(name, "leak");
+    }
+  }
+}
+
+TEST_F(Programs, ABareSleepIsKnownInsideABinaryOfManyTools) {
+  daemon.start();
+  for (const std::string binary : {"busybox", "/usr/bin/coreutils"}) {
+    script(binary + " sleep 9999 & echo $! > sleep; sleep .3; exit 1");
+    expect_reaped(Process("sleep", std::stoi(read_text("sleep"))), "leak");
+  }
+}
+
 TEST_F(Programs, BashJobsThatRestoreSigintOutliveAKilledScript) {
   daemon.start();
   const Process shell = spawn({"bash", "-c",

@@ -46,14 +46,32 @@ const Pair kKept[] = {
     {"package-managers", "./provision", "/usr/libexec/platform-python /usr/bin/dnf update"},
     {"package-manager-children", "/usr/bin/dpkg -i a.deb", "/bin/sh /var/lib/dpkg/info/a.postinst"},
     {"", "/usr/bin/perl /usr/bin/dpkg-buildpackage", "make -f debian/rules"},
-    {"package-installs", "./provision", "=npm install left-pad"},
-    {"package-installs", "./provision", "/v/bin/python -m pip install torch"},
+    {"installers", "./provision", "=npm install left-pad"},
+    {"installers", "./provision", "/v/bin/python -m pip install torch"},
     {"package-install-children", "node /usr/bin/npm ci", "sh -c node-gyp"},
-    {"package-install-children", "node /n/npm/bin/npm-cli.js install", "sh -c node-gyp"},
-    {"package-install-children", "node /usr/bin/npm --prefix web install", "sh -c node-gyp"},
+    {"installer-children", "node /n/npm/bin/npm-cli.js install", "sh -c node-gyp"},
+    {"installer-children", "node /usr/bin/npm --prefix web install", "sh -c node-gyp"},
     {"package-install-children", "node /usr/local/bin/pnpm i", "node postinstall.js"},
-    {"package-install-children", "node /usr/bin/yarn", "node postinstall.js"},
-    {"package-install-children", "/usr/bin/python3 /usr/bin/pip3 install lxml", "gcc -c a.c"},
+    {"installer-children", "node /usr/bin/yarn", "node postinstall.js"},
+    {"installer-children", "/usr/bin/python3 /usr/bin/pip3 install lxml", "gcc -c a.c"},
+    {"installer-children", "node-22 /usr/lib/node_modules/pnpm/bin/pnpm.mjs install", "node a.js"},
+    {"installer-children", "node /w/.yarn/releases/yarn-4.5.0.cjs --immutable", "node a.js"},
+    {"installer-children", "/v/bin/python3.14t -m pip install lxml", "gcc -c a.c"},
+    {"installer-children", "cargo +nightly install ripgrep", "rustc --crate-name rg"},
+    {"installers", "./provision", "ruby3.1 /usr/bin/bundle3.1"},
+    {"installers", "./provision", "php8.2 /usr/local/bin/composer.phar --no-dev install"},
+    {"installers", "./provision", "python3 /v/bin/poetry -C app install"},
+    {"installers", "./provision", "/opt/unheard-of --prefix=/a -q install b"},
+    {"package-installs", "./provision", "bun add left-pad"},
+    {"package-installs", "./provision", "uv pip install torch"},
+    {"package-installs", "./provision", "php /usr/bin/composer require a/b"},
+    {"", "git add .", "git-lfs filter-process"},
+    {"", "bun run install", "node hooks.js"},
+    {"", "cargo run -- install", "target/debug/app"},
+    {"", "ruby /usr/bin/bundle exec rake install", "sh -c install"},
+    {"", "python3 /v/bin/poetry run serve", "python3 -c install"},
+    {"podman-pause", "podman ps", "catatonit -P"},
+    {"", "./job", "podman run alpine"},
     {"", "node /usr/bin/npm start", "node server.js"},
     {"", "=npm start", "sh -c vite"},
     {"", "node /usr/bin/npm run ci", "node jest"},
@@ -68,6 +86,23 @@ const Pair kKept[] = {
     {"", "./job", "ssh host sshfs"},
     {"editors", "git commit", "/usr/bin/vim.basic .git/COMMIT_EDITMSG"},
     {"editors", "kubectl edit pod a", "nano /tmp/kubectl-edit.yaml"},
+    {"editors", "git commit", "/usr/share/code/code --wait server.js"},
+    {"", "/usr/share/code/code",
+     "/usr/share/code/code /e/jsonServerMain --node-ipc --clientProcessId=7"},
+    {"", "/opt/cursor", "/opt/cursor --max-old-space-size=3072 /e/lib/tsserver.js --useNodeIpc"},
+    {"remote-editors", "bash",
+     "sh /h/.vscode-server/cli/servers/S-4f/server/bin/code-server --port=0"},
+    {"remote-editors", "bash", "/h/.zed_server/zed-remote-server-stable-0.190.6 run --pid-file p"},
+    {"remote-editors", "bash", "/bin/sh /h/dist/idea/bin/remote-dev-server.sh run /h/shop"},
+    {"remote-editor-commands", "sh", "/h/.cursor-server/b/node /h/b/out/server-main.js --port 0"},
+    {"remote-editor-commands", "sh",
+     "/h/.vscode-server/code-41dd792b5e65 command-shell --cli-data-dir c"},
+    {"remote-editor-commands", "sh", "/bin/sh /d/plugins/remote-dev-server/bin/launcher.sh run"},
+    {"", "node bootstrap-fork",
+     "/h/.vscode-server/b/node /h/.vscode-server/e/server.js --node-ipc"},
+    {"build-daemons", "dotnet build",
+     "dotnet /s/Microsoft.NET.Sdk.Razor/tools/rzc.dll server -p a"},
+    {"", "dotnet build", "dotnet /s/Microsoft.NET.Sdk.Razor/tools/rzc.dll generate"},
     {"", "nvim --embed", "gopls serve"},
     {"build-daemons", "java Gradle", "/j/bin/java org.jetbrains.kotlin.daemon.KotlinCompileDaemon"},
     {"build-daemons", "mvnd verify", "java -Dmvnd.id=3f org.mvndaemon.mvnd.common.MavenDaemon"},
@@ -126,7 +161,9 @@ TEST(BuiltinRules, EachHasAReasonAndNamesAProgram) {
   for (const Rule& rule : defaults().rules) {
     EXPECT_TRUE(rule.builtin);
     EXPECT_NE(rule.reason, "") << rule.name;
-    EXPECT_FALSE(rule.program.empty() && rule.root_program.empty()) << rule.name;
+    EXPECT_FALSE(rule.program.empty() && rule.root_program.empty() && rule.subcommand.empty() &&
+                 rule.root_subcommand.empty())
+        << rule.name;
   }
 }
 
@@ -139,7 +176,9 @@ TEST(BuiltinRules, TheTwoSidesOfAPackageManagerAgree) {
   };
   EXPECT_EQ(named("package-managers").program, named("package-manager-children").root_program);
   EXPECT_EQ(named("package-installs").program, named("package-install-children").root_program);
-  EXPECT_EQ(named("package-installs").process, named("package-install-children").root);
+  EXPECT_EQ(named("package-installs").subcommand,
+            named("package-install-children").root_subcommand);
+  EXPECT_EQ(named("installers").subcommand, named("installer-children").root_subcommand);
 }
 
 Treatment treatment(const char* root, const char* orphan) {
@@ -188,8 +227,10 @@ TEST(BuiltinRules, OnlyABareSleepOrFollowingTailIsNoBackgroundJob) {
         .under(defaults())
         .ignored_marks;
   };
-  for (const char* job : {"sleep 1000", "/bin/busybox sleep 5", "tail -f log", "tail -n 0 -F log",
-                          "tail -qf a b", "/usr/bin/tail log --follow=name"}) {
+  for (const char* job :
+       {"sleep 1000", "/bin/busybox sleep 5",
+        "/usr/bin/coreutils --coreutils-prog-shebang=sleep /usr/bin/sleep 5", "tail -f log",
+        "tail -n 0 -F log", "tail -qf a b", "/usr/bin/tail log --follow=name"}) {
     EXPECT_EQ(ignored(job, true), std::vector{Reason::kBackgroundJob}) << job;
     EXPECT_TRUE(ignored(job, false).empty()) << job;
   }
@@ -246,6 +287,48 @@ TEST(BuiltinRules, OnlyAutomatedBrowsersLoseTheirMarks) {
            "node grid.js --enable-automation",
        }) {
     EXPECT_EQ(treatment("bash deploy.sh", other).policy, Policy::kStandard) << other;
+  }
+}
+
+TEST(BuiltinRules, WhatCountsAsABrowsersUseDependsOnItsFlags) {
+  const std::tuple<const char*, CountedUse, Duration> cases[] = {
+      {"chromium https://example.com/headless", CountedUse::kAll, 2min},
+      {"chromium --remote-debugging-port=9222", CountedUse::kAll, 2min},
+      {"chromium --headless --print-to-pdf a.html", CountedUse::kAll, 2min},
+      {"chromium --headless=new --remote-debugging-port=0", CountedUse::kClients, 0s},
+      {"firefox --remote-debugging-port 0 -headless", CountedUse::kClients, 0s},
+      {"/c/headless_shell --remote-debugging-port=0", CountedUse::kClients, 0s},
+      {"chromium --headless a.html", CountedUse::kAllButFiles, 0s},
+  };
+  for (const auto& [browser, use, horizon] : cases) {
+    const Ruling ruling = RootAndOrphan{.orphan = browser}.under(defaults());
+    EXPECT_EQ(ruling.counted_use, use) << browser;
+    EXPECT_EQ(ruling.treatment.horizon, horizon) << browser;
+  }
+  const RootAndOrphan automated{.orphan = "chromium --enable-automation"};
+  EXPECT_EQ(automated.under(defaults()).operators_policy, Policy::kStandard);
+  EXPECT_EQ(automated.under(loaded(parse_config("policy = 'everything'"))).operators_policy,
+            Policy::kEverything);
+}
+
+TEST(BuiltinRules, SharedDaemonsStayUnderRunAndTheirClientsDoNot) {
+  for (const auto& [rule, root, orphan, execed] : std::vector<Pair>{
+           {"shared-agents", "job", "ssh-agent -s", false},
+           {"shared-agents", "job", "gpg-agent --homedir /h/.gnupg --daemon"},
+           {"shared-tool-servers", "job",
+            "java org.gradle.launcher.daemon.bootstrap.GradleDaemon 8"},
+           {"shared-tool-servers", "job", "/usr/bin/sccache"},
+           {"shared-tool-servers", "job", "watchman --foreground --logfile=/l"},
+           {"tmux-servers", "job", "tmux new -d", false},
+           {"", "job", "java -jar app.jar"},
+           {"", "job", "sccache rustc a.rs"},
+           {"", "job", "tmux attach"},
+       }) {
+    RootAndOrphan pair{.root = root, .orphan = orphan, .execed = execed};
+    EXPECT_EQ(pair.under(defaults()).action, Action::kReap) << orphan;
+    pair.under_run = true;
+    const Ruling ruling = pair.under(defaults());
+    EXPECT_EQ(ruling.action == Action::kKeep ? ruling.rule->name : "", rule) << orphan;
   }
 }
 

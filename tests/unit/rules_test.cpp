@@ -42,6 +42,15 @@ TEST(ProgramName, SeesThroughPathsTitlesAndInterpreters) {
       {"node --eval 1", "node"},
       {"perl -MFile::Temp -w tidy.pl", "tidy.pl"},
       {"java -jar app.jar", "java"},
+      {"/usr/bin/node-22 server.js", "server.js"},
+      {"python3.14t -m pip", "pip"},
+      {"sha256sum a.txt", "sha256sum"},
+      {"python3-coverage run", "python3-coverage"},
+      {"/usr/bin/coreutils --coreutils-prog-shebang=sleep /usr/bin/sleep 1", "sleep"},
+      {"coreutils --coreutils-prog=timeout 5 job", "timeout"},
+      {"/usr/bin/coreutils nohup job", "nohup"},
+      {"coreutils --help", "coreutils"},
+      {"toybox sleep 1", "sleep"},
   };
   for (const auto& [line, name] : cases) EXPECT_EQ(program_name(command_of(line)), name) << line;
   EXPECT_EQ(program_name(Command{"/opt/My App/my app", "-v"}), "my app");
@@ -67,6 +76,9 @@ TEST(Rules, EachKeyNarrows) {
       {"root_program = 'bash'", "root_program = 'sh'"},
       {"process = ['x*', 'helper *']", "process = '*helper'"},
       {"program = 'help*'", "program = 'serve'"},
+      {"subcommand = 'serve'", "subcommand = 'helper'"},
+      {"root_subcommand = '7'", "root_subcommand = 'job.sh'"},
+      {"except = '* stop'", "except = '* serve'"},
       {"user = 1000", "user = 'root'"},
       {"cgroup = '/ci.slice/*'", "cgroup = '/ci.slice'"},
       {"namespace = 'shop'", "namespace = 'api-0'"},

@@ -9,7 +9,8 @@
 
 namespace orphan {
 
-// True if ORPHAND_KEEP is anything but empty, 0, false, no and off, or for a Jenkins cookie.
+// True if ORPHAND_KEEP is anything but empty, 0, false, no and off, for a Jenkins cookie, and
+// for a RUNNER_TRACKING_ID that is not as GitHub's runner set it.
 // `environment` is NUL-separated. Agrees with the kernel side's scan in bpf/describe.bpf.h.
 bool opts_out(std::string_view environment);
 

@@ -22,6 +22,7 @@ namespace orphan {
 enum class Trigger { kFailure, kSignal, kAnyExit };
 enum class Action { kReap, kReport, kKeep };
 enum class ContainerAction { kList, kRemove };
+enum class CountedUse { kAll, kAllButFiles, kClients };
 enum class Scope { kAll, kPods };
 
 // How an orphan is dealt with: the top-level keys that a rule may override.
@@ -56,6 +57,9 @@ struct Rule {
   Globs process;               // The orphan's.
   Globs root_program;          // The name of the root's program, or of the script that it runs.
   Globs program;               // The orphan's.
+  Globs root_subcommand;       // The first word after the root's program that is no option.
+  Globs subcommand;            // The orphan's.
+  Globs except;                // The orphan's command line must match none of these.
   std::optional<bool> execed;  // The orphan has called exec since it was forked.
   std::optional<bool> inherited_stdout;  // It still has the stdout that its parent, a shell, got.
   std::vector<uid_t> user;               // Any one may match. None given matches everybody.
@@ -75,6 +79,7 @@ struct Rule {
   std::optional<bool> shared;    // True: under `orphanctl run` it is a keep rule.
   std::vector<Reason> ignore_marks;
   std::optional<bool> watch_children;  // False: only its own work and holdings show use.
+  std::optional<CountedUse> counts_as_use;
   std::optional<bool> dry_run;
   std::optional<Duration> linger;
   std::optional<Duration> wind_down;
@@ -86,6 +91,9 @@ struct Rule {
   std::optional<Duration> max_age;
   std::optional<ContainerAction> containers;
 
+  bool names_root() const {
+    return !root.empty() || !root_program.empty() || !root_subcommand.empty();
+  }
   bool names_user() const { return !user.empty() || !group.names.empty(); }
   bool names_place() const {
     return !cgroup.empty() || !pod_namespace.empty() || !pod.empty() || !container.empty();

@@ -54,10 +54,13 @@ struct Ruling {
   std::vector<Reason> ignored_marks = {};
   bool allows_thorough = true;
   bool watches_children = true;
+  CountedUse counted_use = CountedUse::kAll;
+  Policy operators_policy = Policy::kStandard;  // What would hold if no built-in rule set one.
 
   // Use this to set the policy, so that a rule's `thorough = false` holds whoever chose it.
   void impose(Policy policy) {
     treatment.policy = policy == Policy::kThorough && !allows_thorough ? Policy::kStandard : policy;
+    operators_policy = treatment.policy;
   }
 };
 
