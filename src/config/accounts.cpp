@@ -1,5 +1,4 @@
-#include "accounts.h"
-
+// The values of `user` and `group`, which are looked up in the user database as they are read.
 #include <grp.h>
 #include <pwd.h>
 
@@ -8,6 +7,7 @@
 #include <set>
 
 #include "orphan/sys/spelling.h"
+#include "values.h"
 
 namespace orphan {
 namespace {

@@ -1,5 +1,4 @@
-#include "folder.h"
-
+// Finds the files of a configuration, and those that look as if they were meant to be among them.
 #include <dirent.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
@@ -11,6 +10,7 @@
 #include "orphan/sys/fd.h"
 #include "orphan/sys/spelling.h"
 #include "orphan/sys/text.h"
+#include "reader.h"
 
 namespace orphan {
 namespace {

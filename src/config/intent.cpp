@@ -1,10 +1,10 @@
-#include "intent.h"
-
+// What people mean by words that the configuration does not have.
 #include <algorithm>
 #include <cctype>
 #include <vector>
 
 #include "orphan/sys/spelling.h"
+#include "slips.h"
 
 namespace orphan {
 namespace {

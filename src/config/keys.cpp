@@ -6,11 +6,10 @@
 #include <array>
 #include <type_traits>
 
-#include "accounts.h"
-#include "intent.h"
 #include "orphan/sys/duration.h"
 #include "orphan/sys/signals.h"
 #include "orphan/sys/spelling.h"
+#include "slips.h"
 
 namespace orphan {
 namespace {

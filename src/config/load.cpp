@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "folder.h"
 #include "keys.h"
 #include "orphan/config/user_rules.h"
 #include "orphan/sys/files.h"

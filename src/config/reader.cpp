@@ -5,11 +5,11 @@
 
 #include <algorithm>
 
-#include "intent.h"
 #include "keys.h"
 #include "orphan/config/load.h"
 #include "orphan/sys/spelling.h"
 #include "orphan/sys/text.h"
+#include "slips.h"
 
 namespace orphan {
 namespace {

@@ -1,4 +1,4 @@
-// Builds a configuration from TOML documents.
+// Finds the files of a configuration, and builds it from their TOML.
 #pragma once
 
 #include <map>
@@ -34,6 +34,14 @@ struct Draft {
   std::vector<ConfigWarning> slips;    // Those that can end in a reap, and so stop the load.
   bool looks_up_names = true;          // False: `user` takes only numbers, and `group` is refused.
 };
+
+// A link that leads nowhere is not absent: the rules behind it were meant to be in force.
+bool absent(const std::string& path);
+
+// conf.d/*.toml beside the main file, in byte order. Adds a slip for each file that is skipped
+// and is not plainly a backup.
+Result<std::vector<std::string>> find_drop_ins(const std::string& main_path,
+                                               std::vector<ConfigWarning>& slips);
 
 // A single value replaces the earlier one. Lists and rules are added to the earlier ones.
 Result<> read_document(Draft& draft, std::string_view text, const std::string& path);

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 
-#include "intent.h"
 #include "keys.h"
 #include "orphan/sys/spelling.h"
 

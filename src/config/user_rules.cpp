@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "folder.h"
 #include "orphan/config/load.h"
 #include "orphan/sys/files.h"
 #include "orphan/sys/spelling.h"
@@ -26,7 +25,27 @@ size_t cost_of(const std::string& pattern) {
   return pattern.find_first_of("?[\\", star) == std::string::npos ? 1 : pattern.size() - star;
 }
 
+size_t cost_of(const Rule& rule) {
+  size_t cost = 0;
+  for (const auto& [key, patterns] : kPatternKeys) {
+    for (const std::string& pattern : rule.*patterns) cost += cost_of(pattern);
+  }
+  return cost;
+}
+
 }  // namespace
+
+// Twice the limits of a file, so that all of its rules can be replaced during a dry run.
+bool within_user_limits(const Config& own) {
+  size_t rules = 0;
+  size_t cost = 0;
+  for (const Rule& rule : own.rules) {
+    if (rule.builtin) continue;
+    ++rules;
+    cost += cost_of(rule);
+  }
+  return rules <= 2 * kMaxUserRules && cost <= 2 * kMaxUserPatterns;
+}
 
 Result<> check_user_limits(const Draft& draft, uid_t uid) {
   size_t cost = 0;
@@ -36,9 +55,7 @@ Result<> check_user_limits(const Draft& draft, uid_t uid) {
       return Error{fmt::format("{}: rule {}: {}", draft.rule_origins.at(rule.name),
                                in_quotes(rule.name), why)};
     };
-    for (const auto& [key, patterns] : kPatternKeys) {
-      for (const std::string& pattern : rule.*patterns) cost += cost_of(pattern);
-    }
+    cost += cost_of(rule);
     if (i == kMaxUserRules) return refuse(fmt::format("you may have {} rules", kMaxUserRules));
     if (cost > kMaxUserPatterns) {
       return refuse(fmt::format(

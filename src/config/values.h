@@ -43,4 +43,12 @@ Result<std::vector<Reason>> read_marks(const Written& value);
 // Gives the position among `names`.
 Result<size_t> read_one_of(const Written& value, std::span<const std::string_view> names);
 
+// The values of `user` and `group` are looked up in the user database. See accounts.cpp.
+
+// Names or uids. A uid needs no entry in the database.
+Result<std::vector<uid_t>> read_users(const Written& value);
+
+// Names or gids, with the users that have one of them as a primary or a supplementary group.
+Result<Groups> read_groups(const Written& value);
+
 }  // namespace orphan

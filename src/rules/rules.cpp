@@ -190,6 +190,8 @@ class RulingBuilder {
   void try_rule(const Rule& rule, bool& dry_run, Patterns how) {
     // Elsewhere a built-in `shared` rule has no say, and would only lend its name to a verdict.
     if (rule.builtin && rule.shared == true && !subject_.under_run) return;
+    // `run` has seen the install end, so what its scripts left is the job's leak.
+    if (rule.builtin && subject_.under_run && !rule.root_subcommand.empty()) return;
     if (!covers(rule, subject_.ending) || !matcher_.matches(rule, how)) return;
     const bool any_exit = rule.on == Trigger::kAnyExit;
     if (any_exit && rule.action == Action::kReap && !outermost(rule, subject_)) return;

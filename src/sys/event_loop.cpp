@@ -69,6 +69,25 @@ Result<Subscription> EventLoop::watch(int fd, uint32_t epoll_events, Urgency urg
   return source;
 }
 
+Result<Subscription> EventLoop::watch_folder(const std::string& folder, const std::string& entry,
+                                             std::function<void()> callback) {
+  constexpr uint32_t kChanges = IN_CREATE | IN_DELETE | IN_MOVE | IN_ATTRIB | IN_CLOSE_WRITE |
+                                IN_DELETE_SELF | IN_MOVE_SELF | IN_ONLYDIR;
+  auto source = std::make_unique<EventSource>();
+  source->callback_ = [callback = std::move(callback)](uint32_t) { callback(); };
+  source->entry_ = entry;
+  const auto handler = [](sd_event_source*, const inotify_event* event, void* self) {
+    const std::string& wanted = static_cast<EventSource*>(self)->entry_;
+    const bool matters = event->len == 0 || wanted.empty() || wanted == event->name;
+    return matters ? EventSource::dispatch(self, event->mask) : 0;
+  };
+  const int status = sd_event_add_inotify(event_, &source->source_, folder.c_str(), kChanges,
+                                          handler, source.get());
+  if (status < 0) return errno_error("cannot watch " + folder + " for changes", -status);
+  sd_event_source_set_priority(source->source_, static_cast<int>(Urgency::kBackground));
+  return source;
+}
+
 Result<Subscription> EventLoop::timer(Urgency urgency, std::function<void()> callback) {
   auto source = std::make_unique<EventSource>();
   source->callback_ = [callback = std::move(callback)](uint32_t) { callback(); };

@@ -8,7 +8,6 @@
 #include <cctype>
 #include <utility>
 
-#include "orphan/sys/shared_library.h"
 #include "orphan/sys/text.h"
 
 namespace orphan {
@@ -18,32 +17,6 @@ using Failure = HttpReply::Failure;
 
 constexpr long kConnectSeconds = 10;
 constexpr size_t kMaxHeaderBytes = size_t{64} << 10;
-
-// The GnuTLS build is the smaller, and shares its TLS library with libmicrohttpd.
-struct Curl : SharedLibrary {
-  Curl() : SharedLibrary({"libcurl-gnutls.so.4", "libcurl.so.4"}, "libcurl3-gnutls") {
-    if (loaded && curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) {
-      loaded = Error{"libcurl cannot be initialised"};
-    }
-  }
-  ORPHAN_IMPORT(curl_global_init);
-  ORPHAN_IMPORT(curl_easy_init);
-  ORPHAN_IMPORT(curl_easy_setopt);
-  ORPHAN_IMPORT(curl_easy_getinfo);
-  ORPHAN_IMPORT(curl_easy_cleanup);
-  ORPHAN_IMPORT(curl_multi_init);
-  ORPHAN_IMPORT(curl_multi_setopt);
-  ORPHAN_IMPORT(curl_multi_add_handle);
-  ORPHAN_IMPORT(curl_multi_socket_action);
-  ORPHAN_IMPORT(curl_multi_info_read);
-  ORPHAN_IMPORT(curl_multi_remove_handle);
-  ORPHAN_IMPORT(curl_multi_cleanup);
-};
-
-const Curl& curl() {
-  static const Curl library;
-  return library;
-}
 
 std::string full_url(const HttpRequest& request) {
   std::string url = request.url;
@@ -91,10 +64,9 @@ class HttpClient::Transfer {
   Transfer(const Transfer&) = delete;
   Transfer& operator=(const Transfer&) = delete;
   ~Transfer() {
-    if (!curl().loaded) return;
-    curl().curl_multi_remove_handle(multi_, easy_);
-    curl().curl_easy_cleanup(easy_);
-    curl().curl_multi_cleanup(multi_);
+    curl_multi_remove_handle(multi_, easy_);
+    curl_easy_cleanup(easy_);
+    curl_multi_cleanup(multi_);
   }
 
   HttpReply reply{.failure = Failure::kBroken};
@@ -102,19 +74,18 @@ class HttpClient::Transfer {
  private:
   template <typename Value>
   bool set(CURLoption option, Value value) {
-    return curl().curl_easy_setopt(easy_, option, value) == CURLE_OK;
+    return curl_easy_setopt(easy_, option, value) == CURLE_OK;
   }
 
   bool start() {
-    if (!curl().loaded) return false;
-    easy_ = curl().curl_easy_init();
-    multi_ = curl().curl_multi_init();
-    curl().curl_multi_setopt(multi_, CURLMOPT_SOCKETFUNCTION, &watch_socket);
-    curl().curl_multi_setopt(multi_, CURLMOPT_SOCKETDATA, this);
-    curl().curl_multi_setopt(multi_, CURLMOPT_TIMERFUNCTION, &set_timer);
-    curl().curl_multi_setopt(multi_, CURLMOPT_TIMERDATA, this);
-    return set_connection() && set_message() &&
-           curl().curl_multi_add_handle(multi_, easy_) == CURLM_OK;
+    if (!load()) return false;
+    easy_ = curl_easy_init();
+    multi_ = curl_multi_init();
+    curl_multi_setopt(multi_, CURLMOPT_SOCKETFUNCTION, &watch_socket);
+    curl_multi_setopt(multi_, CURLMOPT_SOCKETDATA, this);
+    curl_multi_setopt(multi_, CURLMOPT_TIMERFUNCTION, &set_timer);
+    curl_multi_setopt(multi_, CURLMOPT_TIMERDATA, this);
+    return set_connection() && set_message() && curl_multi_add_handle(multi_, easy_) == CURLM_OK;
   }
 
   bool set_connection() {
@@ -172,8 +143,8 @@ class HttpClient::Transfer {
 
   void proceed(int socket) {
     int count = 0;
-    curl().curl_multi_socket_action(multi_, socket, 0, &count);
-    if (const CURLMsg* message = curl().curl_multi_info_read(multi_, &count)) {
+    curl_multi_socket_action(multi_, socket, 0, &count);
+    if (const CURLMsg* message = curl_multi_info_read(multi_, &count)) {
       end(reply.problem.empty() ? failure_of(message->data.result) : Failure::kUnusable);
     }
   }
@@ -202,7 +173,7 @@ class HttpClient::Transfer {
           line.substr(std::min(line.find_first_not_of(' ', colon + 1), line.size()));
     } else if (line.empty()) {
       long status = 0;
-      curl().curl_easy_getinfo(easy_, CURLINFO_RESPONSE_CODE, &status);
+      curl_easy_getinfo(easy_, CURLINFO_RESPONSE_CODE, &status);
       reply.status = static_cast<int>(status);
       if (reply.accepted() && request_.on_accepted) request_.on_accepted();
     }
@@ -228,7 +199,9 @@ class HttpClient::Transfer {
 };
 
 Result<> HttpClient::load() {
-  return curl().loaded;
+  static const CURLcode code = curl_global_init(CURL_GLOBAL_DEFAULT);
+  if (code == CURLE_OK) return {};
+  return Error{fmt::format("cannot initialise libcurl: {}", curl_easy_strerror(code))};
 }
 
 HttpClient::HttpClient(EventLoop& loop)

@@ -21,6 +21,9 @@ Result<std::string> read_own_rules();
 Result<Config> parse_user_config(std::string_view text, const std::string& name, uid_t uid,
                                  const std::vector<Override>& overrides);
 
+// Whether its rules, with any that succeed() has added, are few and cheap enough.
+bool within_user_limits(const Config& own);
+
 // The part of such a configuration that can apply within the operator's.
 UserRules to_user_rules(const Config& own);
 

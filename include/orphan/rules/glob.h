@@ -1,5 +1,8 @@
 // Patterns over command lines and names: `*`, `?`, `[a-z]`, `[!a-z]` and `\` to escape.
 // `*` matches anything, slashes and spaces included. A pattern must match the whole text.
+//
+// This is not fnmatch(3), whose `?` is a byte or a character depending on the locales installed,
+// which cannot judge a text that was cut, and which gives no bound on the cost of a user's pattern.
 #pragma once
 
 #include <span>

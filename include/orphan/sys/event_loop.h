@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <string>
 #include <vector>
 
 #include "orphan/sys/clock.h"
@@ -38,6 +39,7 @@ class EventSource {
 
   sd_event_source* source_ = nullptr;
   std::function<void(uint32_t)> callback_;
+  std::string entry_;  // Folders only.
 };
 using Subscription = std::unique_ptr<EventSource>;
 
@@ -51,6 +53,10 @@ class EventLoop {
   // The descriptor must outlive the subscription.
   Result<Subscription> watch(int fd, uint32_t epoll_events, Urgency urgency,
                              std::function<void(uint32_t)> callback);
+  // For changes to the folder itself and to `entry` in it, or to any entry if that is empty.
+  // PathWatch is built on this.
+  Result<Subscription> watch_folder(const std::string& folder, const std::string& entry,
+                                    std::function<void()> callback);
   // Idle until fire_at().
   Result<Subscription> timer(Urgency urgency, std::function<void()> callback);
   // Blocks the signal in this thread, so call it before any other thread starts.

@@ -53,7 +53,7 @@ class HttpClient {
  public:
   using Callback = std::function<void(HttpReply)>;
 
-  // Loads libcurl. Without it every server is unreachable, and this says why.
+  // Initialises libcurl. If that fails every server is unreachable, and this says why.
   static Result<> load();
 
   explicit HttpClient(EventLoop& loop);

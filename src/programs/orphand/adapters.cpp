@@ -6,7 +6,6 @@
 
 #include "orphan/containers/leftovers.h"
 #include "orphan/kube/cluster.h"
-#include "orphan/kube/config_watch.h"
 #include "orphan/sys/log.h"
 #include "orphan/telemetry/metrics_server.h"
 
@@ -63,11 +62,15 @@ Result<> Adapters::serve_metrics(const std::string& listen) {
   return {};
 }
 
+// Nobody sends SIGHUP when a ConfigMap changes.
 void Adapters::watch_config() {
-  if (auto watch = ConfigWatch::start(parts_.loop, parts_.options.config.path, parts_.reload)) {
-    config_watch_ = std::move(*watch);
-  } else {
-    log::warning("{}; reload with SIGHUP", watch.error().message);
+  // The kubelet and editors both take several steps to make one change.
+  constexpr Duration kSettle = std::chrono::milliseconds(250);
+  const std::string& file = parts_.options.config.path;
+  const std::string drop_ins = file.substr(0, file.rfind('/') + 1) + "conf.d";
+  config_watch_.emplace(parts_.loop, std::vector{file, drop_ins}, kSettle, parts_.reload);
+  if (const Result<> started = config_watch_->start(); !started) {
+    log::warning("{}; reload with SIGHUP", started.error().message);
   }
 }
 

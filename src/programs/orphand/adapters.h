@@ -14,13 +14,12 @@
 #include "orphan/reaper/event_fanout.h"
 #include "orphan/reaper/object_source.h"
 #include "orphan/reaper/restraints.h"
-#include "orphan/sys/event_loop.h"
+#include "orphan/sys/path_watch.h"
 #include "orphan/telemetry/metrics.h"
 
 namespace orphan {
 
 class Cluster;
-class ConfigWatch;
 class DockerLeftovers;
 class MetricsServer;
 
@@ -70,7 +69,7 @@ class Adapters {
   std::unique_ptr<Cluster> cluster_;
   std::unique_ptr<DockerLeftovers> docker_;
   std::unique_ptr<MetricsServer> metrics_server_;
-  std::unique_ptr<ConfigWatch> config_watch_;
+  std::optional<PathWatch> config_watch_;
 };
 
 }  // namespace orphan

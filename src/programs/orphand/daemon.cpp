@@ -64,6 +64,7 @@ Result<> Daemon::start_surroundings() {
   auto history = History::open(options_.state_dir, config_->history_max_bytes);
   if (auto step = assign(history_, std::move(history)); !step) return step;
   restraints_.emplace(options_.state_dir);
+  user_rules_.emplace(options_.state_dir, *restraints_);
   if (auto step = continue_dry_runs(); !step) return step;
   events_.add(*history_);
   events_.add(event_log_);
@@ -169,6 +170,7 @@ void Daemon::repair_pins() {
 Result<> Daemon::continue_dry_runs() {
   Result<Config> config = restraints_->dry_runs.continued(*config_);
   if (!config) return config.error();
+  config->user_rules = user_rules_->rules();
   config_ = std::make_shared<const Config>(std::move(*config));
   return {};
 }
@@ -197,15 +199,22 @@ void Daemon::apply_config() {
   tracker_->state().wake_on_success = heeds_successes(*config_) ? 1 : 0;
   history_->set_max_bytes(config_->history_max_bytes);
   age_scanner_->configure(config_);
-  // For `run` and `clean`, so that its keep rules hold while this daemon is stopped or stalled.
-  const auto published = replace_file(options_.socket + ".toml", render_toml(*config_), 0644);
-  if (!published) log::warning("{}", published.error().message);
+  publish_config();
+}
+
+// For `run` and `clean`, so that keep rules hold while this daemon is stopped or stalled.
+void Daemon::publish_config() const {
+  constexpr auto kNoUser = static_cast<uid_t>(-1);
+  Result<> done = replace_file(options_.socket + ".toml", render_toml(*config_, kNoUser), 0644);
+  if (done) done = replace_file(options_.socket + ".root.toml", render_toml(*config_, 0), 0600);
+  if (!done) log::warning("{}", done.error().message);
 }
 
 Result<> Daemon::reload() {
   sd_notify(0, "RELOADING=1");
   Result<Config> loaded = load_config(options_.config);
   if (loaded) loaded = restraints_->dry_runs.continued(std::move(*loaded));
+  if (loaded) loaded->user_rules = user_rules_->rules();
   const auto next = loaded ? std::make_shared<const Config>(std::move(*loaded)) : nullptr;
   Result<> result = next ? adapters_->reconfigure(next) : loaded.error();
   if (result) {
@@ -226,6 +235,23 @@ Result<> Daemon::reload() {
   }
   sd_notify(0, "READY=1");
   return result;
+}
+
+Result<size_t> Daemon::set_user_rules(uid_t uid, const std::string& text) {
+  const Result<bool> changed = user_rules_->replace(uid, text);
+  if (!changed) return Error{changed.error().message + "; keeping your old rules"};
+  if (*changed) {
+    const auto next = std::make_shared<Config>(*config_);
+    next->user_rules = user_rules_->rules();
+    if (auto done = adapters_->reconfigure(next); !done) return done.error();
+    config_ = next;
+    tracker_->state().wake_on_success = heeds_successes(*config_) ? 1 : 0;
+    publish_config();
+    reaper_->review();
+    log::info("uid {} has handed in new rules", uid);
+  }
+  const auto own = config_->user_rules.find(uid);
+  return own == config_->user_rules.end() ? 0 : own->second.rules.size();
 }
 
 void Daemon::answer_doorbell(std::span<const ProcessId> ids) {

@@ -22,6 +22,7 @@
 #include "orphan/telemetry/event_log.h"
 #include "orphan/telemetry/metrics.h"
 #include "recording.h"
+#include "user_rule_store.h"
 
 namespace orphan {
 
@@ -46,7 +47,9 @@ class Daemon {
   Result<> migrate_dry_run();
   void note_mode();
   void apply_config();
+  void publish_config() const;
   Result<> reload();
+  Result<size_t> set_user_rules(uid_t uid, const std::string& text);
   void answer_doorbell(std::span<const ProcessId> ids);
   void take_up(const Process& unfinished);
   std::string mode() const;
@@ -63,6 +66,7 @@ class Daemon {
   std::unique_ptr<EventLoop> loop_;
   std::unique_ptr<History> history_;
   std::optional<Restraints> restraints_;
+  std::optional<UserRuleStore> user_rules_;
   EventLog event_log_;
   Metrics metrics_;
   EventFanout events_;
