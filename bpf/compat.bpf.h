@@ -7,7 +7,8 @@
 #include <bpf/bpf_helpers.h>
 
 // The same on x86-64 and arm64.
-enum { SIGHUP = 1, SIGINT = 2, SIGKILL = 9, SIGTERM = 15, SIGCHLD = 17, SIGURG = 23, SIGPROF = 27 };
+enum { SIGHUP = 1, SIGINT = 2, SIGKILL = 9, SIGALRM = 14, SIGTERM = 15, SIGCHLD = 17 };
+enum { SIGURG = 23, SIGPROF = 27 };
 enum { SI_USER = 0, SI_QUEUE = -1, SI_TKILL = -6 };
 enum { PIDTYPE_PGID = 2, PIDTYPE_SID = 3 };
 enum { S_IFMT = 0170000, S_IFSOCK = 0140000, S_IFCHR = 0020000, S_IFIFO = 0010000 };
@@ -16,7 +17,12 @@ enum { AF_UNIX = 1, AF_INET = 2, AF_INET6 = 10, SOCK_STREAM = 1, SOCK_DGRAM = 2 
 enum { TCP_ESTABLISHED = 1, TCP_SYN_SENT = 2, TCP_SYN_RECV = 3, TCP_FIN_WAIT1 = 4 };
 enum { TCP_FIN_WAIT2 = 5, TCP_CLOSE = 7, TCP_LISTEN = 10 };
 enum {
+  EAGAIN = 11,
   EEXIST = 17,
+  EADDRINUSE = 98,
+  MSG_PEEK = 2,
+  RLIMIT_LOCKS = 10,
+  ANON_INODE_FS_MAGIC = 0x09041934,
   FMODE_READ = 1,
   FMODE_WRITE = 2,
   PF_KTHREAD = 0x00200000,
@@ -24,12 +30,15 @@ enum {
   SIG_IGN = 1,
   SOCK_DEAD_FLAG = 1 << 0,
   TASK_RUNNING = 0,
+  TASK_INTERRUPTIBLE = 0x1,
   TASK_UNINTERRUPTIBLE = 0x2,
   TASK_NOLOAD = 0x400,
   TASK_NEW = 0x800,
   TRACE_SIGNAL_IGNORED = 1,
   NULL_DEVICE = 1 << 20 | 3,
   FUSE_DEVICE = 10 << 20 | 229,
+  MEMORY_DEVICES = 1,
+  PTY_DEVICES = 136,
   PTY_MASTER_DEVICE = 5 << 20 | 2,
 };
 
@@ -40,7 +49,6 @@ enum {
 // BPF_CORE_READ.
 #define KEEP_HERE(x) asm volatile("" : "+r"(x))
 
-// Before 5.18 the arm64 JIT has only the atomic add that returns nothing.
 #define ATOMIC_ADD(x, n) ((void)__sync_fetch_and_add(&(x), (n)))
 
 // A minimum that the verifier can follow. Left to itself, clang tests one register and uses
@@ -69,13 +77,17 @@ static __always_inline bool sent_by_current(struct kernel_siginfo* info) {
          (code == SI_USER || code == SI_QUEUE || code == SI_TKILL);
 }
 
-// The status that wait() will report. Before 6.1 a single-threaded exit does not set
-// SIGNAL_GROUP_EXIT, and without that flag group_exit_code may hold a stop signal.
+// The status that wait() will report, once the last thread has begun to exit.
 static __always_inline int wait_status(struct task_struct* task) {
-  struct signal_struct* signal = BPF_CORE_READ(task, signal);
-  if (BPF_CORE_READ(signal, flags) & SIGNAL_GROUP_EXIT)
-    return BPF_CORE_READ(signal, group_exit_code);
-  return BPF_CORE_READ(task, group_leader, exit_code);
+  return BPF_CORE_READ(task, signal, group_exit_code);
+}
+
+// The address of a member of a structure that the verifier knows nothing about.
+#define ADDRESS_OF(member, base) \
+  ((void*)(base) + __builtin_preserve_field_info(member, BPF_FIELD_BYTE_OFFSET))
+
+static __always_inline bool is_empty_list(struct list_head* list) {
+  return BPF_CORE_READ(list, next) == list;
 }
 
 // Until 6.2, "mm: convert mm's rss stats into percpu_counter".

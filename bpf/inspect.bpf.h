@@ -4,7 +4,9 @@
 
 #include "descriptors.bpf.h"
 #include "table.bpf.h"
+#include "timers.bpf.h"
 #include "users.bpf.h"
+#include "watch.bpf.h"
 
 enum { THREADS_TRIED = 4, THREADS_PER_ROUND = 64, THREAD_ROUNDS = 256 };
 
@@ -54,6 +56,8 @@ static __always_inline void add_io(struct orphan_counters* sum, struct task_io_a
   if (bpf_core_field_exists(io->wchar)) {
     sum->read += BPF_CORE_READ(io, rchar);
     sum->written += BPF_CORE_READ(io, wchar);
+    sum->read_calls += BPF_CORE_READ(io, syscr);
+    sum->write_calls += BPF_CORE_READ(io, syscw);
   }
   if (bpf_core_field_exists(io->write_bytes)) sum->stored += BPF_CORE_READ(io, write_bytes);
 }
@@ -71,8 +75,10 @@ __noinline int add_thread(__u32 slot_index, __u64 handle) {
   if (state == TASK_RUNNING) slot->runnable = 1;
   if (state & TASK_UNINTERRUPTIBLE && !(state & TASK_NOLOAD)) slot->waits_for_disk = 1;
   slot->counters.cpu_ns += BPF_CORE_READ(task, se.sum_exec_runtime);
+  slot->counters.faults += BPF_CORE_READ(task, min_flt);
   add_io(&slot->counters, &task->ioac);
   slot->next_thread = (__u64)BPF_CORE_READ(node, next);
+  if (state & TASK_INTERRUPTIBLE) note_timeout(slot_index, (__u64)task);
   return 1;
 }
 
@@ -120,10 +126,12 @@ static __always_inline void inspect_task(struct orphan_slot* slot, struct task_s
   read_cgroups((__u64)task, &cgroup);
   slot->cgroups = cgroup.hash;
   slot->cgroup_id = cgroup.id;
-  slot->directory = working_directory(task);
+  slot->kept = BPF_CORE_READ(signal, rlim[RLIMIT_LOCKS].rlim_cur) == ORPHAN_KEEP_MARK;
   slot->exec_count = BPF_CORE_READ(task, self_exec_id);
   struct mm_struct* mm = BPF_CORE_READ(task, mm);
   slot->rss_pages = resident_pages(mm);
+  bpf_probe_read_kernel_str(slot->program, sizeof(slot->program),
+                            BPF_CORE_READ(mm, exe_file, f_path.dentry, d_name.name));
   if (!mm) slot->unreadable = 1;
 }
 
@@ -151,7 +159,11 @@ int inspect(struct orphan_query* query) {
     }
     inspect_task(slot, task);
   }
-  if (flags & ORPHAN_QUERY_THREADS && leader) inspect_threads(slot_index, handle);
+  if (flags & ORPHAN_QUERY_THREADS && leader) {
+    inspect_threads(slot_index, handle);
+    note_alarm(slot_index, (__u64)task);
+    slot->watched = is_watched(id);
+  }
   if (flags & ORPHAN_QUERY_DESCRIPTORS) inspect_files(slot_index, (__u64)task, query->first_word);
   return presence(id, handle);
 }

@@ -160,8 +160,6 @@ int BPF_PROG(orphand_exec, struct task_struct* task) {
   process->uid = caller.uid;
   describe_current(process);
   process->stdout_at_exec = current_file_identity(1);
-  const struct orphan_state* shared = get_state();
-  if (shared && shared->watching_commands) report_restart(process);
   return 0;
 }
 

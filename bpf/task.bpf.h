@@ -80,10 +80,6 @@ static __always_inline __u32 current_file_identity(__u32 fd) {
   return file ? file_identity(file) : 0;
 }
 
-static __always_inline __u64 working_directory(struct task_struct* task) {
-  return (__u64)BPF_CORE_READ(task, fs, pwd.dentry);
-}
-
 struct cgroup_key {
   __u64 id;    // In the unified hierarchy or, if it is at the top there, in the first other one.
   __u32 hash;  // Over every hierarchy, v1 and v2.

@@ -44,6 +44,36 @@ struct list_head {
   struct list_head* next;
 };
 
+struct wait_queue_head {
+  struct list_head head;
+};
+
+struct hrtimer_clock_base {
+  void* cpu_base;
+  __s64 offset;
+};
+
+struct hrtimer {
+  __s64 _softexpires;
+  struct hrtimer_clock_base* base;
+  __u8 state;
+};
+
+struct hrtimer_sleeper {
+  struct hrtimer timer;
+  struct task_struct* task;
+};
+
+struct timerfd_ctx {
+  union {
+    struct hrtimer tmr;
+  } t;
+};
+
+struct rlimit {
+  unsigned long rlim_cur;
+};
+
 struct ns_common {
   unsigned int inum;
 };
@@ -104,6 +134,8 @@ struct sighand_struct {
 struct task_io_accounting {
   __u64 rchar;
   __u64 wchar;
+  __u64 syscr;
+  __u64 syscw;
   __u64 write_bytes;
 };
 
@@ -119,6 +151,8 @@ struct signal_struct {
   unsigned int flags;
   struct pid* pids[4];
   int leader;
+  struct hrtimer real_timer;
+  struct rlimit rlim[16];
   __u64 cutime;
   __u64 cstime;
   __u64 sum_sched_runtime;
@@ -152,10 +186,6 @@ struct path {
   struct dentry* dentry;
 };
 
-struct fs_struct {
-  struct path pwd;
-};
-
 struct super_block {
   __u32 s_dev;
   unsigned long s_magic;
@@ -163,6 +193,18 @@ struct super_block {
 
 struct file_operations {
   int (*open)(void);
+};
+
+struct file_lock {
+  struct list_head fl_list;
+  struct list_head fl_blocked_requests;
+  int fl_pid;
+  struct file* fl_file;
+};
+
+struct file_lock_context {
+  struct list_head flc_flock;
+  struct list_head flc_posix;
 };
 
 struct inode {
@@ -173,6 +215,7 @@ struct inode {
   __s64 i_size;
   atomic_t i_writecount;
   struct super_block* i_sb;
+  struct file_lock_context* i_flctx;
 };
 
 struct file {
@@ -195,7 +238,31 @@ struct files_struct {
   struct fdtable* fdt;
 };
 
+struct n_tty_data {
+  unsigned long read_head;
+};
+
+struct tty_struct {
+  struct tty_struct* link;
+  void* disc_data;
+};
+
+struct tty_file_private {
+  struct tty_struct* tty;
+};
+
+struct pipe_buffer {
+  unsigned int offset;
+  unsigned int len;
+};
+
 struct pipe_inode_info {
+  struct wait_queue_head rd_wait;
+  unsigned int head;
+  unsigned int tail;
+  unsigned int max_usage;
+  unsigned int ring_size;
+  struct pipe_buffer* bufs;
   unsigned int readers;
   unsigned int writers;
 };
@@ -227,8 +294,22 @@ struct sock_common {
   unsigned long skc_flags;
 };
 
+struct socket_wq {
+  struct wait_queue_head wait;
+};
+
 struct sock {
   struct sock_common __sk_common;
+  struct socket_wq* sk_wq;
+  struct socket* sk_socket;
+  __u16 sk_type;
+};
+
+struct inet_sock {
+  __u8 mc_ttl;
+  int mc_index;
+  __be32 mc_addr;
+  void* mc_list;
 };
 
 struct tcp_sock {
@@ -238,6 +319,7 @@ struct tcp_sock {
 
 struct socket {
   short type;
+  struct file* file;
   struct sock* sk;
 };
 
@@ -291,6 +373,21 @@ struct css_set {
   struct list_head cgrp_links;
 };
 
+// This and the next have the fields of x86-64 and those of arm64.
+struct pt_regs {
+  unsigned long di;
+  unsigned long si;
+  __u64 orig_x0;
+  __u64 regs[31];
+};
+
+struct thread_struct {
+  unsigned long sp;
+  struct {
+    unsigned long sp;
+  } cpu_context;
+};
+
 struct task_struct {
   unsigned int __state;
   unsigned int flags;
@@ -310,12 +407,13 @@ struct task_struct {
   char comm[16];
   struct sched_entity se;
   struct task_io_accounting ioac;
-  struct fs_struct* fs;
+  unsigned long min_flt;
   struct files_struct* files;
   struct signal_struct* signal;
   struct sighand_struct* sighand;
   __u64 self_exec_id;
   struct css_set* cgroups;
+  struct thread_struct thread;
 };
 
 struct bpf_iter__task {

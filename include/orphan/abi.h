@@ -58,6 +58,8 @@ enum orphan_flag {
   ORPHAN_OUT_OF_MEMORY = 1 << 20,
   ORPHAN_END_UNSEEN = 1 << 21,
   ORPHAN_CGROUP_ID_AT_END = 1 << 22,  // The first release's programs do not note it.
+
+  ORPHAN_FROM_PROC = 1 << 30,  // The record was made from /proc. The kernel side never sets this.
 };
 
 // What orphand has done to a process, and still owes it.
@@ -149,8 +151,8 @@ struct orphan_state {
   __u32 quota;             // Entries for each account.
   __u8 alarm;              // A loss has rung the doorbell, and further ones need not.
   __u8 wake_on_success;
-  __u8 dry_run;            // The last daemon's mode.
-  __u8 watching_commands;  // An exec is to be looked up in `watched_commands`.
+  __u8 dry_run;  // The last daemon's mode.
+  __u8 unused;
   __u32 capacity;  // 0 while programs of layout 1 may run. They know no cells, so none is used.
 };
 ORPHAN_ASSERT_SIZE(struct orphan_state, 64);
@@ -168,8 +170,8 @@ struct orphan_watch {
 };
 ORPHAN_ASSERT_SIZE(struct orphan_watch, 32);
 
-// A doorbell record is the __u64 id of a process to look at, the orphan_command_key() of a watched
-// listener that was started again, or 0 after a loss.
+// A doorbell record is the __u64 id of a process to look at, the orphan_address_key() of a watched
+// listener whose port another process has just failed to bind, or 0 after a loss.
 
 // Not stored: the daemon's calls into the programs that it loaded itself.
 
@@ -232,7 +234,11 @@ enum orphan_file_kind {
   ORPHAN_FILE_UNIX,
   ORPHAN_FILE_TCP_LISTENER,
   ORPHAN_FILE_TCP,
-  ORPHAN_FILE_INET,  // Any other IP socket.
+  ORPHAN_FILE_INET,    // Any other IP socket.
+  ORPHAN_FILE_DEVICE,  // Any other character device, but for the likes of /dev/zero.
+  ORPHAN_FILE_EVENT,   // An eventfd, through which a program wakes itself.
+  ORPHAN_FILE_TIMER,   // A timerfd that is set.
+  ORPHAN_FILE_MAPPED,  // No descriptor, but a file that is mapped for writing.
 };
 
 enum orphan_file_flag {
@@ -244,26 +250,35 @@ enum orphan_file_flag {
   ORPHAN_FILE_TRANSIENT = 1 << 5,      // Unlinked, or in /dev/shm.
   ORPHAN_FILE_LISTENS = 1 << 6,
   ORPHAN_FILE_CONNECTED = 1 << 7,
-  ORPHAN_FILE_ACCEPTED = 1 << 8,    // A Unix connection on the server's side.
-  ORPHAN_FILE_LOCAL_PEER = 1 << 9,  // A TCP connection within one network namespace.
+  ORPHAN_FILE_ACCEPTED = 1 << 8,      // A Unix connection on the server's side.
+  ORPHAN_FILE_LOCAL_PEER = 1 << 9,    // A TCP connection within one network namespace.
+  ORPHAN_FILE_UNCOUNTED = 1 << 10,    // Its `offset` does not show what moves through it.
+  ORPHAN_FILE_UNPOLLED = 1 << 11,     // No thread is blocked on it, or polls it.
+  ORPHAN_FILE_AWAITS_LOCK = 1 << 12,  // Another has a lock on it for which somebody is waiting.
+  ORPHAN_FILE_MULTICAST = 1 << 13,
+  ORPHAN_FILE_FULL = 1 << 14,  // A pipe that takes no more until its reader goes on.
 };
 
 enum {
   ORPHAN_SLOTS = 16,
   ORPHAN_FILES_PER_QUERY = 64,
+  ORPHAN_TIMERS = 256,
   ORPHAN_SOCKET_PATH_BYTES = 108,
+  ORPHAN_PROGRAM_NAME_BYTES = 32,
+  ORPHAN_KEEP_MARK = 0x6b656570,  // The soft RLIMIT_LOCKS of a process that was asked to be kept.
   ORPHAN_NEEDLE_BITS = 6,
 };
 
 struct orphan_file {
   __u64 reads_from;  // Equal values name the two ends of one pipe or connection.
   __u64 writes_to;
-  __u64 offset;  // For a TCP connection, a number that grows with the bytes moved.
+  __u64 offset;  // This and the next are as in orphan::Descriptor.
   __u64 size;
   __u32 fd;
   __u32 identity;     // As in `stdout_at_exec`.
   __u32 file_system;  // Its magic number, for a regular file.
   __u32 network;      // The inode of an IP socket's namespace.
+  __u32 address;      // Its own, as in orphan_address_key().
   __u16 port;
   __u16 peer_port;
   __u16 flags;
@@ -279,6 +294,9 @@ struct orphan_counters {
   __u64 written;           // Likewise.
   __u64 stored;            // Bytes that it gave a disk to write.
   __u64 written_by_ended;  // The part of `written` that is from ended threads and children.
+  __u64 read_calls;
+  __u64 write_calls;
+  __u64 faults;  // Of its live threads.
 };
 
 // Where a call leaves its answer. Each thread of the daemon has its own.
@@ -286,9 +304,9 @@ struct orphan_slot {
   __u64 init_start_ns;
   __u64 rss_pages;
   __u64 cgroup_id;
-  __u64 directory;  // Equal for two processes that have the same working directory.
   __u64 next_thread;
   struct orphan_counters counters;
+  __u32 tgid;
   __u32 level;
   __u32 viewer_pid;  // 0 if the viewer's namespace cannot see it.
   __u32 uid;
@@ -301,6 +319,7 @@ struct orphan_slot {
   __u32 cgroups;
   __u32 next_word;  // 0 once all descriptors have been seen.
   __u32 file_count;
+  __u32 timer_count;
   __u8 sid_leader;
   __u8 ignores_hup;
   __u8 ignores_int;
@@ -309,7 +328,11 @@ struct orphan_slot {
   __u8 runnable;  // One of its threads is on a CPU or waits for one.
   __u8 waits_for_disk;
   __u8 ignores_term;
+  __u8 kept;
+  __u8 watched;                             // It or an ancestor is in `watched_tasks`.
+  char program[ORPHAN_PROGRAM_NAME_BYTES];  // The name of its executable.
   struct orphan_file files[ORPHAN_FILES_PER_QUERY];
+  __u32 timers_ms[ORPHAN_TIMERS];  // The time that is left of each timer on which a thread sleeps.
   char command[ORPHAN_COMMAND_BYTES];
 };
 
@@ -318,6 +341,7 @@ struct orphan_slot {
 struct orphan_watched_process {
   __u64 root;
   __u64 connections;  // Opened by it or a descendant, to a peer outside the root's session.
+  __u64 empty_calls;  // Their receives that found the end of the stream, and sends that failed.
 };
 
 // How a process ended that was only reported, since its record goes with it.
@@ -342,11 +366,19 @@ static inline __u64 orphan_port_key(__u32 network, __u16 port) {
   return (__u64)network << 16 | port;
 }
 
-// Equal for two processes with the same command line, uid, PID namespace and working directory.
-static inline __u64 orphan_command_key(const struct orphan_process* process, __u64 directory) {
-  __u64 key = directory + ((__u64)process->pid_namespace << 32 | process->uid);
-  for (unsigned i = 0; i < ORPHAN_COMMAND_BYTES && i < process->command_length; i++) {
-    key = (key ^ (__u8)process->command[i]) * 0x100000001b3ULL;
-  }
-  return key;
+// The ports of DNS, syslog and the multicast discovery protocols. A program uses those whether or
+// not it has any work.
+static inline int orphan_is_housekeeping(__u16 port, __u16 peer_port) {
+  const __u16 either = peer_port ? peer_port : port;
+  return peer_port == 53 || peer_port == 514 || either == 1900 || either == 3702 ||
+         either == 5353 || either == 5355;
+}
+
+// What stands for an address that has no IPv4 form, and for whichever one a listener has.
+enum { ORPHAN_IPV6_ADDRESS = 0x0600007f, ORPHAN_SOME_ADDRESS = 1 };
+
+// Names where a user's socket listens. `address` is IPv4, in network order, and 0 for all.
+static inline __u64 orphan_address_key(__u64 port_key, __u32 address, __u32 uid, __u32 is_tcp) {
+  const __u64 odd = 0x9e3779b97f4a7c15ULL;
+  return (((port_key << 1 | is_tcp) * odd + address) * odd + uid) * odd;
 }

@@ -1,5 +1,6 @@
 #include "orphan/evidence/fact_reader.h"
 
+#include "orphan/evidence/proc_waits.h"
 #include "orphan/kernel/opt_out.h"
 #include "orphan/sys/procfs.h"
 
@@ -7,6 +8,7 @@ namespace orphan {
 namespace {
 
 constexpr size_t kMaxEnvironmentBytes = size_t{8} << 20;  // More than exec accepts.
+constexpr size_t kMaxMapsBytes = size_t{4} << 20;
 constexpr size_t kMaxCgroupBytes = size_t{64} << 10;
 // An argument takes some tens of bytes however short it is. Rules match the joined line, so past
 // these many, in one command and in one call, the rest of a command is kept as one.
@@ -70,8 +72,34 @@ std::vector<std::optional<Facts>> FactReader::for_judging(
     add_command(*processes[i], std::move(commands[i]), *all[i], arguments);
     add_place(*processes[i], *all[i], places);
     add_environment(*processes[i], *all[i]);
+    read_paths(static_cast<pid_t>(processes[i]->pid), *all[i]);
   }
+  add_mappings(processes, all);
   return all;
+}
+
+// Only a second look can make anything of them, so they are read only for what is watched.
+void FactReader::add_mappings(std::span<const Process* const> processes,
+                              std::vector<std::optional<Facts>>& all) {
+  constexpr size_t kAtOnce = 64;  // So that the reader's budget is enough.
+  std::vector<size_t> watched;
+  for (size_t i = 0; i < all.size(); ++i) {
+    if (all[i] && all[i]->watched) watched.push_back(i);
+  }
+  for (size_t first = 0; first < watched.size() && !late(); first += kAtOnce) {
+    const std::span some(&watched[first], std::min(kAtOnce, watched.size() - first));
+    std::vector<ProcReader::Request> requests;
+    for (const size_t i : some) requests.push_back(request(*processes[i], "maps", kMaxMapsBytes));
+    const ProcReader::Contents texts = reader_.read(std::move(requests), {}, deadline_);
+    for (size_t i = 0; i < some.size(); ++i) {
+      Facts& facts = *all[some[i]];
+      if (texts[i]) {
+        add_mapped_files(*texts[i], facts);
+      } else {
+        facts.others.push_back({.kind = ORPHAN_FILE_MAPPED, .name = "what may be a file"});
+      }
+    }
+  }
 }
 
 std::vector<std::optional<Inspector::Glance>> FactReader::for_showing(

@@ -6,10 +6,12 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <filesystem>
 #include <unordered_map>
 
+#include "orphan/evidence/proc_waits.h"
 #include "orphan/sys/fd.h"
 #include "orphan/sys/files.h"
 #include "orphan/sys/proc_stat.h"
@@ -18,6 +20,7 @@ namespace orphan {
 namespace {
 
 constexpr size_t kMaxDescriptors = 65536;
+constexpr size_t kMostOfMaps = size_t{4} << 20;
 constexpr std::string_view kPipe = "pipe:[";
 constexpr std::string_view kSocket = "socket:[";
 constexpr std::string_view kDeleted = " (deleted)";
@@ -61,7 +64,25 @@ orphan_file_kind device_kind(std::string_view target) {
   if (target == "/dev/fuse") return ORPHAN_FILE_FUSE;
   const bool terminal =
       target.starts_with("/dev/pts/") || target.starts_with("/dev/tty") || target == "/dev/console";
-  return terminal ? ORPHAN_FILE_TERMINAL : ORPHAN_FILE_OTHER;
+  if (terminal) return ORPHAN_FILE_TERMINAL;
+  if (target == "anon_inode:[eventfd]") return ORPHAN_FILE_EVENT;
+  constexpr std::array<std::string_view, 7> kNoDevices = {
+      "/dev/shm/",   "/dev/mqueue/", "/dev/hugepages/", "/dev/zero",
+      "/dev/random", "/dev/urandom", "/dev/kmsg"};
+  const bool device =
+      target.starts_with("/dev/") && std::ranges::none_of(kNoDevices, [&](std::string_view start) {
+        return target.starts_with(start);
+      });
+  return device ? ORPHAN_FILE_DEVICE : ORPHAN_FILE_OTHER;
+}
+
+// /proc shows neither what moves through a pipe, nor who is blocked on it.
+void describe_pipe(uint64_t inode, Descriptor& file) {
+  file.kind = ORPHAN_FILE_PIPE;
+  file.flags |= ORPHAN_FILE_UNCOUNTED;
+  // Sockets have inode numbers of their own, which may be the same.
+  if (file.has(ORPHAN_FILE_READABLE)) file.reads_from = ~inode;
+  if (file.has(ORPHAN_FILE_WRITABLE)) file.writes_to = ~inode;
 }
 
 // Returns the time since it was written to, if it is open for that.
@@ -69,8 +90,12 @@ std::optional<Duration> describe_regular(const std::string& path, const std::str
                                          Descriptor& file) {
   // This takes what the kernel has cached, so a hung NFS or FUSE server cannot block it.
   struct statx status {};
-  constexpr unsigned kWanted = STATX_TYPE | STATX_SIZE | STATX_MTIME;
+  constexpr unsigned kWanted = STATX_TYPE | STATX_INO | STATX_SIZE | STATX_MTIME;
   if (::statx(AT_FDCWD, path.c_str(), AT_STATX_DONT_SYNC, kWanted, &status) != 0) return {};
+  if (S_ISFIFO(status.stx_mode)) {
+    describe_pipe(status.stx_ino, file);
+    return {};
+  }
   if (!S_ISREG(status.stx_mode) && !S_ISBLK(status.stx_mode)) return {};
   file.kind = ORPHAN_FILE_REGULAR;
   file.size = status.stx_size;
@@ -87,7 +112,7 @@ std::optional<Duration> describe_regular(const std::string& path, const std::str
 void describe_unix(const SocketTable& table, uint64_t inode, Descriptor& file) {
   const SocketTable::Unix& own = table.unix_sockets.at(inode);
   file.kind = ORPHAN_FILE_UNIX;
-  if (own.listens) file.flags |= ORPHAN_FILE_LISTENS;
+  file.flags |= own.listens ? ORPHAN_FILE_LISTENS : ORPHAN_FILE_UNCOUNTED;
   if (own.peer == 0 && own.shut_down) file.flags |= ORPHAN_FILE_DEAD;
   if (own.peer == 0) return;
   file.flags |= ORPHAN_FILE_CONNECTED | (own.name.empty() ? 0 : ORPHAN_FILE_ACCEPTED);
@@ -124,6 +149,8 @@ void read_counters(pid_t pid, Counters& counters) {
   if (!text) return;
   counters.read = number_after(*text, "rchar:");
   counters.written = number_after(*text, "wchar:");
+  counters.read_calls = number_after(*text, "syscr:");
+  counters.write_calls = number_after(*text, "syscw:");
   counters.stored = number_after(*text, "\nwrite_bytes:");
   // The leader's own share leaves that of its other threads and its ended children.
   const auto own = read_file(fmt::format("/proc/{0}/task/{0}/io", pid));
@@ -143,6 +170,11 @@ void ProcFiles::describe_socket(pid_t pid, uint64_t inode, Seen& seen) {
   seen.unknown = !table;
   if (!table) return;
   if (table->unix_sockets.contains(inode)) describe_unix(*table, inode, seen.file);
+  if (const auto udp = table->udp_sockets.find(inode); udp != table->udp_sockets.end()) {
+    seen.file.kind = ORPHAN_FILE_INET;
+    std::tie(seen.file.port, seen.file.peer_port) = udp->second;
+    seen.file.flags |= ORPHAN_FILE_UNCOUNTED | (seen.file.peer_port == 0 ? ORPHAN_FILE_LISTENS : 0);
+  }
   if (table->tcp_sockets.contains(inode)) {
     seen.file.network = number_after(network->first, "[");
     seen.rest = describe_tcp(*table, inode, seen.file);
@@ -157,29 +189,37 @@ ProcFiles::Seen ProcFiles::describe(pid_t pid, int fd) {
   Descriptor& file = seen.file;
   file.kind = device_kind(target);
   file.identity = hash_of(target);
+  file.fd = fd;
   if (is_hung_up(target)) file.flags |= ORPHAN_FILE_DEAD;
   if (target.starts_with(kSocket)) describe_socket(pid, number_after(target, kSocket), seen);
   const bool pipe = target.starts_with(kPipe);
-  if (file.kind != ORPHAN_FILE_OTHER || !(pipe || target.starts_with('/'))) return seen;
+  const bool timer = target == "anon_inode:[timerfd]";
+  if (!pipe && !timer && !target.starts_with('/')) return seen;
 
   const auto info = read_file(fmt::format("/proc/{}/fdinfo/{}", pid, fd), 256);
   const uint64_t flags = info ? number_after(*info, "flags:", 8) : O_PATH;
   if ((flags & O_PATH) != 0) return seen;
+  if (timer) {
+    const size_t left = std::min(info->find("it_value:"), info->size());
+    const std::string value = info->substr(left);
+    file.offset =
+        number_after(value, "(") * 1000 + (number_after(value, ",") + 999'999) / 1'000'000;
+    if (file.offset != 0) file.kind = ORPHAN_FILE_TIMER;
+    return seen;
+  }
   if ((flags & O_ACCMODE) != O_WRONLY) file.flags |= ORPHAN_FILE_READABLE;
   if ((flags & O_ACCMODE) != O_RDONLY) file.flags |= ORPHAN_FILE_WRITABLE;
   if ((flags & O_APPEND) != 0) file.flags |= ORPHAN_FILE_APPENDS;
   if (!pipe) {
     file.offset = number_after(*info, "pos:");
-    seen.rest = describe_regular(path, target, file);
+    if (file.kind != ORPHAN_FILE_NULL) seen.rest = describe_regular(path, target, file);
+    if (file.kind == ORPHAN_FILE_DEVICE || file.kind == ORPHAN_FILE_TERMINAL)
+      file.flags |= ORPHAN_FILE_UNCOUNTED;
     return seen;
   }
   const uint64_t inode = number_after(target, kPipe);
-  file.kind = ORPHAN_FILE_PIPE;
+  describe_pipe(inode, file);
   file.identity += 2 * (flags & O_ACCMODE);
-  // Sockets have inode numbers of their own, which may be the same.
-  const uint64_t channel = ~inode;
-  if (file.has(ORPHAN_FILE_READABLE)) file.reads_from = channel;
-  if (file.has(ORPHAN_FILE_WRITABLE)) file.writes_to = channel;
   if (pipe_is_dead(path, inode, flags)) file.flags |= ORPHAN_FILE_DEAD;
   return seen;
 }
@@ -205,6 +245,10 @@ std::optional<BootTime> ProcFiles::read(pid_t pid, Facts& facts) {
   for (const int fd : numbers) {
     Seen seen = describe(pid, fd);
     if (seen.unknown) facts.missing = "its sockets could not be read";
+    if (seen.file.kind == ORPHAN_FILE_TIMER) {
+      facts.timers.emplace_back(std::chrono::milliseconds(seen.file.offset));
+      continue;
+    }
     // A log that it was given is written by others too, and complaining is not work.
     const bool log = seen.file.identity == facts.err.identity;
     if (seen.rest && !log) rest = std::min(*seen.rest, rest.value_or(*seen.rest));
@@ -222,6 +266,11 @@ std::optional<BootTime> ProcFiles::read(pid_t pid, Facts& facts) {
       facts.others[same->second].flags |= seen.file.flags;
     }
   }
+  read_paths(pid, facts);
+  read_waits(pid, facts);
+  if (const auto maps = read_file(fmt::format("/proc/{}/maps", pid), kMostOfMaps))
+    add_mapped_files(*maps, facts);
+  facts.executable = std::filesystem::path(link_of(fmt::format("/proc/{}/exe", pid))).filename();
   return rest ? std::optional(BootClock::now() - *rest) : std::nullopt;
 }
 

@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 
 #include "marks.h"
+#include "orphan/judge/use.h"
 #include "orphan/sys/signals.h"
 
 namespace orphan {
@@ -131,6 +133,21 @@ std::string mount(const Judged& it) {
   return "it holds /dev/fuse, so a mounted file system depends on it";
 }
 
+// Without KVM, as under emulation, only the program's name shows it.
+std::string virtual_machine(const Judged& it) {
+  constexpr std::array<std::string_view, 7> kMonitors = {
+      "qemu-system", "qemu-kvm",     "firecracker", "cloud-hypervisor",
+      "crosvm",      "VBoxHeadless", "vmware-vmx"};
+  // Under `thorough`, cancelled means stop.
+  if (it.member.policy() == Policy::kThorough && was_cancelled(it.session, it.member)) return {};
+  const bool named = std::ranges::any_of(
+      kMonitors, [&](std::string_view name) { return it.facts.executable.starts_with(name); });
+  const bool uses_kvm = it.facts.find_descriptor([](const Descriptor& file) {
+    return file.kind == ORPHAN_FILE_DEVICE && file.name == "/dev/kvm";
+  }) != nullptr;
+  return named || uses_kvm ? "it runs a virtual machine, whose memory is saved nowhere else" : "";
+}
+
 std::string attached(const Judged& it) {
   const Summary& summary = it.member.summary;
   if (summary.relays_to != 0) {
@@ -153,8 +170,17 @@ constexpr Mark kSignsOfIntent[] = {
     {Reason::kSupervised, supervised},
     {Reason::kDesktop, desktop},
     {Reason::kMount, mount},
+    {Reason::kVirtualMachine, virtual_machine},
     {Reason::kAttached, attached},
 };
+
+// A window or a virtual machine holds unsaved state, so only the operator can disregard those.
+bool heeds(const Member& member, Reason mark) {
+  if (ignores(member, mark)) return false;
+  const bool holds_state = mark == Reason::kDesktop || mark == Reason::kVirtualMachine;
+  return member.policy() != Policy::kEverything ||
+         (holds_state && member.ruling.operators_policy <= Policy::kStandard);
+}
 
 // The marks that `thorough` can lift.
 bool is_weak(const Member& member, Reason mark) {
@@ -234,7 +260,9 @@ bool meant_to_stay(const Session& session, size_t index) {
   };
   return it.facts.is_self || it.process.has(ORPHAN_ORPHAND) ||
          !opt_out_evidence(it.member).empty() || holds(Reason::kNohup, nohup(it)) ||
-         holds(Reason::kMount, mount(it));
+         holds(Reason::kMount, mount(it)) ||
+         (heeds(it.member, Reason::kDesktop) && !desktop(it).empty()) ||
+         (heeds(it.member, Reason::kVirtualMachine) && !virtual_machine(it).empty());
 }
 
 Verdict judge(const Session& session, size_t index) {
@@ -242,9 +270,8 @@ Verdict judge(const Session& session, size_t index) {
   if (std::optional<Verdict> verdict = respected_mark(it)) return std::move(*verdict);
   bool lifted = false;
   for (const Mark& mark : kSignsOfIntent) {
-    if (it.member.policy() == Policy::kEverything) break;
-    std::string evidence = mark.evidence(it);
-    if (evidence.empty() || ignores(it.member, mark.reason)) continue;
+    std::string evidence = heeds(it.member, mark.reason) ? mark.evidence(it) : "";
+    if (evidence.empty()) continue;
     if (!lifts(it, mark.reason)) return {mark.reason, std::move(evidence)};
     lifted = true;
   }

@@ -1,5 +1,6 @@
 #include "links.h"
 
+#include <algorithm>
 #include <unordered_set>
 
 namespace orphan {
@@ -24,6 +25,24 @@ void for_each_link(const Facts& facts, const Visit& visit) {
 }
 
 }  // namespace
+
+bool is_client_of_descendant(const Session& session, size_t member) {
+  const std::optional<Facts>& facts = session.members[member].facts;
+  if (!facts) return false;
+  std::unordered_set<uint64_t> peers;
+  facts->for_each_descriptor([&](const Descriptor& file) {
+    // A socket pair has neither a name nor a port.
+    const bool dialled = file.kind == ORPHAN_FILE_TCP || !file.name.empty();
+    if (file.has(ORPHAN_FILE_CONNECTED) && dialled && file.writes_to != 0)
+      peers.insert(file.writes_to);
+  });
+  if (peers.empty()) return false;
+  return std::ranges::any_of(session.live_subtree(member), [&](size_t below) {
+    const Facts& other = session.members[below].facts.value();
+    const auto is_peer = [&](const Descriptor& file) { return peers.contains(file.reads_from); };
+    return below != member && other.find_descriptor(is_peer) != nullptr;
+  });
+}
 
 Links::Links(const Session& session, Along along) : session_(session) {
   for (size_t i = 1; i < session.members.size(); ++i) {

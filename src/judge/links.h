@@ -9,6 +9,9 @@
 
 namespace orphan {
 
+// Whether it has connected to a socket on which one of its descendants listens.
+bool is_client_of_descendant(const Session& session, size_t member);
+
 class Links {
  public:
   enum class Along { kStdin, kBothWays };

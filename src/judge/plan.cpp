@@ -73,7 +73,9 @@ class Planner {
     // What the other session spares below it is ours to judge once that one has finished.
     if (memory.foreign) return retry(member.process.signalled_at() - 1s);
 
-    Countdown countdown = countdown_of(member, memory);
+    Step step{Step::Kind::kReap, index, {reason}, countdown_of(member, memory)};
+    if (!memory.countdown) step.verdict.evidence = reason_meaning(reason);
+    Countdown& countdown = step.countdown;
     if (!memory.killed && member.facts) {
       if (std::optional<Verdict> verdict = objection(session_, index)) {
         if (verdict->provisional && !gave_up(countdown.end())) return retry(countdown.start);
@@ -82,11 +84,42 @@ class Planner {
       if (const Reason hold = hold_for(index); hold != Reason::kNone && reason != Reason::kByHand) {
         return leave(index, {hold, "it was signalled, and then reaping was turned off"}, reason);
       }
+      allow_for_save(step, memory);
       if (member.summary.cleans_up && !gave_up(countdown.start)) {
         countdown.grace = std::max(countdown.grace, now_ - countdown.start + kTimeToCleanUp);
       }
     }
-    reap(index, {reason, memory.countdown ? "" : std::string(reason_meaning(reason))}, countdown);
+    reap(std::move(step));
+  }
+
+  // A victim that sets to work after its signal is saving its state, so its grace begins anew.
+  void allow_for_save(Step& step, const Memory& memory) {
+    const Member& member = session_.members[step.member];
+    Countdown& countdown = step.countdown;
+    if (countdown.firm) return;
+    // It has at least the time that a save gained for the subtree around it.
+    if (member.branch.countdown)
+      countdown.start = std::max(countdown.start, member.branch.countdown->start);
+    const BootTime limit = member.process.signalled_at() + member.ruling.treatment.patience;
+    if (member.branch.looked_at || now_ >= limit + countdown.grace) return;
+    if (memory.usage != nullptr) {
+      step.usage = std::make_shared<Usage>(*memory.usage);
+    } else if (!memory.countdown) {
+      // An earlier daemon signalled it. Two looks are needed to see what it is doing by now.
+      countdown.start =
+          std::max(countdown.start, now_ + save_interval(countdown) - countdown.grace);
+    } else if (now_ >= countdown.end()) {
+      return;
+    }
+    take_look(step);
+    if (const BootTime seen = step.usage->looked_at; is_saving(member, *step.usage)) {
+      countdown.start = std::max(countdown.start, std::min(seen, limit));
+      look_again(seen + save_interval(countdown));
+    }
+  }
+
+  Duration save_interval(const Countdown& countdown) const {
+    return std::max(kShortestLook, std::min(countdown.grace / 4, progress_.longest_look / 10));
   }
 
   bool is_ours_to_judge(const Member& member) const {
@@ -192,7 +225,7 @@ class Planner {
     if (!wait.usage) take_look(wait);
     Usage& usage = *wait.usage;
     Prospect prospect = weigh_use(session_, *sockets_, wait.member, usage, std::move(by_marks));
-    if (usage.activity && usage.looked_at == now_) usage.restarted = false;
+    if (usage.activity && usage.looked_at == now_) usage.port_wanted = false;
     if (spares(prospect.verdict.reason)) {
       serving_.push_back(wait.member);
       return leave(wait.member, std::move(prospect.verdict));
@@ -216,7 +249,7 @@ class Planner {
     // A long interval would average away a burst at its end, so the last one is short.
     if (due)
       next = std::min(next, *due - kCloseLook > now_ + kShortestLook ? *due - kCloseLook : *due);
-    if (!usage.activity || usage.restarted) next = now_;
+    if (!usage.activity || usage.port_wanted) next = now_;
     look_again(std::max(next, usage.looked_at + kShortestLook));
   }
 
@@ -264,17 +297,36 @@ class Planner {
       countdown.start = *progress_.first_signal;
     }
     countdown.grace = std::max(countdown.grace, member.summary.grace);
-    reap(index, std::move(verdict), countdown);
+    // What goes on with its work and ignores the signal is not saving anything.
+    const Usage* usage = progress_.recall(member.process.id).usage;
+    const bool carries_on =
+        member.facts->ignores_term &&
+        (countdown.firm || (usage != nullptr && usage->activity >= Activity::kBusy));
+    countdown.firm = carries_on || has_firm_grace(member);
+    // The first look at what it does about the signal. Most victims have gone by then.
+    if (!countdown.firm && !member.branch.looked_at) look_again(now_ + save_interval(countdown));
+    reap({Step::Kind::kReap, index, std::move(verdict), countdown});
   }
 
-  // Its children's turn comes when it has gone, or at half of the grace period.
-  void reap(size_t index, Verdict verdict, const Countdown& countdown) {
-    add({Step::Kind::kReap, index, std::move(verdict), countdown});
-    const BootTime half = countdown.start + countdown.grace / 2;
-    if (now_ < half) return look_again(half);
-    if (now_ < countdown.end()) look_again(countdown.end());
+  bool has_firm_grace(const Member& member) const {
+    return session_.order || member.policy() == Policy::kEverything;
+  }
+
+  // Its children's turn comes when it has gone, or at half of the grace period. One that is a
+  // client of its own descendants, as Terraform is of its providers, needs them to the end.
+  void reap(Step step) {
+    const size_t index = step.member;
+    const Countdown countdown = step.countdown;
     Branch branch = session_.members[index].branch;
     branch.countdown = countdown;
+    branch.looked_at = branch.looked_at || step.usage != nullptr;
+    add(std::move(step));
+    const BootTime half = countdown.start + countdown.grace / 2;
+    if (now_ < half) return look_again(half);
+    if (now_ < countdown.end()) {
+      look_again(countdown.end());
+      if (session_.linked && is_client_of_descendant(session_, index)) return;
+    }
     descend(index, branch);
   }
 
@@ -297,11 +349,12 @@ class Planner {
     return above != Reason::kNone ? above : progress_.hold;
   }
 
-  static Countdown countdown_of(const Member& member, const Memory& memory) {
+  Countdown countdown_of(const Member& member, const Memory& memory) const {
     if (memory.countdown) return *memory.countdown;
     Countdown countdown =
         member.branch.countdown.value_or(Countdown{member.process.signalled_at(), {}});
     countdown.grace = std::max(countdown.grace, member.summary.grace);
+    countdown.firm = has_firm_grace(member);
     return countdown;
   }
 

@@ -28,7 +28,8 @@ std::string history_gap(const Judged& it) {
   if (it.process.being_reaped()) return {};
   // Whoever names a process, or asks what /proc shows, knows that its past is unknown.
   if (it.process.has(ORPHAN_ADOPTED)) {
-    const bool waived = it.session.by_hand() || it.session.from_proc;
+    const bool waived =
+        it.session.by_hand() || it.session.from_proc || it.process.has(ORPHAN_FROM_PROC);
     return waived ? "" : "it was already running when orphand first saw it";
   }
   if (it.process.incomplete != 0) return "one of its execs or forks was not recorded";
@@ -89,9 +90,7 @@ constexpr Mark kRespected[] = {
 bool is_relay(const Command& command) {
   constexpr std::array<std::string_view, 9> kRelays = {
       "timeout", "sudo", "doas", "su", "runuser", "unshare", "bwrap", "tini", "dumb-init"};
-  if (command.empty()) return false;
-  const std::string_view name = std::string_view(command[0]).substr(command[0].rfind('/') + 1);
-  return std::find(kRelays.begin(), kRelays.end(), name) != kRelays.end();
+  return std::ranges::count(kRelays, program_name(command)) != 0;
 }
 
 }  // namespace
@@ -132,9 +131,10 @@ Reason held_by_rules(const Session& session, size_t member) {
 }
 
 std::string opt_out_evidence(const Member& member) {
-  if (member.process.keep != 0) return "orphanctl keep asked for it to stay";
+  if (member.process.keep != 0 || (member.facts && member.facts->kept))
+    return "orphanctl keep asked for it to stay";
   if (member.process.has(ORPHAN_OPT_OUT) || (member.facts && member.facts->opt_out)) {
-    return "its environment has ORPHAND_KEEP or a dontKillMe cookie";
+    return "its environment asks for it to stay, as with ORPHAND_KEEP";
   }
   return {};
 }

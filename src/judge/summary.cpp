@@ -26,7 +26,10 @@ void summarise_subtrees(Session& session) {
   for (size_t i = 0; i < members.size(); ++i) {
     Member& member = members[i];
     member.summary = {};
-    if (i == 0 || !member.facts) continue;
+    if (i == 0) continue;
+    member.summary.counted_use =
+        std::max(member.ruling.counted_use, members[member.parent].summary.counted_use);
+    if (!member.facts) continue;
     if (member.facts->find_descriptor(ORPHAN_FILE_TCP_LISTENER)) member.summary.listener = i;
     if (member.process.told_ns != 0) member.summary.told = i;
     member.summary.wind_down = member.ruling.treatment.wind_down;

@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <csignal>
 
+#include "waiting.h"
+
 namespace orphan {
 namespace {
 
@@ -36,29 +38,21 @@ Holdings holdings_of(const Session& session, const SessionSockets& sockets, size
     // A worker that never called exec has all its parent's descriptors, wanted or not.
     const Member& member = session.members[i];
     if (!member.process.has(ORPHAN_EXECED) && !usage.work_began) continue;
+    if (member.summary.counted_use == CountedUse::kClients && !usage.had_client) continue;
     const Facts& facts = member.facts.value();
     facts.for_each_descriptor([&](const Descriptor& file) {
       if (is_inherited(session, facts, file)) return;
       if (file.has(ORPHAN_FILE_LISTENS)) {
         hold(held.listener, "listens on ",
              file.port == 0 ? "a Unix socket" : "port " + std::to_string(file.port));
-      } else if (is_output_file(facts, file)) {
+      } else if (is_output_file(facts, file) && member.summary.counted_use == CountedUse::kAll) {
         hold(held.file_or_connection, "has ", file.name, " open for writing");
-      } else if (sockets.leads_outside(file)) {
+      } else if (file.is_socket() && sockets.leads_outside(file)) {
         hold(held.file_or_connection, "has a live connection");
       }
     });
   }
   return held;
-}
-
-bool was_cancelled(const Process& root, Duration wind_down) {
-  const Ending ending = root.ending();
-  if (!root.ended() || root.signalled() || ending.out_of_memory) return false;
-  const int signal = ending.signal.value_or(ending.exit_code.value_or(0) - 128);
-  const bool told = root.told_ns != 0 &&
-                    root.ended_at() - root.told_at() <= std::max(wind_down, kSlowestCancellation);
-  return told || signal == SIGINT || signal == SIGTERM || signal == SIGKILL;
 }
 
 struct Signs {
@@ -69,7 +63,7 @@ struct Signs {
       return file.dead() && file.kind != ORPHAN_FILE_TCP && !roots_stdin &&
              !file.leads_to_system_log();
     }) != nullptr;
-    cancelled = was_cancelled(session.root(), member.summary.wind_down);
+    cancelled = was_cancelled(session, member);
     attended = facts.out.is_terminal_or_pipe();
   }
 
@@ -94,6 +88,33 @@ Duration idle_wait(const Member& member, const Usage& usage, const Holdings& hel
   return usage.was_busy ? wind_down : Duration(0);
 }
 
+// When a busy subtree counts as spinning. Empty if somebody may want its result.
+std::optional<BootTime> spinning_until(const Member& member, const Usage& usage,
+                                       const Signs& signs) {
+  const bool unread = (signs.cancelled && signs.cut_off) ||
+                      (member.policy() == Policy::kThorough && member.facts->out.dead());
+  if (unread) return usage.quiet_since + member.summary.wind_down;
+  if (usage.futile_since) return *usage.futile_since + member.summary.wind_down;
+  if (signs.cancelled) return usage.quiet_since + member.ruling.treatment.patience;
+  return std::nullopt;
+}
+
+std::string waiting_words(const Usage::Wait& wait, const Usage& usage) {
+  switch (wait.what) {
+    case Usage::Wait::For::kTimer:
+      return "waiting for a timer that is due in " + format_duration(wait.until - usage.looked_at);
+    case Usage::Wait::For::kLock:
+      return "waiting for a lock on a file, for " +
+             format_duration(usage.looked_at - usage.idle_since) + " so far";
+    case Usage::Wait::For::kReply:
+      return "waiting for a reply, for " + format_duration(usage.looked_at - usage.idle_since) +
+             " so far";
+    case Usage::Wait::For::kUnseenWork:
+      break;
+  }
+  return "waiting, since it has run and may have moved data where that cannot be seen";
+}
+
 std::string idle_words(const Usage& usage, const Holdings& held) {
   std::string words = "idle for " + format_duration(usage.looked_at - usage.idle_since);
   if (usage.work_began) words += ", after working for " + format_duration(usage.worked_for());
@@ -101,6 +122,23 @@ std::string idle_words(const Usage& usage, const Holdings& held) {
 }
 
 }  // namespace
+
+bool was_cancelled(const Session& session, const Member& member) {
+  const Process& root = session.root();
+  const Ending ending = root.ending();
+  if (!root.ended() || root.signalled() || ending.out_of_memory) return false;
+  const int signal = ending.signal.value_or(ending.exit_code.value_or(0) - 128);
+  const Duration slowest = std::max(member.summary.wind_down, kSlowestCancellation);
+  const bool told = root.told_ns != 0 && root.ended_at() - root.told_at() <= slowest;
+  return told || signal == SIGINT || signal == SIGTERM || signal == SIGKILL;
+}
+
+bool is_saving(const Member& member, const Usage& usage) {
+  // To prepare what it is going to write can take a while too.
+  const bool prepares = usage.activity == Activity::kBusy && !usage.futile_since &&
+                        member.process.reason() != Reason::kSpinning && !member.facts->ignores_term;
+  return prepares || usage.activity == Activity::kWorking;
+}
 
 Prospect weigh_use(const Session& session, const SessionSockets& sockets, size_t index,
                    const Usage& usage, Verdict by_marks) {
@@ -118,30 +156,34 @@ Prospect weigh_use(const Session& session, const SessionSockets& sockets, size_t
   const BootTime earliest = began + (abandoned || usage.resumed ? wind_down : Duration(0));
   Duration wait = std::max(idle_wait(member, usage, held, signs), abandoned ? wind_down : 0s);
   Prospect prospect{std::move(by_marks), std::nullopt};
+  const std::optional<Usage::Wait> awaited = find_wait(session, sockets, index, usage);
   std::string seen;
   if (usage.activity == Activity::kWorking) {
     seen = usage.last_work;
     prospect.outlook = fmt::format("will be reaped {} after it stops", format_duration(wait));
   } else if (usage.activity == Activity::kBusy) {
-    seen = "busy, with no file or connection moving for " +
-           format_duration(usage.looked_at - usage.quiet_since);
+    seen = usage.futile_since ? "busy with a loop that leads nowhere for " +
+                                    format_duration(usage.looked_at - *usage.futile_since)
+                              : "busy, with no file or connection moving for " +
+                                    format_duration(usage.looked_at - usage.quiet_since);
     prospect.outlook = fmt::format("will be reaped {} after it stops", format_duration(wait));
-    const bool unread = member.facts->out.dead() || (signs.cancelled && signs.cut_off);
-    if (unread || signs.cancelled) {
-      prospect.due = usage.quiet_since + (unread ? wind_down : member.ruling.treatment.patience);
-      if (!abandoned) prospect.verdict.reason = Reason::kSpinning;
-    }
-  } else if (!usage.activity && (usage.undecided > 0 || held.any() || wait > 0s)) {
+    prospect.due = spinning_until(member, usage, signs);
+    if (prospect.due && !abandoned) prospect.verdict.reason = Reason::kSpinning;
+  } else if (!usage.activity && (usage.undecided > 0 || held.any() || wait > 0s || awaited)) {
     return prospect;  // The next look will tell.
-  } else if (usage.restarted &&
+  } else if (usage.port_wanted && usage.doubted_at != usage.looked_at &&
              !(usage.work_began && usage.looked_at - usage.quiet_since < kIdleToSupersede)) {
-    prospect.verdict = {Reason::kSuperseded, "its command line was started again"};
+    prospect.verdict = {Reason::kSuperseded, "another process of its user wanted its port"};
     seen = idle_words(usage, held);
     prospect.due = usage.looked_at;
+  } else if (awaited) {
+    seen = waiting_words(*awaited, usage);
+    prospect.due = std::max(usage.idle_since + wait, awaited->until);
   } else {
     if (wait > 0s) seen = idle_words(usage, held);
     prospect.due = usage.idle_since + wait;
   }
+
   if (prospect.due) prospect.due = std::max(*prospect.due, earliest);
 
   if (member.policy() == Policy::kThorough && signs.cancelled && !abandoned) {

@@ -25,10 +25,10 @@ std::optional<uint32_t> run_program(int fd, const Arguments& arguments) {
 
 // Their files are views of the kernel, and reading one is no work.
 bool is_virtual(uint32_t file_system) {
-  constexpr std::array<uint32_t, 11> kMagics = {
-      PROC_SUPER_MAGIC, SYSFS_MAGIC,   CGROUP_SUPER_MAGIC,  CGROUP2_SUPER_MAGIC,
-      DEBUGFS_MAGIC,    TRACEFS_MAGIC, ANON_INODE_FS_MAGIC, NSFS_MAGIC,
-      BPF_FS_MAGIC,     DMA_BUF_MAGIC, 0x50494446 /* pidfs */};
+  constexpr std::array<uint32_t, 10> kMagics = {
+      PROC_SUPER_MAGIC, SYSFS_MAGIC,   CGROUP_SUPER_MAGIC, CGROUP2_SUPER_MAGIC,
+      DEBUGFS_MAGIC,    TRACEFS_MAGIC, NSFS_MAGIC,         BPF_FS_MAGIC,
+      DMA_BUF_MAGIC,    0x50494446 /* pidfs */};
   return std::find(kMagics.begin(), kMagics.end(), file_system) != kMagics.end();
 }
 
@@ -46,7 +46,9 @@ Descriptor descriptor_of(const orphan_file& file) {
           file.network,
           file.port,
           file.peer_port,
-          {name, ::strnlen(name, std::end(file.name) - name)}};
+          {name, ::strnlen(name, std::end(file.name) - name)},
+          file.address,
+          static_cast<int>(file.fd)};
 }
 
 orphan_query query_for(ProcessId id, uint64_t handle, uint64_t flags) {
@@ -91,14 +93,20 @@ Facts Inspector::read_facts(const Process& process) const {
   facts.sid = slot_->sid;
   facts.pgid = slot_->pgid;
   facts.cgroup = {slot_->cgroup_id, slot_->cgroups};
-  facts.directory = slot_->directory;
+  facts.executable.assign(slot_->program, ::strnlen(slot_->program, sizeof(slot_->program)));
+  facts.kept = slot_->kept != 0;
+  facts.watched = slot_->watched != 0;
   facts.sid_leader = slot_->sid_leader != 0;
   facts.ignores_hup = slot_->ignores_hup != 0;
   facts.ignores_int = slot_->ignores_int != 0;
   facts.ignores_term = slot_->ignores_term != 0;
   const orphan_counters& counters = slot_->counters;
-  facts.counters = {Duration(counters.cpu_ns), counters.read, counters.written, counters.stored,
-                    counters.written_by_ended};
+  facts.counters = {
+      Duration(counters.cpu_ns), counters.read,       counters.written,     counters.stored,
+      counters.written_by_ended, counters.read_calls, counters.write_calls, counters.faults};
+  for (size_t i = 0; i < std::min<size_t>(slot_->timer_count, ORPHAN_TIMERS); ++i) {
+    facts.timers.emplace_back(std::chrono::milliseconds(slot_->timers_ms[i]));
+  }
   facts.runnable = slot_->runnable != 0;
   facts.waits_for_disk = slot_->waits_for_disk != 0;
   facts.rss_bytes = slot_->rss_pages * page_size;
@@ -138,6 +146,11 @@ std::optional<Facts> Inspector::facts(const Process& process, BootTime deadline)
   const std::array standard = {&facts.in, &facts.out, &facts.err};
   std::unordered_set<uint32_t> seen;
   const auto note = [&](const orphan_file& file) {
+    if ((file.flags & ORPHAN_FILE_AWAITS_LOCK) != 0) facts.awaits_lock = true;
+    if (file.kind == ORPHAN_FILE_TIMER) {
+      facts.timers.emplace_back(std::chrono::milliseconds(file.offset));
+      return;
+    }
     if (file.fd < standard.size()) {
       *standard.at(file.fd) = descriptor_of(file);
       return;

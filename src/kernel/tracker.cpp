@@ -317,12 +317,8 @@ Losses Tracker::losses() const {
   return {shared.map_full, shared.over_quota, shared.missed_events, shared.ring_full};
 }
 
-Result<> Tracker::count_connections(bool on) {
-  bpf_link*& link = object_->links.orphand_tcp;
-  if (!on) bpf_link__destroy(std::exchange(link, nullptr));
-  if (on && link == nullptr) link = bpf_program__attach(object_->progs.orphand_tcp);
-  if (on && link == nullptr) return errno_error("cannot attach to inet_sock_set_state");
-  return {};
+bpf_program* Tracker::program(const char* name) const {
+  return bpf_object__find_program_by_name(object_->obj, name);
 }
 
 bpf_map* Tracker::map(const char* name) const {

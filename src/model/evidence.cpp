@@ -53,14 +53,17 @@ static void json_fields(JsonFields& field, Descriptor& value) {
 }
 
 ORPHAN_JSON_FIELDS(CgroupId, id, hash)
-ORPHAN_JSON_FIELDS(Counters, cpu, read, written, stored, written_by_ended, connections)
+ORPHAN_JSON_FIELDS(Counters, cpu, read, written, stored, written_by_ended, read_calls, write_calls,
+                   faults, connections, empty_calls)
 ORPHAN_JSON_FIELDS(Placement, standing, evidence, policy, workload)
 ORPHAN_JSON_FIELDS(Place, cgroups, in_service, placement)
 
 static void json_fields(JsonFields& field, Facts& value) {
-  FIELDS(uid, euid, suid, namespace_owner, namespace_root, sid, pgid, cgroup, directory, is_self,
-         sid_leader, ignores_hup, ignores_int, ignores_term, rss_bytes, counters, runnable,
-         waits_for_disk, in, out, err, others, opt_out, missing, may_clear)
+  FIELDS(uid, euid, suid, namespace_owner, namespace_root, sid, pgid, cgroup, is_self, sid_leader,
+         ignores_hup, ignores_int, ignores_term, rss_bytes, counters, runnable, waits_for_disk,
+         awaits_lock, timers, watch_failed, in, out, err, others, kept, opt_out, missing, may_clear)
+  bytes_field(field, "executable", value.executable);
+  bytes_field(field, "cwd", value.cwd);
   std::vector<Bytes> command;
   for (const std::string& argument : value.command) command.push_back({argument});
   std::optional<Place> place = value.place ? std::optional(*value.place) : std::nullopt;
@@ -73,16 +76,19 @@ static void json_fields(JsonFields& field, Facts& value) {
 }
 
 ORPHAN_JSON_FIELDS(Usage::Position, identity, offset, size)
-
-void json_fields(JsonFields& field, Usage& value){
-    FIELDS(began, looked_at, activity, undecided, idle_since, quiet_since, work_began, last_work,
-           was_busy, had_client, restarted, resumed, counters, positions)}
-
 ORPHAN_JSON_FIELDS(Order, reason, target, uid, rule)
-    ORPHAN_JSON_FIELDS(MemberEvidence, process, parent, facts, released)
-        ORPHAN_JSON_FIELDS(Ancestor, process, cgroup)
+ORPHAN_JSON_FIELDS(MemberEvidence, process, parent, facts, released)
+ORPHAN_JSON_FIELDS(Ancestor, process, cgroup)
 
-            void json_fields(JsonFields& field, Evidence& value) {
+// Without `wait`, which follows from the rest.
+void json_fields(JsonFields& field, Usage& value) {
+  FIELDS(began, looked_at, activity, undecided, idle_since, quiet_since, work_began, last_work,
+         was_busy, had_client, resumed, timers_until, timers_noted, commands_seen, doubted_at,
+         doubts_socket, futile_since, sleepers, counters, positions)
+  field("restarted", value.port_wanted);
+}
+
+void json_fields(JsonFields& field, Evidence& value) {
   FIELDS(members, ancestors, order, complete)
   // Judging follows these indices without checking them.
   bool ordered = !value.members.empty();

@@ -28,6 +28,7 @@ constexpr Wording kWordings[] = {
     {Reason::kAttached, "attached", "a spared process depends on it"},
     {Reason::kMount, "mount", "it serves a FUSE file system"},
     {Reason::kServing, "serving", "it has had a client since the root ended"},
+    {Reason::kVirtualMachine, "virtual-machine", "it runs a virtual machine"},
     {Reason::kRootSucceeded, "root-succeeded", "no session around it has failed"},
     {Reason::kDryRun, "dry-run", "it is a leak, but this is a dry run"},
     {Reason::kReport, "report", "it is a leak, but a rule asks only for a report"},
@@ -41,7 +42,7 @@ constexpr Wording kWordings[] = {
     {Reason::kMaxAge, "max-age", "it is older than a rule's max_age"},
     {Reason::kByHand, "by-hand", "orphanctl reap asked for it"},
     {Reason::kSpinning, "spinning", "it uses a CPU, but does no work that anyone will see"},
-    {Reason::kSuperseded, "superseded", "it is an idle server whose command was started again"},
+    {Reason::kSuperseded, "superseded", "it is an idle server whose port another process wanted"},
     {Reason::kAbandoned, "abandoned", "nothing uses it, and whoever it wrote to has gone"},
 };
 

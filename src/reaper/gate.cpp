@@ -17,8 +17,9 @@ bool is_unchanged(const Member& judged, const Process& process, const Facts& fac
   const bool same_place =
       facts.place && before.place ? *facts.place == *before.place : facts.place == before.place;
   return facts.missing.empty() && process.exec_count == judged.process.exec_count &&
-         process.keep == judged.process.keep && process.verdict == judged.process.verdict &&
-         facts.uid == before.uid && facts.euid == before.euid && facts.suid == before.suid &&
+         process.keep == judged.process.keep && facts.kept == before.kept &&
+         process.verdict == judged.process.verdict && facts.uid == before.uid &&
+         facts.euid == before.euid && facts.suid == before.suid &&
          facts.namespace_owner == before.namespace_owner &&
          facts.namespace_root == before.namespace_root && facts.cgroup == before.cgroup &&
          same_place;

@@ -29,7 +29,7 @@ Transition on(const State& state, Leave /*leave*/, BootTime /*now*/) {
 Transition on(const State& state, const Reap& reap, BootTime now) {
   const bool first = is_unjudged(state);
   if (!first && !std::holds_alternative<Signalled>(state)) return {state};
-  const Signalled signalled{{reap.countdown}};
+  const Signalled signalled{{reap.countdown}, reap.usage};
   const Killed killed{{reap.countdown}, now, now};
 
   if (now >= reap.countdown.end()) {
@@ -72,6 +72,12 @@ const Victim* as_victim(const State& state) {
     return nullptr;
   };
   return std::visit(get, state);
+}
+
+Usage* usage_of(const State& state) {
+  if (const auto* watched = std::get_if<Watched>(&state)) return watched->usage.get();
+  const auto* signalled = std::get_if<Signalled>(&state);
+  return signalled != nullptr ? signalled->usage.get() : nullptr;
 }
 
 bool is_followed(const State& state) {

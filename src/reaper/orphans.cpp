@@ -48,7 +48,7 @@ Memory Orphans::recall(ProcessId id) const {
   if (found == orphans_.end()) return memory;
   const life::State& state = found->second.state;
   memory.left_alone = is<life::LeftAlone>(state);
-  if (const auto* watched = std::get_if<life::Watched>(&state)) memory.usage = watched->usage.get();
+  memory.usage = life::usage_of(state);
   if (const life::Victim* victim = life::as_victim(state)) {
     memory.countdown = victim->countdown;
     memory.killed = !is<life::Signalled>(state);
@@ -63,8 +63,10 @@ void Orphans::enter(ProcessId id, Orphan& orphan, life::State next) {
   if (!is<life::Signalled>(after)) set_rings(orphan, false);
   followed_ += life::is_followed(after) - life::is_followed(before);
   stuck_ += is<life::Stuck>(after) - is<life::Stuck>(before);
-  if (is<life::Watched>(after) && !is<life::Watched>(before)) context_.looks.add(account_);
-  if (is<life::Watched>(before) && !is<life::Watched>(after)) {
+  const bool was_watched = life::usage_of(before) != nullptr;
+  const bool watched = life::usage_of(after) != nullptr;
+  if (watched && !was_watched) context_.looks.add(account_);
+  if (was_watched && !watched) {
     context_.looks.remove(account_);
     if (context_.watches != nullptr) context_.watches->unwatch(id);
   }
@@ -99,11 +101,11 @@ std::optional<Reason> Orphans::resume_watches(const Session& session, BootTime n
   return hold;
 }
 
-void Orphans::note_restart(ProcessId id) {
+void Orphans::note_port_wanted(ProcessId id) {
   const auto found = orphans_.find(id);
   if (found == orphans_.end()) return;
   if (auto* watched = std::get_if<life::Watched>(&found->second.state)) {
-    watched->usage->restarted = true;
+    watched->usage->port_wanted = true;
   }
 }
 
@@ -124,9 +126,15 @@ Orphans::Result Orphans::carry_out(Session& session, std::span<Step> steps,
     const Process& process = member.process;
     Orphan& orphan = orphans_[process.id];
     const bool first = life::as_victim(orphan.state) == nullptr;
-    const life::Reap event{step.countdown, member.ruling.treatment.signal, process.delivered != 0,
+    const life::Reap event{step.countdown,
+                           member.ruling.treatment.signal,
+                           process.delivered != 0,
                            !member.facts,
-                           freeze == Freeze::kAll || (first && freeze != Freeze::kNobody)};
+                           freeze == Freeze::kAll || (first && freeze != Freeze::kNobody),
+                           step.usage};
+    if (step.usage && context_.watches != nullptr) {
+      context_.watches->watch(process.id, watch_for(session, step.member));
+    }
     life::Transition transition = life::advance(orphan.state, event, now);
     if (first && life::is_followed(transition.next)) {
       orphan.handle = process.handle;

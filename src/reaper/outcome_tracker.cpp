@@ -159,7 +159,7 @@ std::optional<Outcome> OutcomeTracker::outcome_of(ProcessId id, Usage& usage, Si
   const auto index = session.index.find(id);
   if (index == session.index.end() || !session.members[index->second].facts) return std::nullopt;
   Watches::Watch watch = watch_for(session, index->second);
-  watch.commands.clear();  // A new start of its command decides nothing any more.
+  watch.addresses.clear();  // Who wants its port decides nothing any more.
   parts_.watches.watch(id, std::move(watch));
   usage = look(session, *sight.sockets, index->second, std::move(usage), sight.at);
   if (usage.activity != Activity::kWorking) return std::nullopt;

@@ -42,12 +42,12 @@ void Reaper::notice_gone(ProcessId id) {
   schedule(owner->second, context_.processes.now());
 }
 
-void Reaper::notice_restart(uint64_t command) {
+void Reaper::notice_port_wanted(uint64_t address) {
   if (context_.watches == nullptr) return;
-  for (const auto& [watched, root] : context_.watches->running(command)) {
+  for (const auto& [watched, root] : context_.watches->listening_at(address)) {
     const auto open = sessions_.find({root, false});
     if (open == sessions_.end()) continue;
-    open->second.session->command_restarted(watched);
+    open->second.session->port_wanted(watched);
     schedule(open->first, context_.processes.now());
   }
 }

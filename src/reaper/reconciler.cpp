@@ -48,7 +48,6 @@ bool Reconciler::loss_reported() const {
 void Reconciler::check() {
   tracker_.count_skipped_runs();
   const BootTime now = BootClock::now();
-  tracker_.finish_migration(now);
   if (!loss_reported() && !follow_up_ && now < ran_at_ + kRunEvery) return;
   if (now < rest_until_) return timer_->fire_at(rest_until_);
   if (auto ran = run(); !ran) log::warning("{}", ran.error().message);

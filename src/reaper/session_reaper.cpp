@@ -115,8 +115,8 @@ void SessionReaper::victim_ended(ProcessId id, bool left_something) {
   if (left_something) departed_.push_back(id);
 }
 
-void SessionReaper::command_restarted(ProcessId watched) {
-  orphans_.note_restart(watched);
+void SessionReaper::port_wanted(ProcessId watched) {
+  orphans_.note_port_wanted(watched);
   sweep_by(now());
 }
 

@@ -6,20 +6,26 @@ namespace orphan {
 
 WatchTable::Watch watch_for(const Session& session, size_t member) {
   std::set<uint64_t> ports;
-  std::set<uint64_t> commands;
+  std::set<uint64_t> addresses;
+  std::set<uint64_t> sockets;
   for (const size_t i : session.live_subtree(member)) {
-    const Process& process = session.members[i].process;
     const Facts& facts = session.members[i].facts.value();
     facts.for_each_descriptor([&](const Descriptor& file) {
-      if (!file.has(ORPHAN_FILE_LISTENS) || file.kind == ORPHAN_FILE_INET) return;
-      if (file.port != 0) ports.insert(orphan_port_key(file.network, file.port));
-      // Two commands that were cut may differ further on.
-      if (!process.has(ORPHAN_COMMAND_CUT)) {
-        commands.insert(orphan_command_key(&process, facts.directory));
+      if (file.kind == ORPHAN_FILE_UNIX || file.kind == ORPHAN_FILE_INET)
+        sockets.insert(file.identity);
+      if (!file.has(ORPHAN_FILE_LISTENS) || file.port == 0 || file.is_housekeeping()) return;
+      const uint64_t port = orphan_port_key(file.network, file.port);
+      const uint32_t is_tcp = file.kind == ORPHAN_FILE_TCP_LISTENER ? 1 : 0;
+      if (is_tcp != 0) ports.insert(port);
+      for (const uint32_t address : {file.address, uint32_t{ORPHAN_SOME_ADDRESS}}) {
+        addresses.insert(orphan_address_key(port, address, facts.uid, is_tcp));
       }
     });
   }
-  return {session.root().id, {ports.begin(), ports.end()}, {commands.begin(), commands.end()}};
+  return {session.root().id,
+          {ports.begin(), ports.end()},
+          {addresses.begin(), addresses.end()},
+          {sockets.begin(), sockets.end()}};
 }
 
 orphan_watch saved_form(const Usage& usage, Reason hold) {

@@ -86,6 +86,11 @@ void add_tcp(std::string_view message, SocketTable& table) {
       std::chrono::milliseconds(std::min(info.tcpi_last_data_sent, info.tcpi_last_data_recv))};
 }
 
+void add_udp(std::string_view message, SocketTable& table) {
+  const auto fixed = read_as<inet_diag_msg>(message);
+  table.udp_sockets[fixed.idiag_inode] = {ntohs(fixed.id.idiag_sport), ntohs(fixed.id.idiag_dport)};
+}
+
 template <typename Query>
 bool dump(int socket, const Query& query, void (*add)(std::string_view, SocketTable&),
           SocketTable& table) {
@@ -137,6 +142,8 @@ std::optional<SocketTable> read_socket_table(pid_t pid, bool in_own_namespace) {
     const inet_diag_req_v2 tcp{family, IPPROTO_TCP, 1 << (INET_DIAG_INFO - 1), 0, kAllStates, {}};
     // A kernel may have no IPv6.
     if (!dump(socket.get(), tcp, add_tcp, table) && family == AF_INET) return std::nullopt;
+    // Nor need it have the module that lists UDP sockets.
+    dump(socket.get(), inet_diag_req_v2{family, IPPROTO_UDP, 0, 0, kAllStates, {}}, add_udp, table);
   }
   return table;
 }

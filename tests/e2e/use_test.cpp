@@ -1,37 +1,9 @@
 // Work is not interrupted, and what has stopped working goes.
 
-#include "fixture/fixture.h"
+#include "use_support.h"
 
 namespace e2e {
 namespace {
-
-class Use : public E2e {
- protected:
-  // Long enough for a job that is short of a CPU to do something between two looks.
-  void start(const std::string& config = "") {
-    write_text("working");
-    daemon.start({.config = "linger = \"" + setting(1s) + "\"\nwind_down = \"" + setting(2s) +
-                            "\"\n" + config});
-  }
-  void start_patient() { start("patience = \"1h\""); }
-
-  Orphan await_activity(const Subject& subject, const std::string& activity) {
-    Orphan seen;
-    await(subject.name() + " to be " + activity, [&] {
-      seen = await_state(subject, "pending");
-      return seen.json["activity"].text() == activity;
-    });
-    return seen;
-  }
-
-  // Leaks `name`, which does `steps` until the file `working` goes, and then idles.
-  static Process job(const std::string& name, const std::string& setup, const std::string& steps,
-                     const std::string& stdio = "", const std::string& end = "exit 1") {
-    play(stdio + " child [ as " + name + " " + setup + " ready while working [ " + steps +
-         " ] idle ] await " + name + " " + end);
-    return find(name);
-  }
-};
 
 TEST_F(Use, AWriterOfAnyUserStaysWhileItWritesAndGoesAfterwards) {
   start();
@@ -77,12 +49,19 @@ TEST_F(Use, TrafficCountsOnlyWithAnOutsidePeer) {
   await_activity(poller, "working");
 }
 
-TEST_F(Use, ASpinnerGoesOnlyIfNobodyCanReadItsResult) {
+TEST_F(Use, AComputationStaysWithADeadStdoutButALoopOnADeadDescriptorGoes) {
   start_patient();
-  play("child [ run nice act as computes spin ] await computes exit 1");
-  play("pipe-out child [ run nice act as unread spin ] await unread exit 1");
-  expect_reaped("unread", "spinning");
+  play("pipe-in pipe-out child [ run nice act as computes spin ] await computes exit 1");
+  play("pipe-in pipe-out child [ run nice act as loops reread ] await loops exit 1");
+  expect_reaped("loops", "spinning");
+  play("pipe-out child [ run nice act as cancelled spin ] await cancelled exit 143");
+  expect_reaped("cancelled", "spinning");
   await_activity("computes", "busy");
+}
+
+TEST_F(Use, ALoopThatPilesUpSleepersIsSpinning) {
+  start_patient();
+  expect_reaped(job("piler", "", "child [ sleep 90000 ]", "pipe-out"), "spinning");
 }
 
 TEST_F(Use, AQuietServerWaitsUnlessItsRootWasCancelled) {
@@ -104,19 +83,35 @@ TEST_F(Use, OneShortConnectionSparesAServerForGood) {
   expect_reaped(unused, "leak");
 }
 
-TEST_F(Use, TheSameCommandSupersedesAnIdleServerOnlyInTheSameDirectory) {
+TEST_F(Use, AnIdleServerIsSupersededOnlyIfItsOwnUserWantsItsPort) {
   start_patient();
-  must_run("mkdir elsewhere");
   const Process old = leak("server", "listen 8001");
   const Process other = leak("other", "listen 8002");
-  await_activity(old, "idle");
-  await_activity(other, "idle");
-  play("chdir elsewhere as other listen 8002 idle");
-  play("uid 1000 as other listen 8002 idle");
-  act("as server listen 8001 idle");
+  const Process datagrams = leak("datagrams", "serve-udp 8001");
+  for (const Process& server : {old, other, datagrams}) await_activity(server, "idle");
+  play("uid 1000 want 8002");
+  play("want 8003");
+  play("want 8001");
   expect_reaped(old, "superseded");
   outlast_canary();
   expect_survives(other);
+  EXPECT_TRUE(datagrams.alive());
+  play("serve-udp 8001");
+  expect_reaped(datagrams, "superseded");
+}
+
+TEST_F(Use, TheSameCommandOnAnotherPortSupersedesNothing) {
+  start_patient();
+  write_text("serve.sh", "exec act as server listen $PORT idle\n");
+  write_text("start.sh", "PORT=8001 act child [ run sh serve.sh ] await server exit 1\n");
+  script(". ./start.sh");
+  const Process first = find("server");
+  await_activity(first, "idle");
+  must_run("rm server.pid");
+  spawn({"env", "PORT=8002", "sh", "serve.sh"});
+  find("server");
+  outlast_canary();
+  expect_survives(first);
 }
 
 TEST_F(Use, WatchingOutlastsTheDaemonAndStaleAfter) {
@@ -194,6 +189,13 @@ TEST_F(Thorough, TakesWhatOutlivesItsTerminal) {
   terminal.signal(SIGKILL);
   expect_reaped(server, "abandoned");
   expect_spared(logged, "nohup");
+}
+
+TEST_F(Thorough, AComputationWithADeadStdoutIsSpinning) {
+  play("child [ run nice act as computes spin ] await computes exit 1");
+  play("pipe-out child [ run nice act as unread spin ] await unread exit 1");
+  expect_reaped("unread", "spinning");
+  await_activity("computes", "busy");
 }
 
 TEST_F(Thorough, CancelledMeansStopButACrashDoesNot) {

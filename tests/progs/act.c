@@ -34,10 +34,20 @@
 //   create FILE         make a new file the connection, for `send`
 //   while FILE [ STEPS ]  do them every 20 ms for as long as the file exists
 //   ask LINE            send a line on that connection and print the reply
+//   udp PORT, serve-udp PORT   make a UDP socket the connection; `emit` and `receive` use send(2)
+//                       and recv(2) on it, which the kernel's count of bytes leaves out
+//   attach FILE         make a FIFO or a terminal the connection
+//   map FILE            map a new file and close it; `dirty` writes to its next page
+//   flock FILE, lockf FILE   wait for a lock of either kind
+//   timeout KIND MS     wait in poll, select, epoll or futex, or for a timerfd or an alarm
+//   reread              ready, then read the connection or stdin for ever, whatever comes
+//   want PORT           try to bind a TCP port, and go on either way
 #define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <netinet/in.h>
+#include <poll.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -45,11 +55,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
+#include <sys/timerfd.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -390,11 +404,70 @@ static bool channel_step(const char* step, struct steps* steps) {
   return false;
 }
 
+static void time_out(const char* step, int milliseconds) {
+  const struct timespec length = {milliseconds / 1000, milliseconds % 1000 * 1000000L};
+  struct timeval coarse = {length.tv_sec, length.tv_nsec / 1000};
+  struct epoll_event event;
+  unsigned long long word = 0;
+  STEP("poll") poll(NULL, 0, milliseconds);
+  STEP("select") select(0, NULL, NULL, NULL, &coarse);
+  STEP("epoll") epoll_wait(check(epoll_create1(0), step), &event, 1, milliseconds);
+  STEP("futex") syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, 0, &length);
+  STEP("timerfd") {
+    const int timer = check(timerfd_create(CLOCK_REALTIME, 0), step);
+    check(timerfd_settime(timer, 0, &(struct itimerspec){.it_value = length}, NULL), step);
+    check(read(timer, &word, sizeof word), step);
+  }
+  STEP("alarm") {
+    trap(SIGALRM);
+    check(setitimer(ITIMER_REAL, &(struct itimerval){.it_value = coarse}, NULL), step);
+    await_trapped_signal();
+  }
+}
+
+// Work and waits that are easy to overlook.
+static bool quiet_step(const char* step, struct steps* steps) {
+  enum { kMappedBytes = 1 << 30, kPageBytes = 1 << 16 };
+  static char* mapped;
+  char byte = 0;
+  if (strcmp(step, "udp") == 0 || strcmp(step, "serve-udp") == 0 || strcmp(step, "want") == 0) {
+    const struct sockaddr_in port = {AF_INET, htons(number(steps)), {htonl(INADDR_LOOPBACK)}, {0}};
+    const struct sockaddr* address = (const struct sockaddr*)&port;
+    connection = check(socket(AF_INET, *step == 'w' ? SOCK_STREAM : SOCK_DGRAM, 0), step);
+    STEP("want") return (void)bind(connection, address, sizeof port), true;
+    STEP("udp") return check(connect(connection, address, sizeof port), step), true;
+    return check(bind(connection, address, sizeof port), step), true;
+  }
+  STEP("emit") return (void)send(connection, ".", 1, 0), true;
+  STEP("receive") return check(recv(connection, &byte, 1, 0), step), true;
+  STEP("attach") return connection = check(open(word(steps), O_WRONLY | O_NOCTTY), step), true;
+  STEP("map") {
+    const int file = check(open(word(steps), O_RDWR | O_CREAT, 0666), step);
+    check(ftruncate(file, kMappedBytes), step);
+    mapped = mmap(NULL, kMappedBytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    return close(file), true;
+  }
+  if (mapped != NULL && strcmp(step, "dirty") == 0) return *(mapped += kPageBytes) = 1, true;
+  STEP("flock") return check(flock(open(word(steps), O_RDWR | O_CREAT, 0666), LOCK_EX), step), true;
+  STEP("lockf")
+  return check(lockf(open(word(steps), O_RDWR | O_CREAT, 0666), F_LOCK, 0), step), true;
+  STEP("timeout") {
+    const char* kind = word(steps);
+    return time_out(kind, number(steps)), true;
+  }
+  STEP("reread") {
+    for (ready();;) {
+      if (connection >= 0 ? recv(connection, &byte, 1, 0) : read(STDIN_FILENO, &byte, 1)) continue;
+    }
+  }
+  return false;
+}
+
 static void perform(struct steps steps) {
   while (steps.next < steps.end) {
     const char* step = word(&steps);
     if (!tree_step(step, &steps) && !waiting_step(step, &steps) && !signal_step(step, &steps) &&
-        !file_step(step, &steps) && !channel_step(step, &steps)) {
+        !file_step(step, &steps) && !channel_step(step, &steps) && !quiet_step(step, &steps)) {
       refuse(step);
     }
   }

@@ -101,6 +101,7 @@ TEST_F(Reaping, WaitsForTheRootToCloseItsPipes) {
   run_until(3s);
   EXPECT_EQ(machine.signals_to(child), "");
   machine[kRoot].released = true;
+  machine[child].facts.in = machine[child].facts.out = test::dead_pipe();
   run_until(4s);
   EXPECT_EQ(machine.reason(child), "leak");
 }

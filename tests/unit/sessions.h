@@ -72,7 +72,7 @@ class Tree {
   Facts& facts(size_t index) { return at(index).facts.value(); }
 
   void set_policy(Policy policy) {
-    for (Member& member : session.members) member.ruling.treatment.policy = policy;
+    for (Member& member : session.members) member.ruling.impose(policy);
   }
 
   std::string_view reason(size_t index) {

@@ -1,57 +1,9 @@
 // The tables of use, row by row, with the default times: wind_down 10s and patience 1h.
 
-#include <gmock/gmock.h>
-#include <gtest/gtest.h>
-
-#include "simulation.h"
+#include "use_support.h"
 
 namespace orphan {
 namespace {
-
-using namespace std::chrono_literals;
-using test::kRoot;
-using test::Simulation;
-using testing::HasSubstr;
-
-void spin(Facts& facts, Duration elapsed) {
-  facts.counters.cpu += elapsed;
-}
-
-// A thousand bytes a second, through its first other descriptor.
-void write(Facts& facts, Duration elapsed) {
-  facts.counters.written += elapsed / 1ms;
-  facts.others.at(0).offset += elapsed / 1ms;
-}
-
-class Use : public testing::Test {
- protected:
-  Use() { machine[child].fatal = SIGTERM; }
-
-  Facts& facts() { return machine[child].facts; }
-  void run_until(Duration time) {
-    if (!machine[kRoot].process.ended()) machine.end(kRoot, status);
-    machine.run_until(time);
-  }
-  void work() {
-    facts().others = {test::file(ORPHAN_FILE_WRITABLE)};
-    machine[child].activity = write;
-  }
-  // In whole seconds; -1 if it is still there after a day.
-  int64_t reaped_after(ProcessId id = 0) {
-    for (Duration time = 1min; time < 24h; time *= 2) {
-      run_until(time);
-      for (const Simulation::Signal& signal : machine.signals) {
-        if (signal.id == (id == 0 ? child : id)) return signal.at / 1s;
-      }
-      if (time > 2h) break;
-    }
-    return -1;
-  }
-
-  Simulation machine;
-  ProcessId child = machine.add();
-  int status = test::kExit1;
-};
 
 TEST_F(Use, WhatWorksIsNeverInterruptedAndWhySaysSo) {
   work();
@@ -149,17 +101,17 @@ TEST_F(Use, FilesThatAreOpenedAndClosedBetweenLooksAreWork) {
   EXPECT_EQ(reaped_after(), -1);
 }
 
-TEST_F(Use, ABatchOfShortCommandsIsBusyAndAPollingLoopIsNot) {
+TEST_F(Use, ABatchOfShortCommandsIsBusyAndAPollingLoopGetsPatience) {
   const ProcessId poller = machine.add();
   machine[child].activity = [](Facts& f, Duration elapsed) {
-    f.counters.written_by_ended += 20 * (elapsed / 1ms);
+    f.counters.written = f.counters.written_by_ended += 20 * (elapsed / 1ms);
   };
   machine[poller].activity = [](Facts& f, Duration elapsed) {
-    f.counters.written_by_ended += elapsed / 1ms;
+    f.counters.written = f.counters.written_by_ended += elapsed / 1ms;
   };
   EXPECT_EQ(reaped_after(), -1);
   EXPECT_EQ(machine.note(child).activity, Activity::kBusy);
-  EXPECT_EQ(reaped_after(poller), 1);
+  EXPECT_EQ(reaped_after(poller), 3600);
 }
 
 TEST_F(Use, ABrowsersOwnWorkKeepsAScriptButNotADriver) {
@@ -174,13 +126,30 @@ TEST_F(Use, ABrowsersOwnWorkKeepsAScriptButNotADriver) {
   EXPECT_EQ(reaped_after(driver), 1);
 }
 
-TEST_F(Use, ABusyOneStaysUnlessNobodyCanGetItsResult) {
-  const ProcessId unread = machine.add();
-  machine[child].activity = machine[unread].activity = spin;
-  machine[unread].facts.out = test::dead_pipe();
+TEST_F(Use, ABusyOneStaysUnlessItLoopsOnADeadDescriptor) {
+  const ProcessId reports = machine.add();
+  const ProcessId loops = machine.add();
+  facts().out = machine[reports].facts.out = machine[loops].facts.out = test::dead_pipe();
+  machine[child].activity = spin;
+  machine[reports].activity = [](Facts& f, Duration elapsed) {
+    spin(f, elapsed);
+    f.counters.write_calls += elapsed / 10ms;
+  };
+  machine[loops].activity = [](Facts& f, Duration elapsed) {
+    spin(f, elapsed);
+    f.counters.write_calls += elapsed / 50us;
+  };
   EXPECT_EQ(reaped_after(), -1);
-  EXPECT_EQ(reaped_after(unread), 10);
-  EXPECT_EQ(machine.reason(unread), "spinning");
+  EXPECT_EQ(reaped_after(reports), -1);
+  EXPECT_EQ(reaped_after(loops), 10);
+  EXPECT_EQ(machine.reason(loops), "spinning");
+}
+
+TEST_F(Use, UnderThoroughADeadStdoutIsEnoughToSpin) {
+  machine.reload("policy = 'thorough'");
+  facts().out = test::dead_pipe();
+  machine[child].activity = spin;
+  EXPECT_EQ(reaped_after(), 10);
 }
 
 TEST_F(Use, ABusyOneOfACancelledRootGetsPatienceUnlessItIsCutOff) {

@@ -49,6 +49,8 @@ class FactReader {
   bool late() const { return deadline_ != BootTime::max() && BootClock::now() >= deadline_; }
   void add_place(const Process& process, Facts& facts, Places& places);
   void add_environment(const Process& process, Facts& facts);
+  void add_mappings(std::span<const Process* const> processes,
+                    std::vector<std::optional<Facts>>& all);
 
   Inspector& inspector_;
   const Locator& locator_;

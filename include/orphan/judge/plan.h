@@ -42,7 +42,7 @@ struct Step {
   size_t member = 0;
   Verdict verdict{};
   Countdown countdown{};
-  std::shared_ptr<Usage> usage{};  // For one that is watched while it waits.
+  std::shared_ptr<Usage> usage{};  // For one that is being looked at.
   Reason cause = Reason::kNone;    // For one that is only reported: what would have reaped it.
 };
 

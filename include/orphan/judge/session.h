@@ -14,6 +14,7 @@ namespace orphan {
 struct Countdown {
   BootTime start;
   Duration grace{0};
+  bool firm = false;  // Otherwise `start` moves on while the subtree saves its state.
 
   BootTime end() const { return start + grace; }
 };
@@ -21,12 +22,13 @@ struct Countdown {
 // What a member's descendants and neighbours mean for it. See summarise(). Members are named by
 // their index in the session; 0, the root's, means none.
 struct Summary {
-  size_t relays_to = 0;    // A live descendant that is marked nohup, mount or opt-out.
+  size_t relays_to = 0;    // A live descendant that is meant_to_stay().
   size_t shelters = 0;     // A live descendant that no policy may signal.
   size_t listener = 0;     // Itself or a descendant, listening on TCP.
   size_t told = 0;         // Of itself and its descendants, the one last told to stop.
   size_t attached_to = 0;  // A spared member at the other end of one of its pipes or connections.
   size_t drains = 0;  // A member, itself perhaps, that is finishing and whose output reaches it.
+  CountedUse counted_use = CountedUse::kAll;  // The least that it or an ancestor has by its rules.
   bool cleans_up = false;  // It ignores SIGTERM, and waits on a pipe that other members hold.
   Duration wind_down{0};
   Duration grace{0};
@@ -37,6 +39,7 @@ struct Branch {
   bool below_failure = false;  // An ancestor under the root failed by itself.
   Reason reported = Reason::kNone;
   std::optional<Countdown> countdown;
+  bool looked_at = false;  // A live ancestor is a victim whose looks cover it.
 };
 
 struct Member : MemberEvidence {

@@ -14,18 +14,19 @@ namespace orphan {
 // Looks that are closer together than this show nothing, so the later one is left out.
 constexpr Duration kShortestLook = std::chrono::milliseconds(40);
 
-// Tells a connection within a session from one to an outside peer.
+// Tells a pipe or connection within a session from one to an outside peer.
 class SessionSockets {
  public:
   explicit SessionSockets(const Session& session);
 
-  // Whether it is a live connection to something outside, other than the system log.
+  // Whether it is a live pipe or connection to something outside, other than for housekeeping.
   bool leads_outside(const Descriptor& file) const;
   // Whether one of the session's listeners accepted it.
   bool was_accepted(const Descriptor& file) const;
 
  private:
-  std::unordered_set<uint64_t> ends_;
+  std::unordered_set<uint64_t> read_ends_;
+  std::unordered_set<uint64_t> write_ends_;  // Of pipes.
   std::unordered_set<uint64_t> ports_;
 };
 
@@ -36,9 +37,17 @@ bool is_inherited(const Session& session, const Facts& facts, const Descriptor& 
 // A regular file that is being written as a result, not as a log or a scratch space.
 bool is_output_file(const Facts& facts, const Descriptor& file);
 
+// Whether somebody ended the root on purpose, as against a crash.
+bool was_cancelled(const Session& session, const Member& member);
+// Whether it is a `sleep` with nothing after it.
+bool only_sleeps(const Session& session, size_t member);
+
 // Adds what the member and its subtree show now to what the earlier looks have shown.
 Usage look(const Session& session, const SessionSockets& sockets, size_t member, Usage usage,
            BootTime now);
+
+// For a victim: whether the last look shows it at work on something that SIGKILL would cut short.
+bool is_saving(const Member& member, const Usage& usage);
 
 // What its use means for a member that its marks would have reaped.
 struct Prospect {

@@ -16,6 +16,7 @@
 
 struct bpf_link;
 struct bpf_map;
+struct bpf_program;
 struct orphan_bpf;
 struct ring_buffer;
 
@@ -47,8 +48,8 @@ class Tracker {
   void count_missed_events(uint64_t count);
   Losses losses() const;
 
-  // Attaches or detaches the program that counts the TCP connections of watched processes.
-  Result<> count_connections(bool on);
+  // One that is loaded but not attached. Null if there is no such program.
+  bpf_program* program(const char* name) const;
 
   // Shared with the BPF programs, and kept across restarts.
   volatile orphan_state& state() const { return *state_; }

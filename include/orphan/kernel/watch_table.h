@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <unordered_map>
 #include <unordered_set>
@@ -19,11 +20,10 @@ class WatchTable : public Watches {
   explicit WatchTable(Tracker& tracker);
   WatchTable(const WatchTable&) = delete;
   WatchTable& operator=(const WatchTable&) = delete;
-  ~WatchTable() override;
 
   void watch(ProcessId id, Watch watch) override;
   void unwatch(ProcessId id) override;
-  std::vector<std::pair<ProcessId, ProcessId>> running(uint64_t command) const override;
+  std::vector<std::pair<ProcessId, ProcessId>> listening_at(uint64_t address) const override;
   void rest() override;
   void save(ProcessId id, const orphan_watch& state) override;
   std::optional<orphan_watch> saved(ProcessId id) const override;
@@ -31,20 +31,39 @@ class WatchTable : public Watches {
   std::optional<ReportedEnd> end_of(ProcessId id) const override;
 
  private:
-  // Each key is in its map while it has a user.
-  using Users = std::unordered_map<uint64_t, std::unordered_set<ProcessId>>;
+  // A map that holds each key for as long as some watch has it.
+  struct SharedKeys {
+    int fd = -1;
+    std::unordered_map<uint64_t, std::unordered_set<ProcessId>> users{};
 
-  void replace(ProcessId id, const Watch& before, const Watch& after);
+    // A new key gets `value`. Returns false if the map did not take one.
+    bool replace(ProcessId id, const std::vector<uint64_t>& before,
+                 const std::vector<uint64_t>& after, const void* value);
+  };
+  struct Entry {
+    Watch watch;
+    bool failed = false;  // Its connections or its clients are not being counted.
+  };
+  struct Detach {
+    void operator()(bpf_link* link) const;
+  };
+  using Link = std::unique_ptr<bpf_link, Detach>;
+
+  bool attach(Link& link, const char* program);
+  bool replace(ProcessId id, const Watch& before, const Watch& after);
 
   Tracker& tracker_;
   const int saved_fd_;
   const int tasks_fd_;
-  const int ports_fd_;
-  const int commands_fd_;
   const int ends_fd_;
-  std::unordered_map<ProcessId, Watch> watches_;
-  Users ports_;
-  Users commands_;
+  SharedKeys ports_;
+  SharedKeys addresses_;
+  SharedKeys sockets_;
+  std::unordered_map<ProcessId, Entry> watches_;
+  Link on_connection_;
+  Link on_send_;
+  Link on_receive_;
+  Link on_failed_bind_;
   bool warned_ = false;
 };
 

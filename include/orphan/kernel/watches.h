@@ -16,8 +16,10 @@ class Watches {
  public:
   struct Watch {
     ProcessId root = 0;
-    std::vector<uint64_t> ports;     // Sorted, by orphan_port_key(): what its subtree listens on.
-    std::vector<uint64_t> commands;  // Sorted, by orphan_command_key(): those of the listeners.
+    // Each is sorted, and covers its subtree.
+    std::vector<uint64_t> ports;      // Its TCP listeners, by orphan_port_key().
+    std::vector<uint64_t> addresses;  // All that listen on a port, by orphan_address_key().
+    std::vector<uint64_t> sockets;    // Those whose traffic the kernel does not count, by identity.
 
     bool operator==(const Watch&) const = default;
   };
@@ -30,14 +32,14 @@ class Watches {
 
   virtual ~Watches() = default;
 
-  // Has the BPF programs count its connections and report its commands, from now on.
+  // Has the BPF programs count its traffic and report who wants its ports, from now on.
   virtual void watch(ProcessId id, Watch watch) = 0;
   // Also forgets what was saved.
   virtual void unwatch(ProcessId id) = 0;
-  // The watched processes whose listener has this orphan_command_key(), each with its root.
-  virtual std::vector<std::pair<ProcessId, ProcessId>> running(uint64_t command) const = 0;
-  // Detaches the TCP program if nothing is watched. That takes the kernel some milliseconds, and so
-  // does attaching it again, so the caller waits for a lull.
+  // The watched processes whose listener has this orphan_address_key(), each with its root.
+  virtual std::vector<std::pair<ProcessId, ProcessId>> listening_at(uint64_t address) const = 0;
+  // Detaches the programs if nothing is watched. That takes the kernel some milliseconds, and so
+  // does attaching them again, so the caller waits for a lull.
   virtual void rest() = 0;
   // Fills in what the BPF programs have counted.
   virtual void add_counts(ProcessId id, Facts& facts) const = 0;

@@ -32,7 +32,12 @@ struct Counters {
   uint64_t written = 0;           // Likewise.
   uint64_t stored = 0;            // Bytes that it gave a disk to write.
   uint64_t written_by_ended = 0;  // The part of `written` from ended threads and children.
-  uint64_t connections = 0;  // Over TCP to outside peers, with its subtree, while it was watched.
+  uint64_t read_calls = 0;
+  uint64_t write_calls = 0;
+  uint64_t faults = 0;  // Of its live threads alone.
+  // These two cover its subtree, and only the time for which it was watched.
+  uint64_t connections = 0;  // To outside peers, and uses of a socket that no look has seen.
+  uint64_t empty_calls = 0;  // On sockets: receives that found the end, and sends that failed.
 
   Counters& operator+=(const Counters& other) {
     cpu += other.cpu;
@@ -40,7 +45,11 @@ struct Counters {
     written += other.written;
     stored += other.stored;
     written_by_ended += other.written_by_ended;
+    read_calls += other.read_calls;
+    write_calls += other.write_calls;
+    faults += other.faults;
     connections += other.connections;
+    empty_calls += other.empty_calls;
     return *this;
   }
 };
@@ -56,8 +65,7 @@ struct Facts {
   uint32_t sid = 0;
   uint32_t pgid = 0;
   CgroupId cgroup;
-  uint64_t directory = 0;  // Equal for two processes that have the same working directory.
-  bool is_self = false;    // This very daemon, whatever its program is called.
+  bool is_self = false;  // This very daemon, whatever its program is called.
   bool sid_leader = false;
   bool ignores_hup = false;
   bool ignores_int = false;
@@ -67,6 +75,10 @@ struct Facts {
   Counters counters;
   bool runnable = false;  // One of its threads is on a CPU or waits for one.
   bool waits_for_disk = false;
+  bool awaits_lock = false;      // On a file.
+  std::vector<Duration> timers;  // The time that is left of each that is going to wake it.
+  bool watched = false;          // The BPF programs count what it does between two looks.
+  bool watch_failed = false;     // They were asked to, and could not be.
 
   Descriptor in;
   Descriptor out;
@@ -75,6 +87,9 @@ struct Facts {
   std::vector<Descriptor> others;
 
   Command command;
+  std::string executable;  // The name of that file, which `command` need not give.
+  std::string cwd;         // Empty if it could not be read.
+  bool kept = false;       // It bears the mark that `orphanctl keep` leaves on a process.
   bool opt_out = false;  // Found in the part of the environment that the kernel side did not read.
   std::shared_ptr<const Place> place;
 

@@ -29,6 +29,7 @@ enum class Reason : uint8_t {
   kAttached = 25,
   kMount = 26,
   kServing = 27,
+  kVirtualMachine = 28,
   // Nothing to judge.
   kRootSucceeded = 48,
   // A leak that is only reported.

@@ -30,7 +30,9 @@ struct LeftAlone {};
 struct Victim {
   Countdown countdown;
 };
-struct Signalled : Victim {};
+struct Signalled : Victim {
+  std::shared_ptr<Usage> usage{};  // If it is being looked at, to see whether it saves its state.
+};
 // Nothing can spare it any more.
 struct Killed : Victim {
   BootTime at;
@@ -58,6 +60,7 @@ struct Reap {
   bool delivered = false;  // An earlier daemon's first signal reached it.
   bool exiting = false;    // No signal could change anything.
   bool freeze = false;     // Its session refills too fast, so SIGKILL is put off.
+  std::shared_ptr<Usage> usage{};
 };
 // or what the kernel does.
 struct Seen {
@@ -78,6 +81,8 @@ Transition advance(const State& state, Event event, BootTime now);
 
 // Null before the first signal.
 const Victim* as_victim(const State& state);
+// Null unless it is being looked at.
+Usage* usage_of(const State& state);
 // Whether it has been signalled and has not gone.
 bool is_followed(const State& state);
 

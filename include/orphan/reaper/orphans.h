@@ -31,7 +31,7 @@ class Orphans {
   Memory recall(ProcessId id) const;
   // Takes up the watches that an earlier daemon left. Returns the hold that they were under.
   std::optional<Reason> resume_watches(const Session& session, BootTime now);
-  void note_restart(ProcessId id);
+  void note_port_wanted(ProcessId id);
   void note_end(ProcessId id);
 
   Result carry_out(Session& session, std::span<Step> steps, const Progress& progress, Freeze freeze,

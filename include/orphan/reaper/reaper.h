@@ -20,8 +20,8 @@ class Reaper {
   void notice(const Process& ended);
   // Likewise, for one whose record has gone.
   void notice_gone(ProcessId id);
-  // The command line with this orphan_command_key() was started again.
-  void notice_restart(uint64_t command);
+  // A process has failed to bind the address with this orphan_address_key().
+  void notice_port_wanted(uint64_t address);
   void open(const Order& order);
   // The evidence that this session waits for is there.
   void collected(SessionKey key);

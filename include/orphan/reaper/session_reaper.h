@@ -28,7 +28,7 @@ class SessionReaper {
 
   // Each of these makes it due.
   void victim_ended(ProcessId id, bool left_something);
-  void command_restarted(ProcessId watched);
+  void port_wanted(ProcessId watched);
   // What it has seen may be out of date, or was ruled on under another configuration.
   void invalidate();
 

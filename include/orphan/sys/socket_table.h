@@ -1,4 +1,4 @@
-// The Unix and TCP sockets of one network namespace, from sock_diag(7).
+// The Unix, TCP and UDP sockets of one network namespace, from sock_diag(7).
 #pragma once
 
 #include <sys/types.h>
@@ -33,6 +33,8 @@ struct SocketTable {
   // By inode.
   std::unordered_map<uint64_t, Unix> unix_sockets;
   std::unordered_map<uint64_t, Tcp> tcp_sockets;
+  std::unordered_map<uint64_t, std::pair<uint16_t, uint16_t>>
+      udp_sockets;  // Its port and its peer's.
   // By port, the time since a connection to or from it was closed, if that is under a minute.
   std::map<uint16_t, Duration> closed;
 };

@@ -265,7 +265,7 @@ void Daemon::answer_doorbell(std::span<const ProcessId> ids) {
       reaper_->notice(*process);
     } else {
       reaper_->notice_gone(id);
-      reaper_->notice_restart(id);
+      reaper_->notice_port_wanted(id);
     }
   }
   reaper_->run();
