@@ -120,7 +120,12 @@ static __always_inline void inspect_task(struct orphan_slot* slot, struct task_s
   struct sighand_struct* hand = BPF_CORE_READ(task, sighand);
   slot->ignores_hup = (long)BPF_CORE_READ(hand, action[SIGHUP - 1].sa.sa_handler) == SIG_IGN;
   slot->ignores_int = (long)BPF_CORE_READ(hand, action[SIGINT - 1].sa.sa_handler) == SIG_IGN;
-  slot->ignores_term = (long)BPF_CORE_READ(hand, action[SIGTERM - 1].sa.sa_handler) == SIG_IGN;
+  const long on_term = (long)BPF_CORE_READ(hand, action[SIGTERM - 1].sa.sa_handler);
+  // During sigwait() the usual mask is set aside in `real_blocked`.
+  const __u64 blocked =
+      BPF_CORE_READ(task, blocked.sig[0]) | BPF_CORE_READ(task, real_blocked.sig[0]);
+  slot->ignores_term = on_term == SIG_IGN;
+  slot->dies_of_term = !on_term && !(blocked & 1 << (SIGTERM - 1));
 
   struct cgroup_key cgroup = {};
   read_cgroups((__u64)task, &cgroup);

@@ -119,6 +119,10 @@ struct cred {
   struct user_namespace* user_ns;
 };
 
+typedef struct {
+  unsigned long sig[1];
+} sigset_t;
+
 struct sigaction {
   void (*sa_handler)(int);
 };
@@ -411,6 +415,8 @@ struct task_struct {
   struct files_struct* files;
   struct signal_struct* signal;
   struct sighand_struct* sighand;
+  sigset_t blocked;
+  sigset_t real_blocked;
   __u64 self_exec_id;
   struct css_set* cgroups;
   struct thread_struct thread;

@@ -328,6 +328,7 @@ struct orphan_slot {
   __u8 runnable;  // One of its threads is on a CPU or waits for one.
   __u8 waits_for_disk;
   __u8 ignores_term;
+  __u8 dies_of_term;
   __u8 kept;
   __u8 watched;                             // It or an ancestor is in `watched_tasks`.
   char program[ORPHAN_PROGRAM_NAME_BYTES];  // The name of its executable.

@@ -99,6 +99,7 @@ void read_wait_channel(const std::string& thread, Facts& facts) {
   const auto function = read_file(thread + "/wchan");
   if (!function) return;
   if (function->find("nanosleep") != std::string::npos) facts.timers.push_back(kUnreadTimer);
+  if (function->find("sigtimedwait") != std::string::npos) facts.dies_of_term = false;
   for (const char* name : {"lock_inode_wait", "fcntl_setlk", "lock_file_wait"}) {
     if (function->find(name) != std::string::npos) facts.awaits_lock = true;
   }
@@ -129,6 +130,7 @@ void read_waits(pid_t pid, Facts& facts) {
     if (!words) continue;  // It is running, or blocked outside any system call.
     if (const std::optional<Duration> left = timeout_of(tid, call)) facts.timers.push_back(*left);
     facts.awaits_lock = facts.awaits_lock || takes_lock(call);
+    if (call.number == SYS_rt_sigtimedwait) facts.dies_of_term = false;
   }
 }
 

@@ -99,6 +99,7 @@ Facts Inspector::read_facts(const Process& process) const {
   facts.sid_leader = slot_->sid_leader != 0;
   facts.ignores_hup = slot_->ignores_hup != 0;
   facts.ignores_int = slot_->ignores_int != 0;
+  facts.dies_of_term = slot_->dies_of_term != 0;
   facts.ignores_term = slot_->ignores_term != 0;
   const orphan_counters& counters = slot_->counters;
   facts.counters = {

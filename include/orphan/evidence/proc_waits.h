@@ -11,7 +11,7 @@ namespace orphan {
 
 // Fills in `timers` and `awaits_lock`, from the system call in which each thread is blocked. A
 // relative timeout counts at its whole length. One that may not be read, as under Yama, counts as a
-// minute.
+// minute. It clears `dies_of_term` for one in sigwait(), whose mask of signals /proc does not show.
 void read_waits(pid_t pid, Facts& facts);
 
 // Adds the files that are mapped for writing, from the text of /proc/PID/maps.

@@ -70,6 +70,7 @@ struct Facts {
   bool ignores_hup = false;
   bool ignores_int = false;
   bool ignores_term = false;
+  bool dies_of_term = false;  // It neither catches, blocks nor ignores SIGTERM.
   uint64_t rss_bytes = 0;
 
   Counters counters;
