@@ -30,7 +30,9 @@ make --no-print-directory -j"${JOBS:-$(nproc)}" check-layers || status=1
 ((!${#formatted[@]})) || clang-format --dry-run --Werror "${formatted[@]}" || status=1
 ((!${#scripts[@]})) || shellcheck --external-sources --source-path=SCRIPTDIR "${scripts[@]}" || status=1
 ((!${#python[@]})) || mypy --strict --cache-dir=build/mypy "${python[@]}" || status=1
-if ((${#sources[@]})); then
-  make --no-print-directory -k -j"${JOBS:-$(nproc)}" tidy LINT_FILES="${sources[*]}" || status=1
+if ((!$#)); then
+  make --no-print-directory -k -j"${JOBS:-$(nproc)}" tidy || status=1
+elif ((${#sources[@]})); then
+  make --no-print-directory -k -j"${JOBS:-$(nproc)}" tidy TIDY_FILES="${sources[*]}" || status=1
 fi
 exit $status

@@ -8,6 +8,7 @@ import http.client
 import json
 import os
 import re
+import select
 import shutil
 import signal
 import subprocess
@@ -102,6 +103,15 @@ def scene() -> Scene:
     return Scene()
 
 
+def has_output_after_a_leak(client: subprocess.Popen[str]) -> bool:
+    """One that follows the history prints nothing until there is a new record."""
+    assert client.stdout
+    if select.select([client.stdout], [], [], 1)[0]:
+        return True
+    wait_for(Family().end().is_reaped, 60)
+    return False
+
+
 def outcome_of(line: str, version: Path) -> Outcome:
     program, *words = scene().fill(line).split()
     with subprocess.Popen(
@@ -114,6 +124,7 @@ def outcome_of(line: str, version: Path) -> Outcome:
     ) as client:
         assert client.stdout
         if {"-w", "--watch", "-f", "--follow"} & set(words):
+            wait_for(lambda: has_output_after_a_leak(client), 60)
             output = client.stdout.readline()
             client.terminate()
             status = 0 if output else client.wait()

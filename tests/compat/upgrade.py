@@ -67,7 +67,7 @@ def interrupted_reap(old: Path) -> None:
         wait_for(lambda: Path("events").read_text(), 60)
     with daemon(NEW):
         soon("a reap that the release began is finished", victim.is_reaped)
-        check("its twin is spared", lambda: job.is_listed("spared", "own-session"))
+        soon("its twin is spared", lambda: job.is_listed("spared", "own-session"))
         signals = Path("events").read_text()
         check("with no second SIGTERM", lambda: equal(f"{victim.name} SIGTERM\n", signals))
 
@@ -158,7 +158,7 @@ def evidence_and_outcomes() -> None:
         reaped, spared = Family().end(), Family("setsid").end()
         wait_for(lambda: reaped.is_reaped() and spared.is_listed("spared", "own-session"), 60)
         rule = f'[[rule]]\nprogram = "{reaped.name}"\naction = "keep"\n'
-        wait_for(lambda: replayed(OLD, rule)["changes"], 60)
+        wait_for(lambda: replayed(OLD, rule)["orphans"], 60)
     with daemon(OLD, "--dry-run"):
         running, ended = Family().end(), Family("ready until done exit 0").end()
         wait_for(lambda: ended.is_listed("would-reap", "dry-run"), 60)
@@ -172,7 +172,7 @@ def evidence_and_outcomes() -> None:
         check("outcomes and spared orphans are whole", lambda: keeps_values(before, after))
         for text, old in zip(("", rule), verdicts):
             check(
-                f"stored evidence is replayed to the same {len(old['changes'])} changes",
+                f"stored evidence is replayed to the same {len(old['orphans'])} changes",
                 lambda: keeps_values(old, replayed(NEW, text), but=["evidence"]),
             )
 

@@ -50,7 +50,7 @@ as_user orphand --user --wind-down 1s &>/run/log &
 check "orphand --user starts, and orphanctl finds it" as_user orphanctl status
 # shellcheck disable=SC2016
 as_user sh -c '/bin/sleep 900 & echo $! >/tmp/abandoned
-  ORPHAND_KEEP=1 /bin/sleep 900 & echo $! >/tmp/wanted; sleep 5; exit 1' 2>&1 | sleep 1
+  ORPHAND_KEEP=1 /bin/sleep 900 & echo $! >/tmp/wanted; sleep 5; exit 1' 2>&1 | head -c 0
 check "it reaps what a launcher left on a dead pipe" gone abandoned
 check "but not what opted out" alive wanted
 

@@ -1,18 +1,20 @@
-# clang-tidy with the flags that build each file, for tools/lint.sh, which sets LINT_FILES.
+# clang-tidy with the flags that build each file. Nearly all of its time goes to library headers, so
+# it is given the merged units, unless tools/lint.sh names some sources in TIDY_FILES.
 
-TIDY_FOLDERS = $(sort $(dir $(filter %.cpp,$(LINT_FILES))))
+source_of = $(patsubst $(BUILD)/obj/%.o,%.cpp,$(1:$(BUILD)/obj/units/%.o=$(BUILD)/units/%.cpp))
+TIDY_FILES ?= $(call source_of,$(PRODUCT_OBJECTS) $(call test_objects,tests/unit tests/e2e)) \
+  $(wildcard tests/e2e/fixture/*.cpp tests/fuzz/*.cpp tests/soak/*.cpp tools/*/*.cpp) \
+  $(shell find bpf tests tools -name '*.c')
+TIDY_FLAGS = $(if $(filter %.cpp,$<),-std=c++20 -iquote . $(INCLUDES), \
+  $(if $(filter %.bpf.c,$<),$(BPF_FLAGS),-D_GNU_SOURCE=))
 
 .PHONY: tidy check-layers lint
-tidy: $(TIDY_FOLDERS:%=tidy/%cpp) $(addprefix tidy/,$(filter %.c,$(LINT_FILES)))
+tidy: $(addprefix tidy/,$(TIDY_FILES))
 
-tidy/%/cpp: $$(GENERATED)
-	$(call say,TIDY,$*)
-	$(Q)tools/tidy.sh $(filter $(wildcard $*/*.cpp),$(LINT_FILES)) -- -std=c++20 $(INCLUDES)
-
-tidy/%.c: SHELL := bash
-tidy/%.c: %.c
+$(addprefix tidy/,$(TIDY_FILES)): private SHELL := bash
+$(addprefix tidy/,$(TIDY_FILES)): tidy/%: % $(GENERATED)
 	$(call say,TIDY,$<)
-	$(Q)clang-tidy --quiet $< -- $(if $(filter %.bpf.c,$<),$(BPF_FLAGS),-D_GNU_SOURCE=) \
+	$(Q)clang-tidy --quiet --config-file=.clang-tidy $< -- $(TIDY_FLAGS) \
 	  2> >(grep -v ' generated\.$$' >&2)
 
 check-layers: $(PRODUCT_OBJECTS) ## check the direction of includes, and that only the gate signals

@@ -63,13 +63,13 @@ interrupt_render() {
     /run/clients/crossplane render xr.yaml composition.yaml "$2" &
   local render=$!
   soon test -e "/home/tester/$2.ready" || abort "the render does not get ready"
-  kill "-$1" $render && wait $render 2>/dev/null
+  kill "-$1" "$render" && wait "$render" 2>/dev/null
 }
 
 images_in_use() { equals "$1" "$(api '/containers/json?all=1' | jq -r '.[].Image' | sort | xargs)"; }
 
 test_crossplane() {
-  cp "$here/crossplane" /run/clients
+  cp "$here/crossplane.py" /run/clients/crossplane
   chmod 700 /home/tester
   api '/images/busybox/tag?repo=kept' -X POST
   { describe_function busybox name fn-named && describe_function busybox; } >/home/tester/plain.yaml
