@@ -62,7 +62,7 @@ __noinline int adopt(__u64 task_address) {
   struct orphan_process* parent = find(id_at(foster));
   if (parent && parent->end_ns) parent = NULL;
   struct orphan_process* process =
-      insert(shared, id, &blank, parent, BPF_CORE_READ(task, real_cred, uid.val), false);
+      insert(shared, id, &blank, parent, BPF_CORE_READ(task, real_cred, uid.val));
   if (!process) return 0;
 
   struct pid* pid = BPF_CORE_READ(task, group_leader, thread_pid);
@@ -118,7 +118,7 @@ int BPF_PROG(orphand_fork, struct task_struct* creator, struct task_struct* chil
   if (missed_exec || parent->flags & ORPHAN_UNDESCRIBED) describe_current(parent);
 
   const __u64 id = make_id(child->start_boottime, child->tgid);
-  struct orphan_process* process = insert(shared, id, parent, parent, caller.uid, true);
+  struct orphan_process* process = insert(shared, id, parent, parent, caller.uid);
   if (!process) return 0;
   note_pids(process, pid, pid->level, shared->level);
   process->start_ns = child->start_boottime;

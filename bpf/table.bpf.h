@@ -110,8 +110,7 @@ static __always_inline struct orphan_process* make_room(__u64 id,
 // of the programs overlap in an upgrade, is left alone; any other failure is a loss.
 static __always_inline struct orphan_process* insert(struct orphan_state* shared, __u64 id,
                                                      const struct orphan_process* model,
-                                                     struct orphan_process* parent, __u32 uid,
-                                                     bool forked) {
+                                                     struct orphan_process* parent, __u32 uid) {
   const __u16 account = account_for(parent, uid);
   __u32* usage = usage_of(account);
   const bool over_quota = usage && *usage >= shared->quota;

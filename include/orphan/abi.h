@@ -118,11 +118,10 @@ struct orphan_process {
 };
 ORPHAN_ASSERT_SIZE(struct orphan_process, 440);
 
-// An entry of the `cells` array. A new process's record goes into the cell that its pid selects,
-// and into the `processes` hash map if that is taken. It never moves.
+// An entry of the `cells` array, where an earlier release put a record if its pid's cell was free.
 struct orphan_cell {
   __u32 claims;                   // See bpf/processes.bpf.h.
-  __u32 turned_away;              // The low half of the last id that found it taken.
+  __u32 turned_away;              // No longer used.
   struct orphan_process process;  // With an `id` of 0 if there is none.
 };
 ORPHAN_ASSERT_SIZE(struct orphan_cell, 448);
@@ -153,7 +152,7 @@ struct orphan_state {
   __u8 wake_on_success;
   __u8 dry_run;  // The last daemon's mode.
   __u8 unused;
-  __u32 capacity;  // 0 while programs of layout 1 may run. They know no cells, so none is used.
+  __u32 capacity;  // While it is not 0, that release's programs put new records into `cells`.
 };
 ORPHAN_ASSERT_SIZE(struct orphan_state, 64);
 

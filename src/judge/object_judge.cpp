@@ -11,20 +11,10 @@ namespace orphan {
 namespace {
 
 Ruling rule_on(const Config& config, const ObjectOrigin& origin, size_t index) {
-  const Process& root = origin.lineage[index];
-  const Command command = root.recorded_command();
-  std::vector<Enclosing> enclosing;
-  Subject subject = subject_of(root, command);
-  subject.uid = origin.uid;
-  subject.cgroups = origin.cgroups;
-  subject.enclosing = [&] {
-    enclosing.clear();
-    for (const Process& outer : origin.lineage.subspan(index + 1)) {
-      enclosing.push_back({outer.recorded_command(), outer.uid});
-    }
-    return std::span<const Enclosing>(enclosing);
-  };
-  return apply_rules(config, subject);
+  Ruling ruling;
+  with_subject(origin, index,
+               [&](const Subject& subject) { ruling = apply_rules(config, subject); });
+  return ruling;
 }
 
 std::string name_of(const Ruling& ruling) {
@@ -139,6 +129,24 @@ ObjectDecision make_decision(const Process& root, const Treatment& treatment, Ob
 }
 
 }  // namespace
+
+void with_subject(const ObjectOrigin& origin, size_t index,
+                  const std::function<void(const Subject&)>& use) {
+  const Process& root = origin.lineage[index];
+  const Command command = root.recorded_command();
+  std::vector<Enclosing> enclosing;
+  Subject subject = subject_of(root, command);
+  subject.uid = origin.uid;
+  subject.cgroups = origin.cgroups;
+  subject.enclosing = [&] {
+    enclosing.clear();
+    for (const Process& outer : origin.lineage.subspan(index + 1)) {
+      enclosing.push_back({outer.recorded_command(), outer.uid});
+    }
+    return std::span<const Enclosing>(enclosing);
+  };
+  use(subject);
+}
 
 ObjectVerdict judge_object_at(const Config& config, const ObjectOrigin& origin, size_t index) {
   if (auto verdict = opt_out(origin, index, /*by_hand=*/false)) return *verdict;

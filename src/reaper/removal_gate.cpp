@@ -40,6 +40,13 @@ std::optional<ObjectVerdict> check_removal(const Removal& removal, const Config&
   ObjectVerdict verdict = judge_object_at(config, removal.origin, index);
   if (!reaps(verdict.reason)) return verdict;
   if (auto left = meant_to_outlive(config, removal.origin, index, details)) return left;
+  bool was_dry = false;
+  for (const size_t at : {size_t{0}, index}) {
+    with_subject(removal.origin, at, [&](const Subject& subject) {
+      was_dry = was_dry || restraints.holds_back(subject, root->ended_at());
+    });
+  }
+  if (was_dry) return ObjectVerdict{Reason::kDryRun, "it was left while its rule was in dry run"};
   return check_restraints(restraints, root->ended_at());
 }
 

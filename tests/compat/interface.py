@@ -15,7 +15,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from checks import Json, ask_daemon, check, equal, wait_for
+from checks import Json, any_has, ask_daemon, check, equal, wait_for
 
 from .commands import FAILURES, every_command_line
 from .compare import includes, keeps_values, shape
@@ -63,6 +63,11 @@ class Scene:
         forget_everything()
         shutil.copytree(RELEASE / "tests/unit/data/history-v1", STATE)
         STATE.chmod(0o700)
+        with daemon(OLD, "--dry-run"):
+            reported = Family("ready until finished exit 0").end()
+            wait_for(lambda: reported.is_listed("would-reap", "dry-run"), 60)
+            Path("finished").touch()
+            wait_for(lambda: any_has(reported.findings("history"), {"outcome": "ended"}), 60)
         with daemon(OLD):
             self.spared = Family("setsid listen 8000").end()
             self.reaped = Family().end()

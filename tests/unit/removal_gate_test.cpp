@@ -47,6 +47,17 @@ TEST_F(RemovalGate, PassesWhenNothingHasChanged) {
   expect("passes", "passes");
 }
 
+TEST_F(RemovalGate, StopsWhatWasLeftWhileItsRuleWasInDryRun) {
+  const BootTime ended_at = lineage_[0].ended_at();
+  toml_ = "dry_run = false\n" + toml_;
+  ASSERT_TRUE(restraints_.dry_runs.begin(configured(toml_ + "dry_run = true"), ended_at - 1s));
+  toml_ += "dry_run = false";
+  ASSERT_TRUE(restraints_.dry_runs.begin(configured(toml_), ended_at + 1s));
+  expect("dry-run", "passes");
+  lineage_[0] = ended(lineage_[0], SIGKILL, ended_at + 2s);
+  expect("passes", "passes");
+}
+
 TEST_F(RemovalGate, StopsAnotherObject) {
   details_.id = "cd";
   expect("unknown", "unknown");

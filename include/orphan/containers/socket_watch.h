@@ -2,11 +2,9 @@
 #pragma once
 
 #include <functional>
-#include <memory>
-#include <set>
 #include <string>
 
-#include "orphan/sys/event_loop.h"
+#include "orphan/sys/path_watch.h"
 
 namespace orphan::docker {
 
@@ -22,16 +20,13 @@ class SocketWatch {
   void look();
 
  private:
-  void watch_folders();
   bool identify();
 
   std::string path_;
   std::function<void()> on_change_;
   std::string identity_;
   std::string absence_;
-  UniqueFd inotify_;
-  std::set<int> watches_;
-  Subscription on_event_;
+  PathWatch watch_;
 };
 
 }  // namespace orphan::docker

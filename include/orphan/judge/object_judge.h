@@ -2,6 +2,7 @@
 // or a network. The evidence is the lineage of that process, the object's client. Pure.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <span>
@@ -9,7 +10,7 @@
 #include <vector>
 
 #include "orphan/model/process.h"
-#include "orphan/rules/config.h"
+#include "orphan/rules/rules.h"
 
 namespace orphan {
 
@@ -57,6 +58,10 @@ struct ObjectDecision {
 // looks again: `orphanctl run`, or a rule with policy = "everything" and containers = "remove".
 // Empty while the client lives, and when no new end changes anything.
 std::optional<ObjectDecision> judge_object(const Config& config, const ObjectOrigin& origin);
+
+// Lends `use` what rules are matched against at the end of `origin.lineage[index]`.
+void with_subject(const ObjectOrigin& origin, size_t index,
+                  const std::function<void(const Subject&)>& use);
 
 // The verdict that the end of `origin.lineage[index]` gets under this configuration.
 ObjectVerdict judge_object_at(const Config& config, const ObjectOrigin& origin, size_t index);

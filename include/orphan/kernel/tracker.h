@@ -57,7 +57,6 @@ class Tracker {
   bpf_map* map(const char* name) const;
   // Pins again what somebody has removed. Returns whether it did.
   bool repair_pins();
-  void finish_migration(BootTime /*now*/) {}
   // Null when running unpinned.
   const Pins* pins() const { return pins_ ? &*pins_ : nullptr; }
 
