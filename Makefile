@@ -20,7 +20,8 @@ INCLUDES = -Iinclude -isystem $(BUILD)/gen -DORPHAND_VERSION=\"$(VERSION)\" \
   -DTOML_HEADER_ONLY=0 -DTOML_SHARED_LIB=1 \
   $(shell pkg-config --cflags-only-I libcurl libmicrohttpd)
 COMPILE = $(CXX) -std=c++20 $(WARNINGS) $(INCLUDES) $(CPPFLAGS) $(CXXFLAGS) $(SANITIZERS) \
-  -fstack-protector-strong -ffunction-sections -fdata-sections -pthread -MMD -MP
+  -fstack-protector-strong -ffunction-sections -fdata-sections -pthread $(LIST_HEADERS) -MP
+LIST_HEADERS := -MMD
 LINK = $(CXX) $(LINKER) $(SANITIZERS) -pthread -Wl,--as-needed,--gc-sections,-z,relro,-z,now \
   $(LDFLAGS)
 # The clients link none of the daemon's libraries, so they start quickly and can be static. A
@@ -61,10 +62,12 @@ $(BUILD)/gen/%.skel.h: $(BUILD)/bpf/%.bpf.o
 	@mkdir -p $(@D)
 	$(Q)$(BPFTOOL) gen skeleton $< name $*_bpf > $@
 
-# Generated headers count as system headers, which -MMD leaves out, so their users are named here.
+# Generated headers count as system headers. -MMD would leave them out, for ccache as well as make.
 SKELETON_USERS := $(shell grep -rl --include='*.cpp' '\.skel\.h' src)
-$(call objects,$(SKELETON_USERS)) $(patsubst %/,$(BUILD)/obj/units/%.o,$(dir $(SKELETON_USERS))): \
-  $(GENERATED)
+SKELETON_OBJECTS := $(call objects,$(SKELETON_USERS)) \
+  $(patsubst %/,$(BUILD)/obj/units/%.o,$(sort $(dir $(SKELETON_USERS))))
+$(SKELETON_OBJECTS): $(GENERATED)
+$(SKELETON_OBJECTS): private LIST_HEADERS := -MD
 
 $(BUILD)/obj/units/%.o: $(BUILD)/units/%.cpp
 	$(call say,CXX,$*)

@@ -100,22 +100,14 @@ static __always_inline __u32 flags_for_child(__u32 inherited, const struct calle
   return flags;
 }
 
-// The child cannot run before this returns. The parent is whoever called, even with CLONE_PARENT.
-SEC("tp_btf/sched_process_fork")
-int BPF_PROG(orphand_fork, struct task_struct* creator, struct task_struct* child) {
-  struct orphan_state* shared = get_state();
-  if (!shared || child->pid != child->tgid) return 0;
+// It has a frame of its own because describe_current() needs nearly all of the 512 bytes of stack.
+static __noinline int record_child(struct orphan_state* shared, struct orphan_process* parent,
+                                   struct task_struct* creator, struct task_struct* child) {
   const struct caller caller = read_caller(creator);
   struct pid* pid = child->thread_pid;
   struct signal_struct* signal = child->signal;
   KEEP_HERE(pid);
   KEEP_HERE(signal);
-
-  struct orphan_process* parent = find_or_adopt(id_of(creator));
-  if (!parent) return 0;
-  const bool missed_exec = parent->exec_count != (__u8)creator->self_exec_id;
-  if (missed_exec) parent->incomplete = 1;
-  if (missed_exec || parent->flags & ORPHAN_UNDESCRIBED) describe_current(parent);
 
   const __u64 id = make_id(child->start_boottime, child->tgid);
   struct orphan_process* process = insert(shared, id, parent, parent, caller.uid);
@@ -132,6 +124,19 @@ int BPF_PROG(orphand_fork, struct task_struct* creator, struct task_struct* chil
   parent->last_child = process->pid;
   publish(process, id, parent);
   return 0;
+}
+
+// The child cannot run before this returns. The parent is whoever called, even with CLONE_PARENT.
+SEC("tp_btf/sched_process_fork")
+int BPF_PROG(orphand_fork, struct task_struct* creator, struct task_struct* child) {
+  struct orphan_state* shared = get_state();
+  if (!shared || child->pid != child->tgid) return 0;
+  struct orphan_process* parent = find_or_adopt(id_of(creator));
+  if (!parent) return 0;
+  const bool missed_exec = parent->exec_count != (__u8)creator->self_exec_id;
+  if (missed_exec) parent->incomplete = 1;
+  if (missed_exec || parent->flags & ORPHAN_UNDESCRIBED) describe_current(parent);
+  return record_child(shared, parent, creator, child);
 }
 
 SEC("tp_btf/sched_process_exec")
