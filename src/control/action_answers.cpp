@@ -3,6 +3,7 @@
 
 #include <map>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "orphan/protocol/reply_text.h"
 #include "peer_view.h"
@@ -10,29 +11,61 @@
 namespace orphan {
 namespace {
 
-// The process with this pid, provided that the peer could signal it without anyone's help.
-Result<size_t> find_own(const PeerView& view, pid_t pid, const char* action) {
-  auto index = view.find(pid);
+Error has_ended(pid_t pid) {
+  return {fmt::format("pid {} has ended", pid), ESRCH};
+}
+
+// Loads the family of the process with this pid, provided that the peer could signal it without
+// anyone's help.
+Result<size_t> find_own(PeerView& view, pid_t pid, const char* action) {
+  auto index = view.load_family_of(pid, /*with_descendants=*/true);
   if (!index) return index;
   const auto glance = view.glance(*index);
-  if (!glance) return Error{fmt::format("pid {} has ended", pid)};
+  if (!glance) return has_ended(pid);
   if (permitted(view.viewer().uid, glance->facts)) return index;
   return Error{fmt::format("cannot {} pid {}: it runs with another user's privileges (ask root)",
-                           action, pid)};
+                           action, pid),
+               EPERM};
+}
+
+// Goes through the loaded family once. `kept` gains those that are kept now, and the result says
+// whether any of them was not kept before.
+bool keep_subtree(const Job& job, const PeerView& view, size_t top,
+                  std::unordered_set<ProcessId>& kept) {
+  bool any_new = false;
+  for (size_t i = top; i < view.table().entries()[top].end; ++i) {
+    const Process& process = view.table().process(i);
+    const auto glance = kept.contains(process.id) ? std::nullopt : view.glance(i);
+    if (!glance || !permitted(job.peer.uid, glance->facts)) continue;
+    if (job.processes.keep(process.id)) kept.insert(process.id);
+    any_new = any_new || process.keep == 0;
+  }
+  return any_new;
 }
 
 // All are kept before any is described, because describing can wait for /proc.
 Result<Response> keep(const Job& job, PeerView& view) {
+  constexpr int kMostPasses = 64;
   const pid_t pid = job.request.pid.value_or(0);
   const auto target = find_own(view, pid, "keep");
   if (!target) return target.error();
-  std::vector<size_t> kept;
-  for (size_t i = *target; i < view.table().entries()[*target].end; ++i) {
-    const auto glance = view.glance(i);
-    if (!glance || !permitted(job.peer.uid, glance->facts)) continue;
-    if (job.processes.keep(view.table().process(i).id)) kept.push_back(i);
+  const ProcessId id = view.table().process(*target).id;
+  // A fork inherits the mark, so only what was forked before its parent had it needs another pass.
+  std::unordered_set<ProcessId> ids;
+  size_t top = *target;
+  for (int pass = 1; top != TableSnapshot::kNobody && keep_subtree(job, view, top, ids); ++pass) {
+    if (pass == kMostPasses) {
+      return Error{
+          fmt::format("pid {} forks too fast for all below it to be kept; try again", pid)};
+    }
+    view.load_family(id, /*with_descendants=*/true);
+    top = view.table().find(id);
   }
-  if (kept.empty()) return Error{fmt::format("pid {} has ended", pid)};
+  if (ids.empty()) return has_ended(pid);
+  std::vector<size_t> kept;
+  for (size_t i = 0; i < view.table().entries().size(); ++i) {
+    if (ids.contains(view.table().process(i).id)) kept.push_back(i);
+  }
 
   ListWriter reply(OrphansReply::kList);
   view.describe(kept, [&](size_t /*index*/, Finding finding) {
@@ -68,6 +101,7 @@ Result<Response> unkeep(const Job& job, PeerView& view) {
 
   auto after = PeerView::open(job);
   if (!after) return after.error();
+  after->load_family(id_at(*target), /*with_descendants=*/true);
   std::vector<size_t> remaining;
   remaining.reserve(released.size());
   for (const auto& one : released) remaining.push_back(after->table().find(id_at(one.first)));
@@ -81,16 +115,16 @@ Result<Response> unkeep(const Job& job, PeerView& view) {
 }
 
 Result<Response> run(const Job& job, PeerView& view) {
-  if (view.peer() == TableSnapshot::kNobody) {
+  const std::optional<Process> process = view.peer();
+  if (!process) {
     return Error{
         "orphand is not tracking this process, so it could not clean up after it (run in "
         "orphand's PID namespace, and see orphanctl status)"};
   }
-  const Process& process = view.table().process(view.peer());
-  const auto glance = job.processes.glance(process, {});
+  const auto glance = job.processes.glance(*process, {});
   const bool same_user =
       glance && (view.viewer().owns(glance->facts.uid) || job.peer.uid == glance->facts.euid);
-  if (!same_user || !job.processes.declare_run(process.id, job.peer.uid)) {
+  if (!same_user || !job.processes.declare_run(process->id, job.peer.uid)) {
     return Error{"the process that connected has ended"};
   }
   return Response(reply_text());
@@ -105,7 +139,8 @@ Result<Response> reap_object(const Job& job, PeerView& view) {
   }
   if (found->reason == Reason::kOptOut || found->reason == Reason::kRule) {
     return Error{fmt::format("orphand will not remove {}: {} (use docker if you are sure)",
-                             request.object, found->evidence)};
+                             request.object, found->evidence),
+                 ECANCELED};
   }
   view.restate(*found, request.confirm ? State::kReaping : State::kWouldReap, Reason::kByHand,
                reason_meaning(Reason::kByHand));
@@ -129,13 +164,15 @@ Result<Response> reap(const Job& job, PeerView& view) {
   if (!target) return target.error();
   const Order order{Reason::kByHand, view.table().process(*target).id, job.peer.uid};
   if (request.id && *request.id != order.target) {
-    return Error{fmt::format("pid {} now belongs to another process; nothing was signalled", pid)};
+    return Error{fmt::format("pid {} now belongs to another process; nothing was signalled", pid),
+                 ESRCH};
   }
   const auto judged = job.processes.preview(order, job.config);
-  if (judged.empty()) return Error{fmt::format("pid {} has ended", pid)};
+  if (judged.empty()) return has_ended(pid);
   if (judged[0].id == order.target && spares(judged[0].reason)) {
     return Error{fmt::format("orphand never signals pid {} ({}): {}; use kill(1) if you are sure",
-                             pid, reason_name(judged[0].reason), view.redact(judged[0].evidence))};
+                             pid, reason_name(judged[0].reason), view.redact(judged[0].evidence)),
+                 ECANCELED};
   }
 
   std::vector<size_t> indices;
@@ -152,7 +189,7 @@ Result<Response> reap(const Job& job, PeerView& view) {
     const bool spared = spares(verdict.reason);
     const State taken = request.confirm ? State::kReaping : State::kWouldReap;
     view.restate(finding, spared ? State::kSpared : taken, verdict.reason, verdict.evidence);
-    spared ? fields.spared.push_back({std::move(finding)}) : reply.add(finding);
+    spared ? fields.spared.push_back({{std::move(finding)}}) : reply.add(finding);
   });
   if (!request.confirm) return Response(reply.finish(fields));
   return Response(reply.finish(fields), [order](DaemonControls& daemon) {
@@ -162,10 +199,10 @@ Result<Response> reap(const Job& job, PeerView& view) {
 }
 
 constexpr Route kActionRoutes[] = {
-    {.verb = Verb::kKeep, .answer = with_view<keep>, .spares = true},
-    {Verb::kUnkeep, with_view<unkeep>},
-    {Verb::kRun, with_view<run>},
-    {Verb::kReap, with_view<reap>},
+    {.verb = Verb::kKeep, .answer = with_viewer<keep>, .spares = true},
+    {Verb::kUnkeep, with_viewer<unkeep>},
+    {Verb::kRun, with_viewer<run>},
+    {Verb::kReap, with_viewer<reap>},
 };
 
 }  // namespace

@@ -4,7 +4,6 @@
 #include <unordered_set>
 
 #include "orphan/config/load.h"
-#include "orphan/protocol/reload_reply.h"
 #include "orphan/protocol/reply_text.h"
 #include "orphan/sys/log.h"
 #include "peer_view.h"
@@ -20,7 +19,7 @@ Result<Response> container_status(const Job& job, PeerView& view) {
   std::unordered_set<size_t> open;
   for (size_t i = 0; i < status.entries; ++i) {
     if (!view.glance(i)) continue;
-    const auto [root, by_default, note] = view.table().standing(i);
+    const auto [root, by_default, note, speaker] = view.table().standing(i);
     ++status.tracked;
     if (note.state == State::kStuck) ++status.stuck;
     if (note.state == State::kSpared && by_default) ++status.totals.spared;
@@ -46,8 +45,8 @@ Result<Response> status(const Job& job) {
 }
 
 Result<Response> config(const Job& job) {
-  return Response(
-      reply_text(ConfigReply{render_toml(job.config), Json::parse(render_json(job.config))}));
+  return Response(reply_text(ConfigReply{render_toml(job.config, job.peer.uid),
+                                         Json::parse(render_json(job.config, job.peer.uid))}));
 }
 
 Result<std::string> report_mode(DaemonControls& daemon, const char* now, const Result<>& saved) {

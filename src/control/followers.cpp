@@ -1,22 +1,15 @@
 #include "followers.h"
 
-#include "orphan/model/secrets.h"
 #include "orphan/protocol/reply_text.h"
+#include "orphan/rules/privacy.h"
 
 namespace orphan {
 namespace {
 
 // The table is not at hand, so the evidence keeps no pid but the orphan's and the root's.
 std::string line_for(const Viewer& viewer, Finding finding) {
-  finding.evidence = viewer.redact(finding.evidence, [&](pid_t pid) {
-    for (const Who* who : {&finding.who, &finding.root.who}) {
-      if (who->pid == pid) return viewer.pid_of(*who);
-    }
-    return 0;
-  });
-  finding.who.pid = viewer.pid_of(finding.who);
-  viewer.redact(finding.root);
-  return json_text(masked(std::move(finding))) + '\n';
+  return json_text(viewer.shown(std::move(finding), Audience::kAnyone, [](pid_t) { return 0; })) +
+         '\n';
 }
 
 }  // namespace

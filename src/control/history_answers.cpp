@@ -3,8 +3,8 @@
 #include <filesystem>
 
 #include "orphan/history/top.h"
-#include "orphan/model/secrets.h"
 #include "orphan/protocol/reply_text.h"
+#include "orphan/rules/privacy.h"
 #include "orphan/view/selection.h"
 #include "peer_view.h"
 
@@ -25,25 +25,28 @@ Result<Response> history(const Job& job, PeerView& view) {
   HistoryReply fields;
   std::deque<std::string> newest;
   size_t bytes = 0;
-  auto read = view.for_each_past([&](const Finding& finding) {
-    late = timed && BootClock::now() > deadline;
-    if (late || !cli::matches(finding, request.filter)) return;
-    ++fields.total;
-    bytes += newest.emplace_back(json_text(finding)).size();
-    while (bytes > kMaxHistoryBytes || (request.limit != 0 && newest.size() > request.limit)) {
-      bytes -= newest.front().size();
-      newest.pop_front();
-    }
-  });
+  auto read = view.for_each_past(
+      [&](const Finding& finding) {
+        late = timed && BootClock::now() > deadline;
+        if (late || !cli::matches(finding, request.filter)) return;
+        ++fields.total;
+        bytes += newest.emplace_back(json_text(finding)).size();
+        while (bytes > kMaxHistoryBytes || (request.limit != 0 && newest.size() > request.limit)) {
+          bytes -= newest.front().size();
+          newest.pop_front();
+        }
+      },
+      request.filter == Filter() ? request.limit : 0);
   if (!read) return read.error();
+  fields.total += *read;
   if (late) return Error{"the filter took too long: simplify its patterns, or add --since"};
   ListWriter reply(HistoryReply::kList, bytes + newest.size());
   for (; !newest.empty(); newest.pop_front()) reply.add_text(newest.front());
   return Response(reply.finish(fields));
 }
 
-Result<Response> top(const Job& /*job*/, PeerView& view) {
-  Top top;
+Result<Response> top(const Job& job, PeerView& view) {
+  Top top(job.request.by);
   if (auto read = view.for_each_past([&](const Finding& finding) { top.add(finding); }); !read) {
     return read.error();
   }
@@ -57,7 +60,7 @@ Result<Response> top(const Job& /*job*/, PeerView& view) {
 
 Result<Response> paths(const Job& job, PeerView& view) {
   if (!view.viewer().sees_all()) {
-    return Error{"only root on the host may read the history's files (use sudo)"};
+    return Error{"only root on the host may read the history's files (use sudo)", EPERM};
   }
   std::error_code error;
   const PathsReply reply{std::filesystem::absolute(job.daemon.state_dir, error)};
@@ -66,9 +69,9 @@ Result<Response> paths(const Job& job, PeerView& view) {
 }
 
 constexpr Route kHistoryRoutes[] = {
-    {Verb::kPaths, with_view<paths>},
-    {Verb::kHistory, with_view<history>},
-    {Verb::kTop, with_view<top>},
+    {Verb::kPaths, with_viewer<paths>},
+    {Verb::kHistory, with_viewer<history>},
+    {Verb::kTop, with_viewer<top>},
 };
 
 }  // namespace

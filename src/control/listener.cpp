@@ -1,7 +1,6 @@
 #include "listener.h"
 
 #include <sys/epoll.h>
-#include <sys/inotify.h>
 #include <sys/socket.h>
 
 #include "orphan/sys/log.h"
@@ -25,7 +24,12 @@ Result<> Listener::start(const std::string& path) {
   if (!timer) return timer.error();
   resume_accepting_ = std::move(*resume);
   repair_ = std::move(*timer);
-  return listen(path);
+  if (auto listening = listen(path); !listening) return listening;
+  name_.emplace(loop_, std::vector{path}, kRepairDelay, [this] { repair(); });
+  if (const Result<> watched = name_->start(); !watched) {
+    log::warning("{}; a removed socket will not be made again", watched.error().message);
+  }
+  return {};
 }
 
 Result<> Listener::listen(const std::string& path) {
@@ -36,27 +40,11 @@ Result<> Listener::listen(const std::string& path) {
   if (!on_connect) return on_connect.error();
   on_connect_ = std::move(*on_connect);
   socket_ = std::move(*socket);
-  watch_name();
   return {};
 }
 
-// Removing a file changes its count of links, which is an attribute. Without inotify, it polls.
-void Listener::watch_name() {
-  on_name_change_.reset();
-  name_changes_.reset(::inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
-  const int fd = name_changes_.get();
-  if (fd >= 0 && ::inotify_add_watch(fd, socket_->path().c_str(), IN_ATTRIB | IN_MOVE_SELF) >= 0) {
-    auto watch = loop_.watch(fd, EPOLLIN, Urgency::kBackground, [this](uint32_t) {
-      on_name_change_->cancel();
-      repair_->fire_after(kRepairDelay);
-    });
-    if (watch) on_name_change_ = std::move(*watch);
-  }
-  if (!on_name_change_ || !socket_->has_name()) repair_->fire_after(kRepairRetry);
-}
-
 void Listener::repair() {
-  if (socket_->has_name()) return watch_name();
+  if (socket_->has_name()) return;
   const std::string path = socket_->path();
   if (const Result<> listening = listen(path); !listening) {
     log::warning("the control socket has gone: {}", listening.error().message);

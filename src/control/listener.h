@@ -3,10 +3,11 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "orphan/protocol/socket_file.h"
-#include "orphan/sys/event_loop.h"
+#include "orphan/sys/path_watch.h"
 
 namespace orphan {
 
@@ -20,16 +21,14 @@ class Listener {
 
  private:
   Result<> listen(const std::string& path);
-  void watch_name();
   void accept_some();
   void repair();
 
   EventLoop& loop_;
   std::function<void(UniqueFd)> accepted_;
   std::unique_ptr<SocketFile> socket_;
-  UniqueFd name_changes_;
+  std::optional<PathWatch> name_;
   Subscription on_connect_;
-  Subscription on_name_change_;
   Subscription resume_accepting_;
   Subscription repair_;
 };

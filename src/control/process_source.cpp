@@ -1,5 +1,7 @@
 #include "orphan/control/process_source.h"
 
+#include <linux/magic.h>
+
 #include <algorithm>
 
 #include "orphan/evidence/collector.h"
@@ -25,9 +27,18 @@ class KernelProcesses : public ProcessSource {
   Result<> for_each(const std::function<void(const Process&)>& visit) const override {
     return table_.for_each(visit);
   }
-  bool is_alive(ProcessId id) const override {
-    const std::optional<Process> process = table_.find(id);
-    return process && !process->ended();
+  std::optional<Process> record(ProcessId id) const override { return table_.find(id); }
+  std::optional<Process> find(pid_t pid) override {
+    std::optional<Process> found;
+    (void)table_.for_each([&](const Process& one) {
+      const bool newer = !found || one.start_ns > found->start_ns;
+      if (static_cast<pid_t>(one.pid) == pid && !one.ended() && newer) found = one;
+    });
+    return found;
+  }
+  std::vector<Process> children_of(const Process& parent) override {
+    Process current = parent;
+    return ChildFinder(table_).children_of(current).records;
   }
   std::optional<VerdictNotes::Entry> note(ProcessId id) const override { return notes_.find(id); }
 
@@ -55,15 +66,20 @@ class KernelProcesses : public ProcessSource {
   }
 
   std::vector<std::optional<Holds>> holds(std::span<const Process* const> processes,
-                                          BootTime deadline) override {
-    std::vector<HoldsReader::Target> targets;
-    targets.reserve(processes.size());
-    for (const Process* one : processes)
-      targets.push_back({static_cast<pid_t>(one->pid), one->payer()});
-    std::vector<Holds> found = HoldsReader(reader().reader()).read(targets, deadline);
+                                          BootTime deadline, bool brief) override {
     std::vector<std::optional<Holds>> all(processes.size());
+    std::vector<size_t> places;
+    std::vector<HoldsReader::Target> targets;
+    for (size_t i = 0; i < processes.size(); ++i) {
+      if (brief && !may_hold_port_or_device(*processes[i])) continue;
+      places.push_back(i);
+      targets.push_back({static_cast<pid_t>(processes[i]->pid), processes[i]->payer()});
+    }
+    std::vector<Holds> found = HoldsReader(reader().reader()).read(targets, deadline, !brief);
     for (size_t i = 0; i < found.size(); ++i) {
-      if (inspector_.presence(*processes[i]) == ORPHAN_RUNNING) all[i] = std::move(found[i]);
+      const size_t place = places[i];
+      if (inspector_.presence(*processes[place]) == ORPHAN_RUNNING)
+        all[place] = std::move(found[i]);
     }
     return all;
   }
@@ -120,6 +136,19 @@ class KernelProcesses : public ProcessSource {
   }
 
  private:
+  // The kernel side tells this at a fraction of what /proc costs.
+  bool may_hold_port_or_device(const Process& process) {
+    bool may = false;
+    inspector_.for_each_file(process, [&](const orphan_file& file) {
+      may = may || (file.kind != ORPHAN_FILE_CLOSED && file.kind != ORPHAN_FILE_NULL &&
+                    file.kind != ORPHAN_FILE_PIPE && file.kind != ORPHAN_FILE_UNIX &&
+                    file.kind != ORPHAN_FILE_TCP &&
+                    // A block device counts as a regular file, of the file system that /dev is on.
+                    (file.kind != ORPHAN_FILE_REGULAR || file.file_system == TMPFS_MAGIC));
+    });
+    return may;
+  }
+
   // Made on the thread that uses it, so that its own threads inherit that one's priority.
   FactReader& reader() { return reader_ ? *reader_ : reader_.emplace(inspector_, locator_); }
 

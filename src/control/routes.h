@@ -18,6 +18,7 @@ struct Job {
   const Status& status;  // Only for `status`: what the event loop knew when the request came.
   const DaemonControls& daemon;
   ProcessSource& processes;
+  HistoryReader& history;
 };
 
 struct Response {
@@ -44,7 +45,6 @@ std::span<const Route> clean_routes();
 std::span<const Route> daemon_routes();
 std::span<const Route> history_routes();
 std::span<const Route> lineage_routes();
-std::span<const Route> listing_routes();
 
 // Fills in the counts of `status`, for one user or for all.
 Result<> count_processes(const ProcessSource& processes, std::optional<uid_t> user, Status& status);

@@ -18,6 +18,11 @@ namespace orphan {
 namespace {
 
 constexpr size_t kBytesPerTurn = size_t{256} << 10;
+constexpr size_t kUsualRequestBytes = 4096;
+
+std::string busy(std::string message) {
+  return error_reply({std::move(message), EBUSY});
+}
 
 // A reply and then an end of file can always be read from one of these, even after it has closed.
 class ClientSocket {
@@ -126,18 +131,18 @@ void Server::Connections::admit(ClientSocket socket) {
   if (::getsockopt(socket.fd(), SOL_SOCKET, SO_PEERCRED, &credentials, &size) != 0) return;
   const Peer peer{credentials.pid, credentials.uid, BootClock::now()};
   if (auto admitted = quotas_.admit(peer.uid, peer.connected_at); !admitted) {
-    return refuse(std::move(socket), busy_reply(admitted.error().message));
+    return refuse(std::move(socket), busy(admitted.error().message));
   }
 
   const Id id = ++last_id_;
   Connection& connection = open_.try_emplace(id, std::move(socket), peer).first->second;
   const Urgency urgency = peer.uid == 0 ? Urgency::kNormal : Urgency::kBackground;
   auto deadline = loop_.timer(urgency, [this, id] { advance(id, true); });
-  if (!deadline) return refuse(remove(id), busy_reply(deadline.error().message));
+  if (!deadline) return refuse(remove(id), busy(deadline.error().message));
   auto ready = loop_.watch(connection.socket.fd(), EPOLLIN, urgency, [this, id](uint32_t events) {
     advance(id, false, (events & EPOLLHUP) != 0);
   });
-  if (!ready) return refuse(remove(id), busy_reply(ready.error().message));
+  if (!ready) return refuse(remove(id), busy(ready.error().message));
   connection.ready = std::move(*ready);
   connection.deadline = std::move(*deadline);
   connection.deadline->fire_after(limits_.time_to_send);
@@ -176,7 +181,7 @@ void Server::Connections::advance(Id id, bool late, bool hung_up) {
 void Server::Connections::read_request(Id id, Connection& connection, bool late) {
   std::string& request = connection.buffer;
   const size_t had = request.size();
-  request.resize(limits_.request_bytes + 1);
+  request.resize(std::min(std::max(2 * had, kUsualRequestBytes), limits_.request_bytes + 1));
   const ssize_t got = connection.socket.receive(&request[had], request.size() - had);
   if ((got < 0 && errno != EAGAIN) || (got == 0 && had == 0)) {
     remove(id);
@@ -191,11 +196,11 @@ void Server::Connections::read_request(Id id, Connection& connection, bool late)
     // Closed at once: a client that is still writing would otherwise block and not see this.
     const std::string message =
         fmt::format("request too long: the limit is {} bytes", limits_.request_bytes);
-    remove(id).send(error_reply(message) + '\n');
+    remove(id).send(error_reply({message}) + '\n');
   } else if (late) {
-    refuse(remove(id), error_reply(fmt::format("no request within {}: send one JSON object and a "
-                                               "newline",
-                                               format_duration(limits_.time_to_send))));
+    refuse(remove(id), error_reply({fmt::format("no request within {}: send one JSON object and a "
+                                                "newline",
+                                                format_duration(limits_.time_to_send))}));
   }
 }
 
@@ -204,7 +209,7 @@ void Server::Connections::handle(Id id, Connection& connection) {
   connection.ready->cancel();
   connection.deadline->cancel();
   const auto request = parse_request(connection.buffer);
-  if (!request) return reply(id, error_reply(request.error().message));
+  if (!request) return reply(id, error_reply(request.error()));
   const Peer peer = connection.peer;  // An immediate reply destroys the connection.
   Reply answer = [weak = weak_from_this(), id](std::string text) {
     if (const auto self = weak.lock()) self->reply(id, std::move(text));
@@ -222,7 +227,7 @@ void Server::Connections::reply(Id id, std::string text) {
   Connection& connection = found->second;
   if (!text.ends_with('\n')) text += '\n';
   if (auto held = quotas_.hold(connection.peer.uid, text.size()); !held) {
-    return refuse(remove(id), error_reply(held.error().message));
+    return refuse(remove(id), error_reply(held.error()));
   }
   connection.phase = Connection::Phase::kWriting;
   connection.held = text.size();
@@ -258,7 +263,7 @@ bool Server::Connections::stream(Id id, std::string_view lines) {
   const bool is_root = connection.peer.uid == 0;
   if (connection.phase == Connection::Phase::kHandling) {
     if (!has_room_to_follow(connection.peer.uid)) {
-      reply(id, busy_reply(fmt::format(
+      reply(id, busy(fmt::format(
                     "too many followers: the limit is {} for each user, {} for all and {} for root",
                     limits_.user_followers, limits_.all_users_followers, limits_.root_followers)));
       return false;
@@ -274,9 +279,9 @@ bool Server::Connections::stream(Id id, std::string_view lines) {
     connection.buffer += lines;
     return write_stream(id, connection);
   }
-  connection.buffer += error_reply(fmt::format("the reader fell more than {} behind (`orphanctl "
-                                               "history` has the records that it missed)",
-                                               format_bytes(limit))) +
+  connection.buffer += error_reply({fmt::format("the reader fell more than {} behind (`orphanctl "
+                                                "history` has the records that it missed)",
+                                                format_bytes(limit))}) +
                        '\n';
   connection.phase = Connection::Phase::kWriting;
   connection.ready->wait_for(EPOLLOUT);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <unordered_set>
 
 namespace orphan {
 namespace {
@@ -34,6 +35,25 @@ Result<TableSnapshot> TableSnapshot::take(const ProcessSource& source) {
   }
   TableSnapshot snapshot(source);
   snapshot.arrange(processes);
+  return snapshot;
+}
+
+TableSnapshot TableSnapshot::of_family(ProcessSource& source, ProcessId id, bool with_descendants) {
+  std::vector<Process> family;
+  if (const std::optional<Process> process = source.record(id)) family.push_back(*process);
+  std::unordered_set<ProcessId> listed;  // One can move up a chain while it is listed.
+  for (size_t i = 0; with_descendants && i < family.size(); ++i) {
+    if (family[i].child_count() == 0) continue;
+    for (const Process& child : source.children_of(family[i])) {
+      if (listed.insert(child.id).second) family.push_back(child);
+    }
+  }
+  for (auto above = source.record(family.empty() ? 0 : family[0].parent); above;
+       above = source.record(above->parent)) {
+    family.push_back(*above);
+  }
+  TableSnapshot snapshot(source);
+  snapshot.arrange(family);
   return snapshot;
 }
 
@@ -96,7 +116,8 @@ size_t TableSnapshot::find(ProcessId id) const {
   return found == index_.end() ? kNobody : found->second;
 }
 
-// For a process that was not judged itself.
+// The planner gives no verdict of its own to what lies below one that it has left alone, or below a
+// success. This reads what it decided above, and decides nothing.
 VerdictNotes::Entry TableSnapshot::implied_verdict(const Entry& entry) const {
   if (entry.judged != kNobody) {
     const Process& above = entries_[entry.judged].process;
@@ -126,6 +147,7 @@ TableSnapshot::Standing TableSnapshot::standing(size_t index) const {
   const Process& process = entry.process;
   Standing result;
   std::optional<VerdictNotes::Entry> note = source_->note(process.id);
+  result.speaker = note || entry.judged == kNobody ? index : entry.judged;
   result.note = note                    ? std::move(*note)
                 : entry.judged == index ? own_verdict(process)
                                         : implied_verdict(entry);

@@ -2,8 +2,6 @@
 
 #include <charconv>
 
-#include "orphan/model/secrets.h"
-
 namespace orphan {
 
 pid_t Viewer::pid_of(const Who& who) const {
@@ -26,7 +24,31 @@ void Viewer::redact(Root& root) const {
   root.who.pid = pid_of(root.who);
   root.redacted = root.who.pid == 0;
   if (root.redacted) root.who = {};
-  cut_and_mask(root.who);
+}
+
+void drop_particulars(Finding& finding) {
+  // The words for a mark name only pids and uids, which redact() deals with.
+  if (finding.state == State::kRunning || spares(finding.reason)) return;
+  finding.evidence =
+      reason_meaning(finding.cause != Reason::kNone ? finding.cause : finding.reason);
+  finding.outcome.detail.clear();
+}
+
+Finding Viewer::shown(Finding finding, Audience audience,
+                      const std::function<pid_t(pid_t)>& own_pid) const {
+  if (finding.privileged && uid != 0) {
+    finding.holds.reset();
+    drop_particulars(finding);
+  }
+  finding.evidence = redact(finding.evidence, [&](pid_t pid) {
+    for (const Who* who : {&finding.who, &finding.root.who}) {
+      if (who->pid == pid) return pid_of(*who);
+    }
+    return own_pid(pid);
+  });
+  finding.who.pid = pid_of(finding.who);
+  redact(finding.root);
+  return masked(std::move(finding), kMaxShownBytes, audience);
 }
 
 std::string Viewer::redact(std::string_view evidence,

@@ -10,6 +10,7 @@
 
 #include "orphan/kernel/inspector.h"
 #include "orphan/model/finding.h"
+#include "orphan/rules/privacy.h"
 
 namespace orphan {
 
@@ -28,11 +29,17 @@ struct Viewer {
   pid_t pid_of(const Who& who) const;
   // For an external object or a record of the history.
   bool may_see(const Finding& finding, bool this_boot) const;
-  // Masks the command of a root that the viewer may see, and leaves only the ending of any other.
+  // What the viewer may see of a finding that is theirs. `own_pid` is as below.
+  Finding shown(Finding finding, Audience audience,
+                const std::function<pid_t(pid_t)>& own_pid) const;
+  // Leaves only the ending of a root that the viewer may not see.
   void redact(Root& root) const;
   // Evidence names others as "pid 7" and "uid 7". This hides each uid but the viewer's, and puts
   // each pid through `own_pid`, which gives 0 for one to hide.
   std::string redact(std::string_view evidence, const std::function<pid_t(pid_t)>& own_pid) const;
 };
+
+// For one who may not learn what a process holds or does: its evidence can name files and ports.
+void drop_particulars(Finding& finding);
 
 }  // namespace orphan

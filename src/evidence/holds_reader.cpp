@@ -1,6 +1,7 @@
 #include "orphan/evidence/holds_reader.h"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
@@ -11,6 +12,7 @@
 #include <set>
 #include <sstream>
 
+#include "orphan/sys/files.h"
 #include "orphan/sys/proc_stat.h"
 
 namespace orphan {
@@ -44,7 +46,56 @@ uint64_t pss_in(const std::string& rollup) {
   return at == std::string::npos ? 0 : std::atoll(&rollup[at + kPss.size()]) * 1024;
 }
 
+std::vector<int> descriptor_numbers(pid_t pid) {
+  std::vector<int> numbers = numbered_entries(fmt::format("/proc/{}/fd", pid));
+  numbers.resize(std::min(numbers.size(), kMaxDescriptorsShown));
+  return numbers;
+}
+
+// The link's own permissions say how the file was opened.
+bool was_opened_with(pid_t pid, int fd, mode_t permission) {
+  struct stat link {};
+  return ::lstat(fmt::format("/proc/{}/fd/{}", pid, fd).c_str(), &link) == 0 &&
+         (link.st_mode & permission) != 0;
+}
+
 }  // namespace
+
+Awaited::Awaited(pid_t pid) {
+  for (const int fd : descriptor_numbers(pid)) {
+    std::string target = link_of(pid, fmt::format("fd/{}", fd));
+    if (target.starts_with("pipe:") && was_opened_with(pid, fd, S_IRUSR)) {
+      pipes_.insert(std::move(target));
+    }
+  }
+  // "1: -> FLOCK  ADVISORY  WRITE 4242 08:01:1234 0 EOF" is a request that waits.
+  const auto locks = read_file("/proc/locks", kMaxTableBytes);
+  std::istringstream lines(locks ? *locks : "");
+  for (std::string line; std::getline(lines, line);) {
+    pid_t waiter = 0;
+    std::array<char, 64> file{};
+    if (std::sscanf(line.c_str(), "%*s -> %*s %*s %*s %d %63s", &waiter, file.data()) == 2 &&
+        waiter == pid) {
+      locks_.insert(file.data());
+    }
+  }
+}
+
+// A lock outlives the process that took it, if a child has the descriptor. So the holder's pid in
+// /proc/locks is of no use, and each descriptor is asked.
+bool Awaited::is_held_by(pid_t pid) const {
+  constexpr size_t kMaxInfoBytes = 4096;
+  return std::ranges::any_of(descriptor_numbers(pid), [&](int fd) {
+    if (pipes_.contains(link_of(pid, fmt::format("fd/{}", fd)))) {
+      return was_opened_with(pid, fd, S_IWUSR);
+    }
+    if (locks_.empty()) return false;
+    const auto info = read_file(fmt::format("/proc/{}/fdinfo/{}", pid, fd), kMaxInfoBytes);
+    return info && std::ranges::any_of(locks_, [&](const std::string& file) {
+             return info->find(' ' + file + ' ') != std::string::npos;
+           });
+  });
+}
 
 void add_open_ports(std::string_view text, bool tcp, PortTable& ports) {
   std::istringstream lines{std::string(text)};
@@ -74,9 +125,7 @@ Holds HoldsReader::all_but_memory(pid_t pid, unsigned account) {
   constexpr std::string_view kSocket = "socket:[";
   std::set<uint64_t> sockets;
   std::set<std::string> devices;
-  std::vector<int> descriptors = numbered_entries(fmt::format("/proc/{}/fd", pid));
-  descriptors.resize(std::min(descriptors.size(), kMaxDescriptorsShown));
-  for (const int fd : descriptors) {
+  for (const int fd : descriptor_numbers(pid)) {
     const std::string target = link_of(pid, fmt::format("fd/{}", fd));
     if (target.starts_with(kSocket)) sockets.insert(std::atoll(&target[kSocket.size()]));
     if (is_device(target)) devices.insert(target);
@@ -100,11 +149,12 @@ Holds HoldsReader::read(pid_t pid, unsigned account) {
 }
 
 // One thread adds up the memory while this one goes through the descriptors.
-std::vector<Holds> HoldsReader::read(std::span<const Target> targets, BootTime deadline) {
+std::vector<Holds> HoldsReader::read(std::span<const Target> targets, BootTime deadline,
+                                     bool with_memory) {
   std::vector<ProcReader::Request> requests;
   requests.reserve(targets.size());
   for (const auto& [pid, account] : targets) {
-    requests.push_back({pid, account, "smaps_rollup", kMaxRollupBytes});
+    if (with_memory) requests.push_back({pid, account, "smaps_rollup", kMaxRollupBytes});
   }
   std::vector<Holds> all;
   const auto meanwhile = [&] {
@@ -112,6 +162,10 @@ std::vector<Holds> HoldsReader::read(std::span<const Target> targets, BootTime d
       if (BootClock::now() < deadline) all.push_back(all_but_memory(pid, account));
     }
   };
+  if (!with_memory) {
+    meanwhile();
+    return all;
+  }
   const ProcReader::Contents rollups = reader_.read(std::move(requests), meanwhile, deadline);
   for (size_t i = 0; i < all.size(); ++i) all[i].pss_bytes = pss_in(rollups[i].value_or(""));
   return all;

@@ -23,8 +23,8 @@ bool put(gzFile output, std::string_view text) {
 Result<> Archiver::write_archive(uint64_t number, const std::function<bool(gzFile)>& fill) const {
   const std::string path = files_.plain_path(number);
   const std::string draft = files_.directory() + "/history.new";
-  const UniqueFd fd(
-      ::open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0600));
+  ::unlink(draft.c_str());
+  const UniqueFd fd(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   GzFile output(fd ? gzdopen(::fcntl(fd.get(), F_DUPFD_CLOEXEC, 0), "wb") : nullptr);
   if (!output || !fill(output.get()) || stop_ || gzclose(output.release()) != Z_OK ||
       ::fsync(fd.get()) != 0 || std::rename(draft.c_str(), (path + ".gz").c_str()) != 0) {
@@ -38,12 +38,12 @@ Result<> Archiver::write_archive(uint64_t number, const std::function<bool(gzFil
 
 Result<> Archiver::compress(uint64_t number) const {
   const std::string path = files_.plain_path(number);
-  const GzFile input(gzopen(path.c_str(), "rbe"));
-  if (!input) return errno == ENOENT ? Result<>() : errno_error("cannot open " + path);
+  const auto input = open_for_reading(path);
+  if (!input) return input.error().code == ENOENT ? Result<>() : input.error();
   return write_archive(number, [&](gzFile output) {
     std::array<char, 16384> buffer;
     int got = 0;
-    while ((got = gzread(input.get(), buffer.data(), buffer.size())) > 0) {
+    while ((got = gzread(input->get(), buffer.data(), buffer.size())) > 0) {
       if (stop_ || gzwrite(output, buffer.data(), got) != got) return false;
     }
     return got == 0;

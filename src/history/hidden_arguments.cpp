@@ -6,12 +6,12 @@
 #include <utility>
 
 #include "orphan/rules/glob.h"
+#include "orphan/rules/privacy.h"
+#include "orphan/rules/program.h"
 #include "orphan/rules/subject.h"
 
 namespace orphan {
 namespace {
-
-constexpr std::string_view kMask = "***";
 
 std::string with_masks_as(std::string line, std::string_view text) {
   for (size_t at = 0; (at = line.find(kMask, at)) != std::string::npos; at += text.size()) {
@@ -38,42 +38,71 @@ bool depends_on_hidden(const Globs& patterns, const Command& command, bool names
   return std::ranges::none_of(patterns, must_match) && std::ranges::any_of(patterns, may_match);
 }
 
+bool has_mask(std::string_view text) {
+  return text.find(kMask) != std::string_view::npos;
+}
+
+// Takes out of a rule's keys for one command those that cannot be answered, and says if there were
+// any.
+bool drop_hidden_keys(Globs& line, Globs& program, Globs& subcommand, const Command& command,
+                      bool names_only) {
+  const Program found = find_program(command);
+  const bool no_program = has_mask(found.name);
+  const bool no_subcommand =
+      names_only || no_program || std::ranges::any_of(found.subcommands, has_mask);
+  bool any = false;
+  const auto drop_if = [&any](bool hidden, Globs& key) {
+    if (hidden && !std::exchange(key, {}).empty()) any = true;
+  };
+  drop_if(depends_on_hidden(line, command, names_only), line);
+  drop_if(no_program, program);
+  drop_if(no_subcommand, subcommand);
+  return any;
+}
+
 // One rule, and one member as the orphan of `root`.
 class Pairing {
  public:
   Pairing(const Snapshot& snapshot, const Rule& rule, const Process& root, const Member& member)
-      : rule_(rule),
-        root_(root),
-        member_(member),
-        root_command_(root.recorded_command()),
-        root_hidden_(depends_on_hidden(rule.root, root_command_, snapshot.names_only)),
-        own_hidden_(depends_on_hidden(rule.process, member.facts->command, snapshot.names_only)) {}
+      : root_(root), member_(member), root_command_(root.recorded_command()) {
+    Rule& wide = widest_.rules.emplace_back(rule);
+    const Command& own = member.facts->command;
+    const bool names_only = snapshot.names_only;
+    widened_ = drop_hidden_keys(wide.root, wide.root_program, wide.root_subcommand, root_command_,
+                                names_only);
+    widened_ |= drop_hidden_keys(wide.process, wide.program, wide.subcommand, own, names_only);
+    if (depends_on_hidden(wide.except, own, names_only)) {
+      wide.except.clear();
+      widened_ = true;
+    }
+    if ((names_only || !snapshot.full_facts) && (!wide.cwd.empty() || !wide.device.empty())) {
+      wide.cwd = wide.device = {};
+      widened_ = true;
+    }
+  }
 
-  bool in_doubt() const { return (root_hidden_ || own_hidden_) && may_match(); }
+  bool in_doubt() const { return widened_ && may_match(); }
 
   bool may_match() const {
-    Config probe;
-    Rule& rule = probe.rules.emplace_back(rule_);
-    if (root_hidden_) rule.root.clear();
-    if (own_hidden_) rule.process.clear();
     const Subject subject = subject_of(root_, root_command_, member_.process, *member_.facts);
-    return apply_rules(probe, subject).rule != nullptr;
+    return apply_rules(widest_, subject).rule != nullptr;
   }
 
  private:
-  const Rule& rule_;
   const Process& root_;
   const Member& member_;
   const Command root_command_;
-  const bool root_hidden_;
-  const bool own_hidden_;
+  Config widest_;  // With the rule less the keys that the snapshot cannot answer.
+  bool widened_ = false;
 };
 
 // An `any-exit` rule that reaps matches only the outermost session that it fits.
 bool ancestors_in_doubt(const Snapshot& snapshot, const Session& session, const Rule& rule) {
   if (rule.on != Trigger::kAnyExit || rule.action != Action::kReap) return false;
   const auto hidden = [&](const Ancestor& one) {
-    return depends_on_hidden(rule.root, one.process.recorded_command(), snapshot.names_only);
+    Rule wide = rule;
+    return drop_hidden_keys(wide.root, wide.root_program, wide.root_subcommand,
+                            one.process.recorded_command(), snapshot.names_only);
   };
   return !snapshot.all_ancestors || std::ranges::any_of(session.ancestors, hidden);
 }
@@ -102,6 +131,7 @@ std::string doubt_about_rules(const Snapshot& snapshot, const Session& session,
       !Pairing(snapshot, *ruling.rule, session.root(), member).in_doubt()) {
     return {};  // No other rule could overrule that.
   }
+  if (snapshot.user_rules) return "its user had rules of their own, which are not stored";
   // The daemon saw the whole command. Had a rule of its own matched otherwise, its terms would show
   // it.
   Terms terms = Terms::of(ruling);
@@ -112,10 +142,12 @@ std::string doubt_about_rules(const Snapshot& snapshot, const Session& session,
     const bool was_tried =
         rule.builtin ? rules.builtin == snapshot.rules.builtin : rules.own == snapshot.rules.own;
     if (was_tried && same_terms && (same_mode || !rule.dry_run)) continue;
-    if (rule.root.empty() && rule.process.empty() && rule.on != Trigger::kAnyExit) continue;
+    const bool needs_ancestors = rule.on == Trigger::kAnyExit && !snapshot.all_ancestors;
+    if (was_tried && snapshot.masks_change_nothing && !needs_ancestors) continue;
     const Pairing pairing(snapshot, rule, session.root(), member);
     if (pairing.in_doubt() || launchers_in_doubt(snapshot, session, rule, member)) {
-      return fmt::format("the rule \"{}\" depends on arguments that were not stored", rule.name);
+      return fmt::format("the rule \"{}\" depends on arguments or paths that were not stored",
+                         rule.name);
     }
     if (ancestors_in_doubt(snapshot, session, rule) && pairing.may_match()) {
       return fmt::format("the rule \"{}\" depends on the root's ancestors, which were not stored",

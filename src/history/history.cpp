@@ -2,7 +2,7 @@
 
 #include "history_format.h"
 #include "history_writer.h"
-#include "orphan/model/secrets.h"
+#include "orphan/rules/privacy.h"
 
 namespace orphan {
 

@@ -1,5 +1,6 @@
 #include "history_files.h"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -29,6 +30,23 @@ uint64_t size_of(const std::string& path) {
 
 }  // namespace
 
+Result<UniqueFd> open_regular_file(const std::string& path, int flags) {
+  UniqueFd fd(::open(path.c_str(), flags | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, 0600));
+  struct stat status {};
+  if (!fd || ::fstat(fd.get(), &status) != 0) return errno_error("cannot open " + path);
+  if (S_ISREG(status.st_mode)) return fd;
+  return Error{"cannot open " + path + ": it is not a regular file (remove it)", EINVAL};
+}
+
+Result<GzFile> open_for_reading(const std::string& path) {
+  auto fd = open_regular_file(path, O_RDONLY);
+  if (!fd) return fd.error();
+  GzFile file(gzdopen(fd->get(), "rb"));
+  if (!file) return errno_error("cannot open " + path, ENOMEM);
+  (void)fd->release();
+  return file;
+}
+
 std::string HistoryFiles::plain_path(uint64_t number) const {
   return fmt::format("{}/history-{:06}.jsonl", directory_, number);
 }
@@ -52,9 +70,8 @@ Result<std::vector<uint64_t>> HistoryFiles::list() const {
 Result<GzFile> HistoryFiles::open(uint64_t number) const {
   // The compressed form appears before the plain one goes, so this order finds one of them.
   const std::string path = plain_path(number);
-  GzFile file(gzopen(path.c_str(), "rbe"));
-  if (!file && errno == ENOENT) file.reset(gzopen((path + ".gz").c_str(), "rbe"));
-  if (!file) return errno_error("cannot open " + path);
+  auto file = open_for_reading(path);
+  if (!file && file.error().code == ENOENT) return open_for_reading(path + ".gz");
   return file;
 }
 

@@ -17,6 +17,10 @@ namespace orphan {
 // zlib reads plain files too.
 using GzFile = Owned<gzFile_s, gzclose>;
 
+// Neither waits for a FIFO or a device that has a file's name: that fails with EINVAL.
+Result<UniqueFd> open_regular_file(const std::string& path, int flags);
+Result<GzFile> open_for_reading(const std::string& path);
+
 class HistoryFiles {
  public:
   explicit HistoryFiles(std::string directory) : directory_(std::move(directory)) {}

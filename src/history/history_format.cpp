@@ -43,17 +43,18 @@ std::string_view body_name(std::string_view event) {
 }
 
 // `body` is an object with at least one field.
-std::string line_of(const Json& body, Account account, std::string_view key, std::string_view event,
-                    int signal = 0, bool zombie = false) {
+std::string line_of(std::string_view body, Account account, std::string_view key,
+                    std::string_view event, int signal = 0, bool zombie = false) {
   return fmt::format("{{\"{}\":{}{},{}{}{}{}{}{}{}{}{}}}\n", body_name(event), kAccount, account,
-                     std::string_view(json_text(body)).substr(1), kKey, key, kEvent, event, kSignal,
-                     signal, kZombie, zombie);
+                     body.substr(1), kKey, key, kEvent, event, kSignal, signal, kZombie, zombie);
 }
 
-Account account_for(uid_t uid) {
-  Process process{};
-  process.uid = uid;
-  return process.payer();
+// The text from the value of the orphan's own field on. The root has fields of the same names, and
+// the orphan's come before or after the root, depending on the release that wrote them.
+std::string_view own_field(std::string_view body, std::string_view quoted_name) {
+  size_t at = body.find(quoted_name);
+  if (at > body.find(R"("root":{)")) at = body.rfind(quoted_name);
+  return at == std::string_view::npos ? "" : body.substr(at + quoted_name.size());
 }
 
 // Most fields of evidence are zero or empty, which is what reading makes of an absent one.
@@ -91,21 +92,22 @@ std::string boot_id() {
 std::string record_line(std::string_view boot, std::string_view event, const Finding& finding) {
   const std::string id =
       finding.object ? needing_no_escapes(finding.object->id) : fmt::format("{:x}", finding.who.id);
-  const Account account = finding.account != 0 ? finding.account : account_for(finding.who.uid);
-  return line_of(finding, account, fmt::format("{}/{}", boot, id), event,
+  const Account account =
+      finding.account != 0 ? finding.account : account_for_user(finding.who.uid);
+  return line_of(json_text(finding), account, fmt::format("{}/{}", boot, id), event,
                  finding.signal.value_or(0), finding.zombie);
 }
 
 std::string outcome_line(std::string_view boot, ProcessId id, Account account,
                          const Outcome& outcome) {
-  return line_of(outcome, account, fmt::format("{}/{:x}", boot, id), kOutcomeEvent);
+  return line_of(json_text(outcome), account, fmt::format("{}/{:x}", boot, id), kOutcomeEvent);
 }
 
 std::string snapshot_line(std::string_view boot, Account account, const Snapshot& snapshot) {
   Json body = snapshot;
   drop_blank_fields(body);
   const ProcessId root = snapshot.evidence.members.front().process.id;
-  return line_of(body, account, fmt::format("{}/{:x}", boot, root), kEvidenceEvent);
+  return line_of(json_text(body), account, fmt::format("{}/{:x}", boot, root), kEvidenceEvent);
 }
 
 std::optional<RecordView> view_record(std::string_view line) {
@@ -115,7 +117,7 @@ std::optional<RecordView> view_record(std::string_view line) {
   const auto event = take_last(line, kEvent);
   const auto key = take_last(line, kKey);
   if (!key || !event || !signal || (zombie != "true}" && zombie != "false}")) return std::nullopt;
-  const std::string start = fmt::format("{{\"{}\":", body_name(*event));
+  const std::string start = std::string("{\"").append(body_name(*event)).append("\":");
   if (!line.starts_with(start)) return std::nullopt;
   RecordView record{.line = whole,
                     .body = line.substr(start.size()),
@@ -126,6 +128,19 @@ std::optional<RecordView> view_record(std::string_view line) {
   return record;
 }
 
+EntrySummary summary_of(const RecordView& record) {
+  EntrySummary summary;
+  summary.key = std::hash<std::string_view>()(record.key);
+  summary.left_alone = record.event == kLeftAloneEvent;
+  const std::string_view uid = own_field(record.body, R"("uid":)");
+  const std::string_view pid = own_field(record.body, R"("pid":)");
+  const std::string_view time = own_field(record.body, R"("time":")");
+  std::from_chars(uid.begin(), uid.end(), summary.uid);
+  std::from_chars(pid.begin(), pid.end(), summary.pid);
+  summary.time = parse_time(time.substr(0, time.find('"'))).value_or(WallTime());
+  return summary;
+}
+
 Account account_of(const RecordView& record) {
   const std::string_view body = record.body;
   if (body.starts_with(kAccount)) {
@@ -133,8 +148,7 @@ Account account_of(const RecordView& record) {
     std::from_chars(body.begin() + kAccount.size(), body.end(), account);
     return account;
   }
-  const auto finding = parse_json<Finding>(body);  // The first release stored no account.
-  return finding ? account_for(finding->who.uid) : 0;
+  return account_for_user(summary_of(record).uid);  // The first release stored no account.
 }
 
 }  // namespace orphan

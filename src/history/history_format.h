@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "orphan/history/history.h"
 #include "orphan/model/finding.h"
 #include "orphan/model/process.h"
 
@@ -28,9 +29,6 @@ std::string history_header();
 // Empty if `text` does not begin with a header.
 std::optional<unsigned> history_version(std::string_view text);
 
-// The kernel's id for this boot.
-std::string boot_id();
-
 std::string record_line(std::string_view boot, std::string_view event, const Finding& finding);
 std::string outcome_line(std::string_view boot, ProcessId id, Account account,
                          const Outcome& outcome);
@@ -50,6 +48,9 @@ struct RecordView {
 
 // Empty if the line is no record, or is torn.
 std::optional<RecordView> view_record(std::string_view line);
+
+// For a record that holds an orphan. It does not parse the rest of that.
+EntrySummary summary_of(const RecordView& record);
 
 // Whose share of the history it uses.
 Account account_of(const RecordView& record);

@@ -3,7 +3,9 @@
 #include <csignal>
 #include <deque>
 #include <limits>
+#include <span>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "history_files.h"
 #include "history_format.h"
@@ -151,77 +153,138 @@ class FateFinder {
   std::unordered_map<size_t, Victim> older_;
 };
 
+struct OpenFile {
+  uint64_t number = 0;
+  uint64_t bytes = 0;  // Just before it was opened.
+  GzFile file;
+};
+
 // Oldest first.
-Result<std::vector<GzFile>> open_all(const std::string& state_dir) {
+Result<std::vector<OpenFile>> open_all(const std::string& state_dir) {
   const HistoryFiles directory(state_dir);
   const auto numbers = directory.list();
   if (!numbers) return numbers.error();
 
   // Open files keep their content whatever rotation does next. It deletes from the other end, so
   // what is opened has no gap.
-  std::vector<GzFile> files;
+  std::vector<OpenFile> files;
   for (auto number = numbers->rbegin(); number != numbers->rend(); ++number) {
+    const uint64_t bytes = directory.bytes(*number);
     auto file = directory.open(*number);
-    if (!file && file.error().code != ENOENT) return file.error();
-    if (file) files.push_back(std::move(*file));
+    const bool holds_nothing =
+        !file && (file.error().code == ENOENT || file.error().code == EINVAL);
+    if (!file && !holds_nothing) return file.error();
+    if (file) files.push_back({*number, bytes, std::move(*file)});
   }
   std::reverse(files.begin(), files.end());
   return files;
 }
 
-}  // namespace
+bool is_wanted(const EntrySummary& entry, const HistoryQuery& query) {
+  return (query.spared == Spared::kShown || !entry.left_alone) &&
+         query.user.value_or(entry.uid) == entry.uid &&
+         query.pid.value_or(entry.pid) == entry.pid && entry.time >= query.since &&
+         entry.time <= query.until;
+}
 
-Result<> read_records(const std::string& state_dir, Spared spared,
-                      const std::function<void(Finding&&, std::string_view boot)>& visit) {
-  auto opened = open_all(state_dir);
-  if (!opened) return opened.error();
-  std::vector<GzFile>& files = *opened;
+bool holds_orphan(const RecordView& record) {
+  return record.event != kEvidenceEvent && record.event != kOutcomeEvent;
+}
 
+std::vector<EntrySummary> summarise_file(gzFile file) {
+  FateFinder finder(Spared::kShown);
+  std::vector<std::pair<size_t, EntrySummary>> records;
+  for_each_record(file, [&](const RecordView& record) {
+    if (holds_orphan(record)) records.emplace_back(finder.size(), summary_of(record));
+    finder.add(record);
+  });
+  const Fates fates = std::move(finder).finish();
+  std::vector<EntrySummary> entries;
+  for (const auto& [index, summary] : records) {
+    if (fates.of_records[index].shown) entries.push_back(summary);
+  }
+  entries.shrink_to_fit();
+  return entries;
+}
+
+// Returns how many were left out because of `newest`.
+uint64_t read_entries(std::span<const OpenFile> files, const HistoryQuery& query,
+                      const HistoryReader::Visit& visit) {
   std::vector<size_t> ends;  // The second pass ignores what was appended after the first.
-  Fates fates;
-  {
-    FateFinder finder(spared);
-    for (const GzFile& file : files) {
-      for_each_record(file.get(), [&finder](const RecordView& record) { finder.add(record); });
-      ends.push_back(finder.size());
-    }
-    fates = std::move(finder).finish();
+  std::vector<bool> wanted;
+  FateFinder finder(query.spared);
+  for (const OpenFile& one : files) {
+    for_each_record(one.file.get(), [&](const RecordView& record) {
+      finder.add(record);
+      wanted.push_back(holds_orphan(record) && is_wanted(summary_of(record), query));
+    });
+    ends.push_back(finder.size());
+  }
+  const Fates fates = std::move(finder).finish();
+  uint64_t matched = 0;
+  for (size_t index = wanted.size(); index-- > 0;) {
+    wanted[index] = wanted[index] && fates.of_records[index].shown;
+    if (wanted[index] && ++matched > query.newest && query.newest != 0) wanted[index] = false;
   }
 
   for (size_t i = 0; i < files.size(); ++i) {
-    size_t index = i == 0 ? 0 : ends[i - 1];
-    for_each_record(files[i].get(), [&](const RecordView& record) {
-      if (index >= ends[i]) return;
-      const Fate fate = fates.of_records[index++];
-      if (!fate.shown) return;
+    size_t next = i == 0 ? 0 : ends[i - 1];
+    if (std::count(wanted.begin() + next, wanted.begin() + ends[i], true) == 0) continue;
+    for_each_record(files[i].file.get(), [&](const RecordView& record) {
+      const size_t index = next++;
+      if (index >= ends[i] || !wanted[index]) return;
       auto finding = parse_json<Finding>(record.body);
       if (!finding) return;
+      const Fate& fate = fates.of_records[index];
       finding->state = static_cast<State>(fate.state);
-      finding->newer.state.clear();
       finding->zombie = fate.zombie;
       if (fate.signal != 0) finding->signal = fate.signal;
       if (fate.outcome != kNone) finding->outcome = fates.outcomes[fate.outcome];
       visit(std::move(*finding), record.boot());
     });
-    files[i].reset();
   }
-  return {};
+  return query.newest == 0 ? 0 : matched - std::min<uint64_t>(matched, query.newest);
 }
 
-Result<> read_history(const std::string& state_dir,
-                      const std::function<void(Finding&&, bool this_boot)>& visit, Spared spared) {
-  const std::string this_boot = boot_id();
-  return read_records(state_dir, spared, [&](Finding&& finding, std::string_view boot) {
-    visit(std::move(finding), boot == this_boot);
-  });
+}  // namespace
+
+Result<uint64_t> HistoryReader::read(const HistoryQuery& query, const Visit& visit) {
+  const auto files = open_all(state_dir_);
+  if (!files) return files.error();
+  std::unique_lock lock(mutex_);
+  auto known = summaries_;
+  lock.unlock();
+
+  // A later record can change an entry, so all files are read from the oldest that is needed.
+  decltype(summaries_) current;
+  std::unordered_set<size_t> seen;
+  size_t first = files->size();
+  uint64_t older = 0;
+  for (size_t i = files->size(); i-- > 0;) {
+    const auto& [number, bytes, file] = (*files)[i];
+    auto& summary = current[number] = known[number];
+    if (!summary || summary->bytes != bytes) {
+      summary = std::make_shared<FileSummary>(FileSummary{bytes, summarise_file(file.get())});
+    }
+    const bool needed = query.newest == 0 || seen.size() < query.newest;
+    for (const EntrySummary& entry : summary->entries) {
+      if (!is_wanted(entry, query)) continue;
+      if (needed) first = i;
+      if (query.newest != 0 && seen.insert(entry.key).second && !needed) ++older;
+    }
+  }
+  lock.lock();
+  summaries_ = std::move(current);
+  lock.unlock();
+  return older + read_entries(std::span(*files).subspan(first), query, visit);
 }
 
 Result<> read_snapshots(const std::string& state_dir,
                         const std::function<void(const Snapshot&, std::string_view boot)>& visit) {
   const auto files = open_all(state_dir);
   if (!files) return files.error();
-  for (const GzFile& file : *files) {
-    for_each_record(file.get(), [&](const RecordView& record) {
+  for (const OpenFile& one : *files) {
+    for_each_record(one.file.get(), [&](const RecordView& record) {
       if (record.event != kEvidenceEvent) return;
       if (const auto snapshot = parse_json<Snapshot>(record.body)) visit(*snapshot, record.boot());
     });

@@ -80,8 +80,9 @@ Result<> HistoryWriter::open_file() {
     if (!files_.can_continue(number_, file_limit())) ++number_;
   }
   const std::string path = files_.plain_path(number_);
-  UniqueFd fd(::open(path.c_str(), O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600));
-  if (!fd) return errno_error("cannot open " + path);
+  auto opened = open_regular_file(path, O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW);
+  if (!opened) return opened.error();
+  UniqueFd& fd = *opened;
   reserved_ = size_ = std::max<off_t>(::lseek(fd.get(), 0, SEEK_END), 0);
   // A torn last record is closed off, not cut off, so that a file only ever grows under a reader.
   char last = 0;

@@ -20,9 +20,10 @@ Decision unknown(Kind kind, std::string why) {
 bool may_hasten(const Terms& before, const Terms& next) {
   return next.policy != before.policy || next.triggered != before.triggered ||
          next.watches_children != before.watches_children ||
-         next.ignored_marks != before.ignored_marks || next.linger < before.linger ||
-         next.splay < before.splay || next.wind_down < before.wind_down ||
-         next.patience < before.patience;
+         next.counted_use != before.counted_use || next.ignored_marks != before.ignored_marks ||
+         next.linger < before.linger || next.splay < before.splay ||
+         next.wind_down < before.wind_down || next.patience < before.patience ||
+         next.horizon < before.horizon;
 }
 
 bool replaces(const Decision& next, const Decision& earlier) {

@@ -1,5 +1,7 @@
 #include "orphan/history/replay.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <tuple>
 #include <utility>
@@ -14,11 +16,10 @@ using Kind = Decision::Kind;
 std::optional<Finding> changed(Finding finding, const Decision& decision) {
   const bool signalled = finding.state == State::kReaping || finding.state == State::kStuck;
   finding.was = signalled ? state_name(State::kReaped) : finding.state_text();
-  finding.newer = {};
   finding.state = decision.kind == Kind::kReaped      ? State::kReaped
                   : decision.kind == Kind::kWouldReap ? State::kWouldReap
                                                       : State::kSpared;
-  if (decision.kind < Kind::kSpared) finding.newer.state = kUndecidable;
+  if (decision.kind < Kind::kSpared) finding.state = State::kUndecidable;
   if (finding.state_text() == finding.was) return std::nullopt;
   finding.reason = decision.verdict.reason;
   finding.evidence = decision.verdict.evidence;
@@ -39,6 +40,30 @@ bool has_spared_ancestor(const Decisions& decisions, const Decision& decision) {
 }
 
 }  // namespace
+
+std::vector<std::string> Replay::warnings() const {
+  std::vector<std::string> spots;
+  const auto add = [&](const std::string& who, std::string_view what) {
+    spots.push_back(fmt::format("{} can also reap {}. Try it with dry_run = true.", who, what));
+  };
+  constexpr std::string_view kAfterSuccess =
+      "what successful programs leave, which is in the history only if it was judged at the time";
+  if (config_.defaults.policy == Policy::kThorough) add("The policy thorough", kAfterSuccess);
+  for (const Rule& rule : config_.rules) {
+    if (rule.action != Action::kReap) continue;
+    const std::string who = fmt::format("The rule \"{}\"", rule.name);
+    if (rule.max_age) add(who, "by max_age, and the history has no evidence of running programs");
+    if (rule.on == Trigger::kAnyExit || rule.policy == Policy::kThorough) {
+      if (!rule.builtin) add(who, kAfterSuccess);
+    }
+  }
+  if (lacked_facts_) {
+    spots.emplace_back(
+        "Some evidence is from an earlier version, which saw no timers or locks. A process that is "
+        "shown as reaped may have been waiting, and would then stay.");
+  }
+  return spots;
+}
 
 // Ids and times mean something only within one boot.
 class BootReplay {
@@ -66,6 +91,7 @@ Replay::Replay(const Config& config) : config_(config), rules_(RulesDigest::of(c
 Replay::~Replay() = default;
 
 void Replay::add(std::string_view boot, const Snapshot& snapshot) {
+  lacked_facts_ = lacked_facts_ || !snapshot.full_facts;
   std::unique_ptr<BootReplay>& state = boots_[std::string(boot)];
   if (!state) state = std::make_unique<BootReplay>();
   const auto admit = [&](const Snapshot& one) {

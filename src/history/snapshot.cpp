@@ -3,12 +3,12 @@
 #include <zlib.h>
 
 #include <algorithm>
-#include <iterator>
 
 #include "orphan/config/load.h"
 #include "orphan/model/json.h"
-#include "orphan/model/secrets.h"
 #include "orphan/model/usage_json.h"
+#include "orphan/rules/glob.h"
+#include "orphan/rules/privacy.h"
 #include "orphan/rules/program.h"
 
 namespace orphan {
@@ -29,12 +29,39 @@ Command names_in(const Command& command) {
   return {std::string(program.interpreter), std::move(name)};
 }
 
-Command fit_to_store(Command command, bool names_only) {
-  Who who;
-  who.command = names_only ? names_in(command) : std::move(command);
+Command fit_to_store(const Command& command, bool cut, bool names_only) {
+  Who who{.command = command, .command_cut = cut};
   cut_and_mask(who);
-  if (who.command_cut && !who.command.empty()) who.command.back() += "***";
+  // A rule on programs must not be answered from a command that now names another.
+  if (names_in(who.command) != names_in(command)) return {std::string(kMask)};
+  if (names_only) return names_in(who.command);
+  if (who.command_cut && !who.command.empty() && !who.command.back().ends_with(kMask)) {
+    who.command.back() += kMask;
+  }
   return std::move(who.command);
+}
+
+// What each key that reads arguments says of the command.
+std::vector<bool> answers_of_rules(const Config& config, const Command& command) {
+  const std::string line = join_command(command);
+  const auto subcommands = find_program(command).subcommands;
+  std::vector<bool> answers;
+  for (const Rule& rule : config.rules) {
+    for (const Globs* patterns : {&rule.root, &rule.process, &rule.except}) {
+      answers.push_back(any_glob_matches(*patterns, line));
+    }
+    for (const Globs* patterns : {&rule.root_subcommand, &rule.subcommand}) {
+      answers.push_back(std::ranges::any_of(subcommands, [&](std::string_view word) {
+        return !word.empty() && any_glob_matches(*patterns, word);
+      }));
+    }
+  }
+  return answers;
+}
+
+bool matched_alike(const Config& config, const Command& whole, const Command& stored) {
+  return whole == stored || (names_in(whole) == names_in(stored) &&
+                             answers_of_rules(config, whole) == answers_of_rules(config, stored));
 }
 
 void set_command(Process& process, const Command& command) {
@@ -45,20 +72,31 @@ void set_command(Process& process, const Command& command) {
   if (raw.size() > sizeof process.command) process.flags |= ORPHAN_COMMAND_CUT;
 }
 
-void mask_record(Process& process, bool names_only) {
-  const Command command = process.recorded_command();
-  const Command fit = fit_to_store(command, names_only);
-  if (fit != command) set_command(process, fit);
+// These two return whether the rules match the result as they matched the original.
+bool mask_record(Process& process, const Config& config) {
+  const Command whole = process.recorded_command();
+  const bool was_cut = process.has(ORPHAN_COMMAND_CUT);
+  const Command fit = fit_to_store(whole, was_cut, !config.record_arguments);
+  if (fit != whole) set_command(process, fit);
+  // Rules also ask how a command that was cut might go on.
+  return !process.has(ORPHAN_COMMAND_CUT) && matched_alike(config, whole, fit);
 }
 
-void mask_facts(Facts& facts, bool names_only) {
-  facts.command = fit_to_store(std::move(facts.command), names_only);
+bool mask_facts(Facts& facts, const Config& config) {
   const auto mask_name = [&](Descriptor& file) {
-    if (file.name.empty() || file.leads_to_system_log() || file.leads_to_display()) return;
-    file.name = names_only ? "a file" : mask_secrets({file.name}).front();
+    // The names of devices and of these sockets are the machine's, and judging reads them.
+    if (file.name.empty() || file.kind == ORPHAN_FILE_DEVICE || file.is_housekeeping() ||
+        file.leads_to_display()) {
+      return;
+    }
+    file.name = config.record_arguments ? mask_file_names(file.name) : "a file";
   };
   for (Descriptor* standard : {&facts.in, &facts.out, &facts.err}) mask_name(*standard);
   std::ranges::for_each(facts.others, mask_name);
+  if (!config.record_arguments) facts.cwd.clear();
+  const Command whole = std::move(facts.command);
+  facts.command = fit_to_store(whole, /*cut=*/false, !config.record_arguments);
+  return matched_alike(config, whole, facts.command);
 }
 
 uint64_t checksum(const std::string& text) {
@@ -70,15 +108,15 @@ uint64_t checksum(const std::string& text) {
 
 Terms Terms::of(const Ruling& ruling) {
   const Treatment& treatment = ruling.treatment;
-  Terms terms{treatment.policy,        ruling.action,        ruling.triggered, treatment.dry_run,
-              ruling.watches_children, ruling.ignored_marks, treatment.linger, treatment.splay,
-              treatment.wind_down,     treatment.patience};
+  Terms terms{treatment.policy,        ruling.action,        ruling.triggered,  treatment.dry_run,
+              ruling.watches_children, ruling.ignored_marks, treatment.linger,  treatment.splay,
+              treatment.wind_down,     treatment.patience,   treatment.horizon, ruling.counted_use};
   std::ranges::sort(terms.ignored_marks);
   return terms;
 }
 
 ORPHAN_JSON_FIELDS(Terms, policy, action, triggered, dry_run, watches_children, ignored_marks,
-                   linger, splay, wind_down, patience)
+                   linger, splay, wind_down, patience, horizon, counted_use)
 ORPHAN_JSON_FIELDS(RulesDigest, builtin, own, all)
 ORPHAN_JSON_FIELDS(Snapshot::Course, terms, usage, left_alone, step)
 
@@ -93,6 +131,9 @@ void json_fields(JsonFields& field, Snapshot& snapshot) {
   field("max_reaps_per_minute", snapshot.max_reaps_per_minute);
   field("all_ancestors", snapshot.all_ancestors);
   field("names_only", snapshot.names_only);
+  field("full_facts", snapshot.full_facts);
+  field("user_rules", snapshot.user_rules);
+  field("masks_change_nothing", snapshot.masks_change_nothing);
   field("rules", snapshot.rules);
   if (snapshot.courses.size() != snapshot.evidence.members.size()) {
     throw BadJson("each member must have a course");
@@ -147,6 +188,7 @@ Snapshot take_snapshot(const Planning& planning) {
     if (memory.usage != nullptr) course.usage = *memory.usage;
   }
   for (const Step& step : plan.steps) snapshot.courses[step.member].step = state_of(step);
+  snapshot.full_facts = true;
   snapshot.at = at;
   snapshot.time = std::chrono::system_clock::now();
   snapshot.since = progress.since;
@@ -160,24 +202,29 @@ void mask(Snapshot& snapshot, const Config& config) {
   snapshot.max_reaps_per_minute = config.max_reaps_per_minute;
   snapshot.all_ancestors = std::ranges::any_of(
       config.rules, [](const Rule& rule) { return rule.on == Trigger::kAnyExit; });
-  for (Ancestor& ancestor : snapshot.evidence.ancestors) mask_record(ancestor.process, names_only);
-  for (MemberEvidence& member : snapshot.evidence.members) {
-    mask_record(member.process, names_only);
-    if (member.facts) mask_facts(*member.facts, names_only);
+  snapshot.user_rules = std::ranges::any_of(snapshot.evidence.members, [&](const auto& member) {
+    return member.facts && config.user_rules.contains(member.facts->uid);
+  });
+  bool alike = !(names_only && config.matches_holdings());
+  for (Ancestor& ancestor : snapshot.evidence.ancestors) {
+    alike = mask_record(ancestor.process, config) && alike;
   }
+  for (MemberEvidence& member : snapshot.evidence.members) {
+    alike = mask_record(member.process, config) && alike;
+    if (member.facts) alike = mask_facts(*member.facts, config) && alike;
+  }
+  snapshot.masks_change_nothing = alike;
   for (Snapshot::Course& course : snapshot.courses) {
     if (!course.usage || course.usage->last_work.empty()) continue;
     std::string& work = course.usage->last_work;
-    work = names_only ? "it worked" : mask_secrets({work}).front();
+    work = names_only ? "it worked" : mask_file_names(work);
   }
 }
 
 RulesDigest RulesDigest::of(const Config& config) {
   Config builtin;
-  builtin.disable_rules = config.disable_rules;
   Config own;
-  std::ranges::copy_if(config.rules, std::back_inserter(own.rules),
-                       [](const Rule& rule) { return !rule.builtin; });
+  for (const Rule& rule : config.rules) (rule.builtin ? builtin : own).rules.push_back(rule);
   return {checksum(ORPHAND_VERSION + render_json(builtin)), checksum(render_json(own)),
           checksum(ORPHAND_VERSION + render_json(config))};
 }

@@ -46,21 +46,38 @@ void count_outcome(OutcomeTotals& totals, const Outcome& outcome) {
 
 }  // namespace
 
-void Top::add(const Finding& finding) {
-  if (finding.state != State::kReaped && finding.state != State::kWouldReap) return;
+Top::Key Top::key_of(const Finding& finding) const {
+  if (by_ == Grouping::kUser) return {"", "", finding.who.uid, ""};
+  if (by_ == Grouping::kNamespace) {
+    return {"", "", std::nullopt, finding.workload ? finding.workload->pod_namespace : ""};
+  }
   const std::string root = finding.root.redacted ? "" : program_name(finding.root.who.command);
-  std::pair key(root.substr(0, kMaxNameBytes), leaked_name(finding).substr(0, kMaxNameBytes));
-  if (rows_.size() >= kMaxPrograms && !rows_.contains(key)) key = {"(other)", "(other)"};
+  return {root.substr(0, kMaxNameBytes), leaked_name(finding).substr(0, kMaxNameBytes),
+          std::nullopt, ""};
+}
+
+void Top::add(const Finding& finding) {
+  if (!live_at_ && finding.state != State::kReaped && finding.state != State::kWouldReap) return;
+  Key key = key_of(finding);
+  if (rows_.size() >= kMaxPrograms && !rows_.contains(key)) {
+    key = {"(other)", "(other)", std::nullopt, ""};
+  }
 
   auto& [leaker, sessions] = rows_[key];
   if (sessions.empty() || finding.time >= leaker.last_time) {
-    std::tie(leaker.root, leaker.program) = key;
+    std::tie(leaker.root, leaker.program, leaker.uid, leaker.pod_namespace) = key;
     leaker.example = finding;
     leaker.last_time = finding.time;
   }
-  ++(finding.state == State::kReaped ? leaker.reaped : leaker.would_reap);
+  ++leaker.processes;
+  if (finding.state == State::kReaped) ++leaker.reaped;
+  if (finding.state == State::kWouldReap) ++leaker.would_reap;
   leaker.rss_bytes += finding.rss_bytes;
-  if (finding.holds) add_holds(leaker.holds, *finding.holds);
+  if (finding.holds) {
+    add_holds(leaker.holds, *finding.holds);
+    const std::chrono::duration<double> age = live_at_.value_or(finding.time) - finding.started_at;
+    leaker.cpu_seconds += finding.holds->cpu_percent / 100 * std::max(age.count(), 0.0);
+  }
   count_outcome(leaker.outcomes, finding.outcome);
   sessions.insert(session_of(finding));
   leaker.sessions = sessions.size();
@@ -70,8 +87,8 @@ std::vector<Leaker> Top::ranking() && {
   std::vector<Leaker> leakers;
   leakers.reserve(rows_.size());
   for (auto& [names, row] : rows_) leakers.push_back(std::move(row.leaker));
-  std::ranges::stable_sort(leakers, std::greater(), [](const Leaker& leaker) {
-    return std::pair(leaker.reaped + leaker.would_reap, leaker.rss_bytes);
+  std::ranges::stable_sort(leakers, std::greater(), [&](const Leaker& leaker) {
+    return std::pair(live_at_ ? 0 : leaker.processes, leaker.rss_bytes);
   });
   return leakers;
 }

@@ -6,7 +6,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "orphan/model/secrets.h"
+#include "orphan/rules/privacy.h"
 
 namespace orphan::kube {
 namespace {
@@ -17,8 +17,9 @@ constexpr size_t kMaxNamed = 3;
 
 using Victims = std::vector<const Finding*>;
 
-std::string shown(const Command& command) {
-  std::string text = printable(join_command(mask_secrets(command)));
+std::string shown(Who who) {
+  cut_and_mask(who);
+  std::string text = printable(join_command(who.command));
   if (text.size() <= kMaxCommandBytes) return text;
   size_t end = kMaxCommandBytes;
   while ((text[end] & 0xc0) == 0x80) --end;  // Not inside a UTF-8 character.
@@ -27,10 +28,11 @@ std::string shown(const Command& command) {
 
 std::string describe_root(const Finding& victim) {
   const Root& root = victim.root;
-  Command command = root.who.command;
+  Who who = root.who;
+  Command& command = who.command;
   // The pod's owner reads this, and has no right to the arguments of a process outside the pod.
   if (root.who.pid_namespace != victim.who.pid_namespace && command.size() > 1) command.resize(1);
-  const std::string name = command.empty() ? "a process" : "`" + shown(command) + "`";
+  const std::string name = command.empty() ? "a process" : "`" + shown(who) + "`";
   if (!root.ended_at) return name + " (still running)";
   return fmt::format("{} ({})", name, root.ending.describe());
 }
@@ -42,7 +44,7 @@ std::string describe(const Victims& victims) {
   for (size_t i = 0; i < victims.size(); ++i) {
     bytes += victims[i]->rss_bytes;
     if (i >= kMaxNamed) continue;
-    names += fmt::format("{}`{}`", i > 0 ? ", " : "", shown(victims[i]->who.command));
+    names += fmt::format("{}`{}`", i > 0 ? ", " : "", shown(victims[i]->who));
   }
   if (victims.size() > kMaxNamed) names += fmt::format(" and {} more", victims.size() - kMaxNamed);
   const Finding& first = *victims.front();

@@ -47,6 +47,7 @@ Finding make_finding(const Process& process, const Facts* facts, const Root& roo
   finding.started_at = finding.time - (BootClock::now() - process.started_at());
   if (facts == nullptr) return finding;
   finding.who.uid = facts->uid;
+  finding.privileged = !permitted(facts->uid, *facts);
   finding.rss_bytes = facts->rss_bytes;
   if (!facts->command.empty()) show_command(facts->command, finding.who);
   if (facts->place) finding.workload = facts->place->placement.workload;

@@ -8,21 +8,16 @@
 namespace orphan {
 namespace {
 
-constexpr std::array<std::string_view, 7> kStateNames = {
-    "pending", "reaping", "spared", "would-reap", "stuck", "reaped", "running"};
+constexpr std::array<std::string_view, 8> kStateNames = {
+    "pending", "reaping", "spared", "would-reap", "stuck", "reaped", "running", "undecidable"};
 
-// Writes `name`, or reads one into `member`; or into `newer` if `parse` does not know it.
-template <typename T, typename Parse>
-void by_name(JsonFields& field, const char* key, std::string name, T& member, std::string& newer,
-             Parse parse) {
-  field.or_null(key, name);
-  if (!field.reading() || name.empty()) return;
-  if (const auto known = parse(name)) {
-    member = *known;
-  } else {
-    newer = std::move(name);
+struct SignalName {
+  static std::string expected() { return "the name of a signal"; }
+  static Json write(int signal) { return signal_name(signal); }
+  static std::optional<int> read(const Json& json) {
+    return json.is_string() ? parse_signal(json.get<std::string>()) : std::nullopt;
   }
-}
+};
 
 }  // namespace
 
@@ -38,46 +33,54 @@ std::optional<State> parse_state(std::string_view name) {
 }
 
 std::string Root::signal_text() const {
-  return ending.signal ? signal_name(*ending.signal) : newer_signal;
+  return ending.signal ? signal_name(*ending.signal) : "";
 }
 
 std::string Finding::state_text() const {
-  return std::string(newer.state.empty() ? state_name(state) : newer.state);
+  return std::string(state_name(state));
 }
 
 std::string Finding::reason_text() const {
-  return std::string(reason != Reason::kNone ? reason_name(reason) : newer.reason);
+  return std::string(reason_name(reason));
 }
 
 std::string Finding::activity_text() const {
-  return std::string(activity ? activity_name(*activity) : newer.activity);
+  return std::string(activity ? activity_name(*activity) : "");
 }
 
 std::string Finding::signal_text() const {
-  return signal ? signal_name(*signal) : newer.signal;
+  return signal ? signal_name(*signal) : "";
 }
 
-void json_fields(JsonFields& field, Who& who) {
-  field.as<HexId>("id", who.id);
+static void fields_after_id(JsonFields& field, Who& who, bool redacted) {
+  std::optional<uid_t> uid = redacted ? std::nullopt : std::optional(who.uid);
   field.or_null("pid", who.pid);
-  field("uid", who.uid);
+  field("uid", uid);
+  if (field.reading()) who.uid = uid.value_or(0);
   field("command", who.command);
   field("command_cut", who.command_cut);
   field.or_null("pid_namespace", who.pid_namespace);
   field.or_null("inner_pid", who.inner_pid);
 }
 
+void json_fields(JsonFields& field, Who& who) {
+  field.as<HexId>("id", who.id);
+  fields_after_id(field, who, /*redacted=*/false);
+}
+
 void json_fields(JsonFields& field, Root& root) {
+  std::optional<uint64_t> id = root.redacted ? std::nullopt : std::optional(root.who.id);
+  field.as<HexId>("id", id);
+  if (field.reading()) root.who.id = id.value_or(0);
+  json_fields_after_id(field, root);
+}
+
+void json_fields_after_id(JsonFields& field, Root& root) {
   field("redacted", root.redacted);
   Who nobody;
-  json_fields(field, root.redacted ? nobody : root.who);
-  if (root.redacted) {
-    Json null;
-    field("id", null);
-    field("uid", null);
-  }
+  fields_after_id(field, root.redacted ? nobody : root.who, root.redacted);
   field("exit_code", root.ending.exit_code);
-  by_name(field, "signal", root.signal_text(), root.ending.signal, root.newer_signal, parse_signal);
+  field.as<SignalName>("signal", root.ending.signal);
   field("out_of_memory", root.ending.out_of_memory);
   field("ended_at", root.ended_at);
 }
@@ -113,13 +116,11 @@ void json_fields(JsonFields& field, Outcome& outcome) {
 }
 
 void json_fields(JsonFields& field, Finding& finding) {
-  NewerNames& newer = finding.newer;
   json_fields(field, finding.who);
-  by_name(field, "state", finding.state_text(), finding.state, newer.state, parse_state);
-  by_name(field, "reason", finding.reason_text(), finding.reason, newer.reason, parse_reason);
-  by_name(field, "activity", finding.activity_text(), finding.activity, newer.activity,
-          parse_activity);
-  by_name(field, "signal", finding.signal_text(), finding.signal, newer.signal, parse_signal);
+  field("state", finding.state);
+  field("reason", finding.reason);
+  field("activity", finding.activity);
+  field.as<SignalName>("signal", finding.signal);
   field("evidence", finding.evidence);
   field.or_null("rule", finding.rule);
   field("rss_bytes", finding.rss_bytes);
@@ -128,11 +129,9 @@ void json_fields(JsonFields& field, Finding& finding) {
   field("zombie", finding.zombie);
   field("root", finding.root);
   field.if_set("holds", finding.holds);
-  if (field.reading() || finding.cause != Reason::kNone) {
-    std::string unknown;
-    by_name(field, "cause", std::string(reason_name(finding.cause)), finding.cause, unknown,
-            parse_reason);
-  }
+  if (field.reading() || finding.cause != Reason::kNone) field("cause", finding.cause);
+  if (field.reading() || finding.parent != 0) field.as<HexId>("parent", finding.parent);
+  if (field.reading() || finding.privileged) field("privileged", finding.privileged);
   if (field.reading() || !finding.outcome.name.empty()) json_fields(field, finding.outcome);
   if (field.reading() || !finding.was.empty()) field("was", finding.was);
 

@@ -9,7 +9,7 @@ namespace orphan {
 
 JsonFields JsonFields::reader(const Json& object) {
   if (!object.is_object()) throw BadJson("it is not a JSON object");
-  return {nullptr, object};
+  return {nullptr, nullptr, &object};
 }
 
 void JsonFields::reject(const char* name) {
@@ -44,6 +44,19 @@ std::string printable_json(std::string text) {
 
 std::string json_text(const Json& json) {
   return printable_json(json.dump(-1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace));
+}
+
+void append_json_string(std::string& text, const std::string& value) {
+  const auto is_plain = [](unsigned char c) {
+    return c >= ' ' && c < 0x7f && c != '"' && c != '\\';
+  };
+  if (!std::ranges::all_of(value, is_plain)) return void(text += json_text(Json(value)));
+  text.append("\"").append(value).append("\"");
+}
+
+void append_json_tree(std::string& text, const Json& value) {
+  if (value.is_string()) return append_json_string(text, value.get_ref<const std::string&>());
+  text += value.is_null() ? "null" : json_text(value);
 }
 
 std::optional<WallTime> parse_time(std::string_view text) {

@@ -44,7 +44,6 @@ void json_fields(JsonFields& field, Status& status) {
   field("stuck", status.stuck);
   field("totals", status.totals);
   field("lost", status.losses);
-  if (field.reading()) field("lost", status.losses_by_name);
   field("history_write_errors", status.history_write_errors);
   field("reload_error", status.reload_error);
   field("features", status.features);

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "orphan/sys/text.h"
 
 namespace orphan {
@@ -9,13 +11,31 @@ namespace {
 
 constexpr uint64_t kSchema = 1;
 
+constexpr std::string_view kRestartCure = "if orphand was upgraded, restart the daemon";
+
+struct RefusalCode {
+  int number;
+  std::string_view name;
+};
+constexpr RefusalCode kRefusalCodes[] = {{0, "refused"},           {ESRCH, "not-found"},
+                                         {EPERM, "not-permitted"}, {ECANCELED, "spared"},
+                                         {EBUSY, "busy"},          {EPROTO, "unknown-request"}};
+
 // What any reply may have.
 struct Envelope {
   uint64_t schema = 0;
   std::optional<std::string> error;
-  bool busy = false;
+  std::string code;
 };
-ORPHAN_JSON_FIELDS(Envelope, schema, error, busy)
+ORPHAN_JSON_FIELDS(Envelope, schema, error, code)
+
+Error refusal_of(const Envelope& envelope) {
+  const std::string message = printable(envelope.error.value_or(""));
+  const auto* code =
+      std::ranges::find(kRefusalCodes, std::string_view(envelope.code), &RefusalCode::name);
+  if (code != std::end(kRefusalCodes) && code->number != EPROTO) return {message, code->number};
+  return {fmt::format("{} ({})", message, kRestartCure), EPROTO};
+}
 
 }  // namespace
 
@@ -24,12 +44,16 @@ std::string reply_text(Json fields) {
   return json_text(fields);
 }
 
-std::string error_reply(std::string_view message) {
-  return reply_text({{"error", printable(message)}});
+std::string error_reply(const Error& error) {
+  const auto* code = std::ranges::find(kRefusalCodes, error.code, &RefusalCode::number);
+  if (code == std::end(kRefusalCodes)) code = std::begin(kRefusalCodes);
+  Json fields = {{"error", printable(error.message)}, {"code", code->name}};
+  if (error.code == EBUSY) fields["busy"] = true;
+  return reply_text(std::move(fields));
 }
 
-std::string busy_reply(std::string_view message) {
-  return json_text(Envelope{kSchema, printable(message), true});
+bool is_refusal(const Error& error) {
+  return error.code == 0 || error.code == ESRCH || error.code == EPERM || error.code == ECANCELED;
 }
 
 ListWriter::ListWriter(std::string_view list, size_t expected_bytes)
@@ -49,7 +73,8 @@ std::string ListWriter::finish(const Json& fields) {
 }
 
 Error foreign_reply() {
-  return {"the reply is not orphand's: check that the socket is the right one", EPROTO};
+  return {fmt::format("cannot read the reply: {}, and otherwise check the socket", kRestartCure),
+          EPROTO};
 }
 
 Result<Json> open_reply(std::string_view text, std::string_view list,
@@ -66,13 +91,9 @@ Result<Json> open_reply(std::string_view text, std::string_view list,
   Json fields = take ? Json::parse(text, keep, /*allow_exceptions=*/false)
                      : Json::parse(text, nullptr, /*allow_exceptions=*/false);
   const auto envelope = read_json<Envelope>(fields);
-  if (!envelope || envelope->schema == 0) return foreign_reply();
-  if (envelope->error) return Error{printable(*envelope->error), envelope->busy ? EBUSY : 0};
-  if (envelope->schema == kSchema) return fields;
-  return Error{fmt::format("the reply has schema {}, which this version cannot read: upgrade it to "
-                           "match orphand",
-                           envelope->schema),
-               EPROTO};
+  if (!envelope || envelope->schema != kSchema) return foreign_reply();
+  if (envelope->error) return refusal_of(*envelope);
+  return fields;
 }
 
 }  // namespace orphan

@@ -61,6 +61,42 @@ struct ObjectName {
   }
 };
 
+struct Moment {
+  static std::string expected() { return "a time such as 2026-01-31T14:00:00.000Z"; }
+  static Json write(WallTime time) { return time; }
+  static std::optional<WallTime> read(const Json& json) {
+    return json.is_string() ? parse_time(json.get<std::string>()) : std::nullopt;
+  }
+};
+
+struct SinceBoot {
+  using Nanoseconds = Whole<Duration::rep, 0>;
+  static std::string expected() { return Nanoseconds::expected(); }
+  static Json write(BootTime time) { return time; }
+  static std::optional<BootTime> read(const Json& json) {
+    const auto count = Nanoseconds::read(json);
+    return count ? std::optional(BootTime(Duration(*count))) : std::nullopt;
+  }
+};
+
+struct GroupingName {
+  static std::string expected() { return "program, user or namespace"; }
+  static Json write(Grouping by) { return kGroupingNames.at(static_cast<size_t>(by)); }
+  static std::optional<Grouping> read(const Json& json) {
+    return json.is_string() ? parse_grouping(json.get<std::string>()) : std::nullopt;
+  }
+};
+
+struct Pids {
+  static std::string expected() { return fmt::format("a list of up to {} pids", kMaxListedPids); }
+  static Json write(const std::vector<pid_t>& pids) { return pids; }
+  static std::optional<std::vector<pid_t>> read(const Json& json) {
+    const bool valid = json.is_array() && json.size() <= kMaxListedPids &&
+                       std::all_of(json.begin(), json.end(), Whole<pid_t, 1>::read);
+    return valid ? std::optional(json.get<std::vector<pid_t>>()) : std::nullopt;
+  }
+};
+
 struct Lists {
   static std::string expected() { return "an object of known lists, of uids or of strings"; }
   static Json write(const Filter& filter) { return filter; }
@@ -85,8 +121,8 @@ std::string quoted_name(std::string_view name) {
   return '"' + printable(name.substr(0, 40)) + '"';
 }
 
-Error bad_request(std::string_view fault) {
-  return {fmt::format("bad request: {}", fault)};
+Error bad_request(std::string_view fault, int code = 0) {
+  return {fmt::format("bad request: {}", fault), code};
 }
 
 }  // namespace
@@ -104,6 +140,24 @@ static void json_fields(JsonFields& field, Request& request) {
   field.as<Seconds>("since_seconds", request.since);
   field.as<Whole<uint32_t, 0>>("limit", request.limit);
   field.as<Lists>("filter", request.filter);
+  field.as<Moment>("since", request.since_time);
+  field.as<Moment>("until", request.until);
+  field.as<GroupingName>("by", request.by);
+  field.as<Flag>("brief", request.brief);
+  field.as<Pids>("pids", request.pids);
+  field.as<SinceBoot>("seen_ns", request.seen_at);
+  field("rules", request.rules);
+}
+
+std::optional<Grouping> parse_grouping(std::string_view name) {
+  const auto* found = std::ranges::find(kGroupingNames, name);
+  if (found == kGroupingNames.end()) return std::nullopt;
+  return static_cast<Grouping>(found - kGroupingNames.begin());
+}
+
+bool Request::in_period(WallTime time, WallTime now) const {
+  return (!since || now - time <= *since) && (!since_time || time >= *since_time) &&
+         (!until || time <= *until);
 }
 
 bool is_object_name(std::string_view text) {
@@ -129,12 +183,12 @@ Result<Request> parse_request(std::string_view text) {
   const auto* syntax = std::ranges::find(kCommands, std::string_view(name), &CommandSyntax::name);
   if (syntax == std::end(kCommands)) {
     return bad_request(
-        fmt::format("orphand {} has no command {}", ORPHAND_VERSION, quoted_name(name)));
+        fmt::format("orphand {} has no command {}", ORPHAND_VERSION, quoted_name(name)), EPROTO);
   }
   for (const auto& [key, value] : json.items()) {
     // Ignoring a field could turn a narrow request into a wide one.
     if (key == "command" || (key == "schema" && value == 1) || takes(*syntax, key)) continue;
-    return bad_request(fmt::format("{} takes no field {}", name, quoted_name(key)));
+    return bad_request(fmt::format("{} takes no field {}", name, quoted_name(key)), EPROTO);
   }
 
   auto request = read_json<Request>(json);

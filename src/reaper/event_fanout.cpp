@@ -1,12 +1,13 @@
 #include "orphan/reaper/event_fanout.h"
 
+#include "orphan/rules/privacy.h"
 #include "orphan/rules/rules.h"
 
 namespace orphan {
 namespace {
 
 void drop_arguments(Who& who) {
-  if (!who.command.empty()) who.command = {program_name(who.command)};
+  if (!who.command.empty()) who.command = {program_name(mask_arguments(who.command))};
   who.command_cut = false;
 }
 

@@ -4,7 +4,7 @@
 
 #include "orphan/evidence/collector.h"
 #include "orphan/judge/use.h"
-#include "orphan/model/secrets.h"
+#include "orphan/rules/privacy.h"
 #include "orphan/sys/signals.h"
 #include "watches.h"
 
@@ -20,10 +20,8 @@ constexpr Duration kIntervalPerFollowed = 25ms;
 constexpr int kOutcomeLookInCosts = 200;
 constexpr int kAncestorsFollowed = 256;
 
-Outcome ended(BootTime at, const Ending& ending, int told_signal) {
-  std::string how = ending.describe();
-  if (told_signal != 0 && !ending.signal) how += ", after it was sent " + signal_name(told_signal);
-  return {Outcome::kEnded, to_wall_time(at), std::move(how)};
+bool was_killed(const Watches::ReportedEnd& end) {
+  return end.told_signal != 0 || end.ending.by_signal();
 }
 
 }  // namespace
@@ -118,7 +116,7 @@ void OutcomeTracker::look_at_due() {
     group.due = BootTime::max();
     auto sight = std::make_shared<Sight>();
     sight->config = parts_.config;
-    for (const auto& [id, usage] : group.followed) sight->records[id];
+    for (const auto& [id, followed] : group.followed) sight->records[id];
     parts_.workers.submit(group.account, [this, key = key, sight](EvidenceSource& source) {
       sight->collect_from(source, key);
       parts_.loop.post([this, key, sight] { take(key, *sight); });
@@ -133,11 +131,19 @@ void OutcomeTracker::take(SessionKey key, Sight& sight) {
   }
   sight.sockets.emplace(sight.session);
   for (const auto& [id, record] : sight.records) {
-    const auto followed = group.followed.find(id);
-    if (followed == group.followed.end()) continue;
-    if (const std::optional<Outcome> outcome = outcome_of(id, followed->second, sight)) {
-      parts_.record(id, group.account, *outcome);
-      forget(id);
+    if (record) group.parents.emplace(id, record->parent);
+    if (const auto end = end_of(id, sight); end && was_killed(*end)) group.killed.insert(id);
+  }
+  // Sleeps go first, so that a parent which has ended too finds them among its naps.
+  for (const bool sleeps : {true, false}) {
+    for (const auto& [id, record] : sight.records) {
+      const auto followed = group.followed.find(id);
+      if (followed == group.followed.end() || followed->second.only_sleeps != sleeps) continue;
+      if (const auto end = end_of(id, sight)) {
+        conclude(id, group, outcome_of_end(id, *end, group));
+      } else if (const auto outcome = outcome_of_look(id, followed->second, sight)) {
+        conclude(id, group, *outcome);
+      }
     }
   }
   group.interval = std::clamp(group.interval * 3 / 2, kShortestInterval, kLongestOutcomeInterval);
@@ -147,24 +153,64 @@ void OutcomeTracker::take(SessionKey key, Sight& sight) {
   timer_.fire_by(group.due);
 }
 
-std::optional<Outcome> OutcomeTracker::outcome_of(ProcessId id, Usage& usage, Sight& sight) {
-  const std::optional<Process>& record = sight.records.at(id);
-  if (!record || record->ended()) {
-    if (const auto end = parts_.watches.end_of(id))
-      return ended(end->at, end->ending, end->told_signal);
-    if (record) return ended(record->ended_at(), record->ending(), record->told_signal);
-    return Outcome{Outcome::kEnded, to_wall_time(sight.at)};
+// A sleep that a script went on from was part of that script's job.
+void OutcomeTracker::conclude(ProcessId id, Group& group, const Outcome& outcome) {
+  const Followed& followed = group.followed.at(id);
+  parts_.record(id, group.account, outcome);
+  if (outcome.name == Outcome::kUsed) {
+    for (const ProcessId nap : followed.naps) {
+      parts_.record(nap, group.account, {Outcome::kUsed, outcome.at, "its parent went on"});
+    }
   }
+  const auto parent = group.followed.find(group.parents.contains(id) ? group.parents.at(id) : 0);
+  if (followed.only_sleeps && !group.killed.contains(id) && parent != group.followed.end()) {
+    parent->second.naps.push_back(id);
+  }
+  forget(id);
+}
+
+// Empty while it runs. The ending is blank if it was missed.
+std::optional<Watches::ReportedEnd> OutcomeTracker::end_of(ProcessId id, const Sight& sight) const {
+  const std::optional<Process>& record = sight.records.at(id);
+  if (record && !record->ended()) return std::nullopt;
+  if (const auto end = parts_.watches.end_of(id)) return end;
+  if (!record) return Watches::ReportedEnd{sight.at, {}};
+  return Watches::ReportedEnd{record->ended_at(), record->ending(), record->told_signal};
+}
+
+Outcome OutcomeTracker::outcome_of_end(ProcessId id, const Watches::ReportedEnd& end,
+                                       const Group& group) {
+  const WallTime at = to_wall_time(end.at);
+  if (!end.ending.exit_code && !end.ending.signal) return {Outcome::kEnded, at};
+  const std::string how = end.ending.describe();
+  if (end.told_signal != 0 && !end.ending.signal) {
+    return {Outcome::kEnded, at, how + ", after it was sent " + signal_name(end.told_signal)};
+  }
+  if (was_killed(end) || group.followed.at(id).only_sleeps) return {Outcome::kEnded, at, how};
+  // A worker leaves by itself when its parent's pipe closes.
+  for (auto link = group.parents.find(id); link != group.parents.end();
+       link = group.parents.find(link->second)) {
+    if (group.killed.contains(link->second)) {
+      return {Outcome::kEnded, at, how + ", after its parent was killed"};
+    }
+  }
+  return {Outcome::kUsed, at, "it went on to finish (" + how + ')'};
+}
+
+std::optional<Outcome> OutcomeTracker::outcome_of_look(ProcessId id, Followed& followed,
+                                                       Sight& sight) {
+  Usage& usage = followed.usage;
   const Session& session = sight.session;
   const auto index = session.index.find(id);
   if (index == session.index.end() || !session.members[index->second].facts) return std::nullopt;
+  followed.only_sleeps = only_sleeps(session, index->second);
   Watches::Watch watch = watch_for(session, index->second);
   watch.addresses.clear();  // Who wants its port decides nothing any more.
   parts_.watches.watch(id, std::move(watch));
   usage = look(session, *sight.sockets, index->second, std::move(usage), sight.at);
   if (usage.activity != Activity::kWorking) return std::nullopt;
   return Outcome{Outcome::kUsed, to_wall_time(sight.at),
-                 parts_.config->record_arguments ? mask_secrets({usage.last_work}).front() : ""};
+                 parts_.config->record_arguments ? mask_file_names(usage.last_work) : ""};
 }
 
 }  // namespace orphan

@@ -10,7 +10,7 @@ namespace {
 auto shared_part(const Finding& finding) {
   return std::tie(finding.root.who.id, finding.root.who.command, finding.root.who.uid,
                   finding.state, finding.reason, finding.cause, finding.rule, finding.account,
-                  finding.workload);
+                  finding.workload, finding.privileged);
 }
 
 }  // namespace

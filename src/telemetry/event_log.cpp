@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <csignal>
 
-#include "orphan/model/secrets.h"
+#include "orphan/rules/privacy.h"
 #include "orphan/sys/signals.h"
 
 namespace orphan {

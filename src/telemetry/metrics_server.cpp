@@ -9,32 +9,10 @@
 #include <list>
 #include <utility>
 
-#include "orphan/sys/shared_library.h"
 #include "orphan/sys/tcp_listener.h"
 
 namespace orphan {
 namespace {
-
-struct Microhttpd : SharedLibrary {
-  Microhttpd() : SharedLibrary({"libmicrohttpd.so.12"}, "libmicrohttpd12") {}
-  ORPHAN_IMPORT(MHD_start_daemon);
-  ORPHAN_IMPORT(MHD_stop_daemon);
-  ORPHAN_IMPORT(MHD_run);
-  ORPHAN_IMPORT(MHD_get_timeout);
-  ORPHAN_IMPORT(MHD_get_daemon_info);
-  ORPHAN_IMPORT(MHD_get_connection_info);
-  ORPHAN_IMPORT(MHD_suspend_connection);
-  ORPHAN_IMPORT(MHD_resume_connection);
-  ORPHAN_IMPORT(MHD_create_response_from_buffer);
-  ORPHAN_IMPORT(MHD_add_response_header);
-  ORPHAN_IMPORT(MHD_queue_response);
-  ORPHAN_IMPORT(MHD_destroy_response);
-};
-
-const Microhttpd& mhd() {
-  static const Microhttpd library;
-  return library;
-}
 
 // libmicrohttpd times only silence. The deadline here also ends a client that sends a byte a
 // second.
@@ -49,20 +27,20 @@ struct Client {
     const bool was_waiting = awaits_status();
     stage = next;
     deadline = BootClock::now() + MetricsServer::kClientTimeout;
-    if (awaits_status()) mhd().MHD_suspend_connection(connection);
-    if (was_waiting) mhd().MHD_resume_connection(connection);
+    if (awaits_status()) MHD_suspend_connection(connection);
+    if (was_waiting) MHD_resume_connection(connection);
   }
 
   void reply(unsigned code, std::string text) {
     MHD_Response* response =
-        mhd().MHD_create_response_from_buffer(text.size(), text.data(), MHD_RESPMEM_MUST_COPY);
+        MHD_create_response_from_buffer(text.size(), text.data(), MHD_RESPMEM_MUST_COPY);
     if (response == nullptr) return drop();
-    const auto add = mhd().MHD_add_response_header;
+    const auto add = MHD_add_response_header;
     add(response, "Content-Type", "text/plain; version=0.0.4; charset=utf-8");
     add(response, "Connection", "close");
     if (code == MHD_HTTP_METHOD_NOT_ALLOWED) add(response, "Allow", "GET, HEAD");
-    mhd().MHD_queue_response(connection, code, response);
-    mhd().MHD_destroy_response(response);
+    MHD_queue_response(connection, code, response);
+    MHD_destroy_response(response);
     enter(Stage::kReading);
   }
 
@@ -72,7 +50,7 @@ struct Client {
   }
 
   const MHD_ConnectionInfo& info(MHD_ConnectionInfoType what) const {
-    return *mhd().MHD_get_connection_info(connection, what);
+    return *MHD_get_connection_info(connection, what);
   }
 
   MHD_Connection* connection = nullptr;
@@ -90,7 +68,7 @@ class Server : public MetricsServer {
   ~Server() override {
     on_activity_.reset();
     for (Client& client : clients_) client.drop();  // None may be suspended.
-    if (daemon_ != nullptr) mhd().MHD_stop_daemon(daemon_);
+    if (daemon_ != nullptr) MHD_stop_daemon(daemon_);
   }
 
   Result<> serve(EventLoop& loop, UniqueFd listener) {
@@ -102,14 +80,14 @@ class Server : public MetricsServer {
     // Unless it is lenient, version 1.0 refuses a hand-written probe that has no Host header.
     // Leniency smuggles in no second request, because a connection ends after its first.
     constexpr int kLenient = -1;
-    daemon_ = mhd().MHD_start_daemon(
-        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, nullptr, nullptr, &on_request, this,
-        MHD_OPTION_LISTEN_SOCKET, listener.release(), MHD_OPTION_NOTIFY_CONNECTION, &on_connection,
-        this, MHD_OPTION_CONNECTION_LIMIT, unsigned{2 * kMaxConnections},
-        MHD_OPTION_CONNECTION_MEMORY_LIMIT, 2 * kMaxRequestBytes, MHD_OPTION_STRICT_FOR_CLIENT,
-        kLenient, MHD_OPTION_END);
+    daemon_ = MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, nullptr, nullptr,
+                               &on_request, this, MHD_OPTION_LISTEN_SOCKET, listener.release(),
+                               MHD_OPTION_NOTIFY_CONNECTION, &on_connection, this,
+                               MHD_OPTION_CONNECTION_LIMIT, unsigned{2 * kMaxConnections},
+                               MHD_OPTION_CONNECTION_MEMORY_LIMIT, 2 * kMaxRequestBytes,
+                               MHD_OPTION_STRICT_FOR_CLIENT, kLenient, MHD_OPTION_END);
     if (daemon_ == nullptr) return errno_error("libmicrohttpd did not start");
-    const int epoll = mhd().MHD_get_daemon_info(daemon_, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+    const int epoll = MHD_get_daemon_info(daemon_, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
     auto watch = loop.watch(epoll, EPOLLIN, Urgency::kNormal, [this](uint32_t) { run(); });
     if (!watch) return watch.error();
     on_activity_ = std::move(*watch);
@@ -121,7 +99,7 @@ class Server : public MetricsServer {
  private:
   void run() {
     const BootTime now = BootClock::now();
-    mhd().MHD_run(daemon_);  // First, so that no client pays for a loop that was busy.
+    MHD_run(daemon_);  // First, so that no client pays for a loop that was busy.
     size_t others = clients_.size();
     for (Client& client : clients_) {
       const bool surplus = others-- > kMaxConnections;
@@ -133,7 +111,7 @@ class Server : public MetricsServer {
       timer_.fire_by(client.deadline);
     }
     MHD_UNSIGNED_LONG_LONG wait = 0;
-    if (mhd().MHD_get_timeout(daemon_, &wait) == MHD_YES) {
+    if (MHD_get_timeout(daemon_, &wait) == MHD_YES) {
       timer_.fire_by(now + std::chrono::milliseconds(wait));
     }
   }
@@ -152,8 +130,7 @@ class Server : public MetricsServer {
   static MHD_Result on_request(void* server, MHD_Connection* connection, const char* path,
                                const char* method, const char* /*version*/, const char* /*body*/,
                                size_t* /*body_size*/, void** /*context*/) {
-    const auto* info =
-        mhd().MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT);
+    const auto* info = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT);
     Client& client = *static_cast<Client*>(info->socket_context);
     if (client.stage != Client::Stage::kSending) return MHD_NO;
     static_cast<Server*>(server)->route(client, method, path);
@@ -220,7 +197,6 @@ Result<std::unique_ptr<MetricsServer>> MetricsServer::start(EventLoop& loop,
   };
   auto listener = listen_on_tcp(listen);
   if (!listener) return failure(listener.error(), " (change metrics_listen)");
-  if (!mhd().loaded) return failure(mhd().loaded.error());
   auto server = std::make_unique<Server>(loop, metrics, std::move(status));
   if (auto served = server->serve(loop, std::move(*listener)); !served) {
     return failure(served.error());

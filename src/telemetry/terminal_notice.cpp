@@ -10,7 +10,7 @@
 
 #include <cstdio>
 
-#include "orphan/model/secrets.h"
+#include "orphan/rules/privacy.h"
 #include "orphan/rules/rules.h"
 #include "orphan/sys/fd.h"
 #include "orphan/sys/files.h"
@@ -23,8 +23,7 @@ constexpr size_t kMaxQueued = 1024;
 constexpr size_t kMaxNoticeNameBytes = 48;
 
 std::string name_of(const Who& who) {
-  const Command name = mask_secrets({program_name(who.command)});
-  return printable(name.front().substr(0, kMaxNoticeNameBytes));
+  return printable(program_name(mask_arguments(who.command)).substr(0, kMaxNoticeNameBytes));
 }
 
 // The device that controls the session, or 0.

@@ -135,7 +135,6 @@ Advice advise(const Answer& answer, Policy policy) {
   Advice advice;
   if (finding.zombie) add_note(advice, std::string(kZombieCure));
   if (finding.state == State::kStuck && !finding.object) add_note(advice, std::string(kStuckCure));
-  if (!finding.newer.reason.empty()) return advice;
   const Reason reason = finding.reason;
   add_note(advice, obstacle(reason, finding));
   if (always_respected(reason) || reason == Reason::kByHand) return advice;
@@ -187,7 +186,7 @@ std::string render_advice(const Advice& advice, const Terminal& terminal) {
   for (const std::string& note : advice.notes) out += terminal.wrap(printable(note)) + '\n';
   if (advice.rule.empty()) return out;
   const std::string lead = printable(advice.purpose) +
-                           ", put this in a .toml file in /etc/orphand/conf.d and run "
+                           ", add this to a .toml file in /etc/orphand/conf.d and run "
                            "`orphanctl reload`:";
   return out + terminal.wrap(lead) + "\n\n" + advice.rule;
 }

@@ -1,6 +1,8 @@
 #include "orphan/view/listing.h"
 
 #include <algorithm>
+#include <cmath>
+#include <unordered_map>
 
 #include "orphan/rules/rules.h"
 #include "orphan/view/holdings.h"
@@ -42,7 +44,7 @@ bool any(const Rows& rows, const Test& test) {
 }
 
 using R = const Record&;
-using L = const Received<Leaker>&;
+using L = const OnNode<Leaker>&;
 using V = const View&;
 
 // The column is narrow, and "sh ./de.." says less than "deploy.sh".
@@ -104,6 +106,9 @@ std::string render_records(Records records, const View& view, bool history) {
     add({.heading = "AGE", .expendable = 3},
         [](R r, V v) { return Cell{describe_age(r.started_at, v.now)}; });
   }
+  if (any(records, [](R r) { return r.processes > 1; })) {
+    add({"PROCS", true}, [](R r, V) { return Cell{std::to_string(r.processes)}; });
+  }
   add({.heading = "RSS", .right_aligned = true, .expendable = 2},
       [](R r, V) { return Cell{r.object ? "" : format_bytes(r.rss_bytes)}; });
   add({.heading = "COMMAND", .least_width = 10, .main = true},
@@ -127,17 +132,52 @@ std::string render_history(Records records, const View& view) {
   return render_records(records, view, true);
 }
 
-std::string render_top(std::span<const Received<Leaker>> leakers, const View& view) {
-  std::vector<Field<Received<Leaker>>> fields;
+std::vector<Record> one_for_each_tree(Records records) {
+  std::vector<Record> rows;
+  std::unordered_map<uint64_t, size_t> row_of_id;
+  for (const Record* record : records) {
+    const auto above = record->parent != 0 ? row_of_id.find(record->parent) : row_of_id.end();
+    Record* row = above != row_of_id.end() ? &rows[above->second] : nullptr;
+    // Below a victim, the others wait for their turn.
+    const bool follows = row != nullptr && row->who.uid == record->who.uid &&
+                         (row->state == record->state ||
+                          (row->state == State::kReaping && record->state == State::kPending));
+    if (follows) {
+      ++row->processes;
+      row->rss_bytes += record->rss_bytes;
+      if (row->holds && record->holds) add_holds(*row->holds, *record->holds);
+    } else {
+      row = &rows.emplace_back(*record);
+    }
+    row_of_id[record->who.id] = row - rows.data();
+  }
+  return rows;
+}
+
+std::string render_top(std::span<const OnNode<Leaker>> leakers, const View& view, Grouping by,
+                       bool live) {
+  std::vector<Field<OnNode<Leaker>>> fields;
   const auto add = [&](Column column, Cell (*cell)(L, V)) { fields.push_back({column, cell}); };
   if (any(leakers, [](L l) { return !l.node.empty(); })) {
     add({.heading = "NODE", .least_width = 10}, [](L l, V) { return Cell{l.node}; });
   }
-  add({.heading = "PROGRAM", .least_width = 12, .main = true},
-      [](L l, V) { return Cell{l.program}; });
-  add({.heading = "ROOT", .least_width = 12}, [](L l, V) { return Cell{l.root}; });
-  add({"REAPED", true}, [](L l, V) { return Cell{std::to_string(l.reaped)}; });
-  add({"WOULD-REAP", true}, [](L l, V) { return Cell{std::to_string(l.would_reap)}; });
+  if (by == Grouping::kUser) {
+    add({.heading = "USER", .least_width = 8},
+        [](L l, V v) { return Cell{l.uid ? describe_user(*l.uid, v) : l.program}; });
+  } else if (by == Grouping::kNamespace) {
+    add({.heading = "NAMESPACE", .least_width = 9},
+        [](L l, V) { return Cell{l.pod_namespace.empty() ? l.program : l.pod_namespace}; });
+  } else {
+    add({.heading = "PROGRAM", .least_width = 12, .main = true},
+        [](L l, V) { return Cell{l.program}; });
+    add({.heading = "ROOT", .least_width = 12}, [](L l, V) { return Cell{l.root}; });
+  }
+  if (live) {
+    add({"PROCS", true}, [](L l, V) { return Cell{std::to_string(l.processes)}; });
+  } else {
+    add({"REAPED", true}, [](L l, V) { return Cell{std::to_string(l.reaped)}; });
+    add({"WOULD-REAP", true}, [](L l, V) { return Cell{std::to_string(l.would_reap)}; });
+  }
   if (any(leakers,
           [](L l) { return l.outcomes.running + l.outcomes.ended + l.outcomes.used > 0; })) {
     add({"USED", true}, [](L l, V) {
@@ -149,6 +189,10 @@ std::string render_top(std::span<const Received<Leaker>> leakers, const View& vi
   }
   add({"SESSIONS", true, 0, 2}, [](L l, V) { return Cell{std::to_string(l.sessions)}; });
   add({"MEMORY", true}, [](L l, V) { return Cell{format_bytes(l.rss_bytes)}; });
+  add({"CPU", true, 0, live ? 0 : 2}, [](L l, V) {
+    return Cell{format_duration(std::chrono::seconds(std::llround(l.cpu_seconds)))};
+  });
+  if (live) return render(fields, leakers, view);
   add({"LAST", false, 0, 1}, [](L l, V v) {
     return Cell{describe_age(l.last_time, v.now), l.last_time != WallTime() ? " ago" : ""};
   });

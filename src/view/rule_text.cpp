@@ -9,6 +9,7 @@
 
 #include "orphan/model/json.h"
 #include "orphan/rules/glob.h"
+#include "orphan/rules/privacy.h"
 #include "orphan/rules/program.h"
 #include "orphan/rules/rules.h"
 
@@ -26,7 +27,7 @@ void replace_all(std::string& text, std::string_view old, std::string_view with)
 // A pattern for this text as the daemon has it, which a reply may not give in full.
 std::string pattern_for(std::string_view text, bool cut) {
   std::string pattern = escape_glob(valid_utf8(text)) + (cut ? "*" : "");
-  // An invalid byte was replaced, or a secret was masked.
+  // An invalid byte was replaced, or an argument was masked.
   for (const std::string_view lost : {"\xef\xbf\xbd", R"(\*\*\*)"}) replace_all(pattern, lost, "*");
   return pattern;
 }
@@ -56,7 +57,7 @@ std::string name_pattern(const Who& who) {
   std::string pattern = pattern_for(name, who.command_cut && who.command.back().ends_with(name));
   replace_all(pattern, "/", "*");  // A module's name may have one, and `program` may not.
   if (pattern.find_first_not_of('*') == std::string::npos) return "";
-  return plainly_meant(pattern, "|^${, ");
+  return plainly_meant(pattern, "|^${~,; ");
 }
 
 // Its command line, with any number in place of each number, since ports and pids differ next time.
@@ -71,7 +72,7 @@ std::string line_pattern(const Who& who) {
     if (!digit || !in_number) pattern += digit ? '*' : c;
     in_number = digit;
   }
-  return plainly_meant(pattern, "|^${");
+  return plainly_meant(pattern, "|^${~");
 }
 
 // As a `program`, the name of an interpreter also matches every script that it runs.
@@ -172,7 +173,12 @@ std::string write_reap_rule(const RuleTarget& target, std::string_view verb,
                             const std::string& effect) {
   const Draft draft(target);
   if (draft.root.empty() || draft.programs.empty() != target.programs.empty()) return "";
-  const auto lost = [&](const Who* who) { return target.from_history && who->command.size() == 1; };
+  // `sh -c ***` would stand for every script.
+  const auto lost = [&](const Who* who) {
+    const auto is_masked = [](const std::string& argument) { return argument.starts_with(kMask); };
+    return (target.from_history && who->command.size() == 1) ||
+           std::ranges::any_of(who->command, is_masked);
+  };
   std::string rest;
   // One client, such as `docker`, creates containers of every kind.
   if (target.programs.empty() || name_says_little(*target.root)) {

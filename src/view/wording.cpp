@@ -52,12 +52,11 @@ std::string describe_relative(const Root& relative, bool brief) {
 }
 
 std::string describe_ending(const Root& relative) {
-  if (!relative.newer_signal.empty()) return relative.newer_signal;
   return relative.ended() ? relative.ending.describe() : "running";
 }
 
 Colour ending_colour(const Root& relative) {
-  return relative.ending.failed() || !relative.newer_signal.empty() ? Colour::kRed : Colour::kDim;
+  return relative.ending.failed() ? Colour::kRed : Colour::kDim;
 }
 
 std::string describe_state(const Finding& finding) {

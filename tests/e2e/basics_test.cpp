@@ -18,11 +18,11 @@ TEST_F(Basics, AFailedRootsChildIsReapedAndASuccessfulOnesIsNot) {
   EXPECT_EQ(plugin.command, "plugin idle");
   EXPECT_EQ(plugin.signal, "SIGTERM");
   EXPECT_EQ(plugin.root_pid, root.pid());
-  EXPECT_EQ(plugin.root_command, "act child [ as plugin idle ] await plugin exit 3");
+  EXPECT_EQ(plugin.root_command, "act child [ *** plugin idle ] *** plugin *** 3");
   EXPECT_EQ(plugin.root_ending, "exit 3");
   EXPECT_GT(plugin.json["rss_bytes"].number(), 0);
   const std::string line = daemon.await_log("\"plugin idle\"");
-  for (const char* part : {"await plugin exit 3", "(exit 3)", "leak"}) {
+  for (const char* part : {"act child [", "(exit 3)", "leak"}) {
     EXPECT_TRUE(contains(line, part)) << line;
   }
 

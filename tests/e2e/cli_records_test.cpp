@@ -31,12 +31,13 @@ TEST_F(CliRecords, AHostileCommandLineStaysTextEverywhere) {
                                             "\"}\\", "\xe2\x80\xae"};
   daemon.start();
   const Process spared = leak_with("spared", true, hostile);
-  const Process reaped = leak_with("reaped", false, hostile);
+  const Process reaped = leak_with("reaped\x1b\r\xff\xc2\x9b\"", false, hostile);
   expect_spared(spared, "own-session");
   const Orphan record = expect_reaped(reaped, "leak");
-  EXPECT_HAS(record.command, "\x1b]0;title\a \nforged line\r \xef\xbf\xbd\xc2\x9b\x7f \"}\\");
+  EXPECT_HAS(record.command, "reaped\x1b\r\xef\xbf\xbd\xc2\x9b\" idle *** ***");
+  EXPECT_HAS(ctl("list"), "\\nforged line");
 
-  daemon.await_log("reaped idle");
+  daemon.await_log("reaping");
   std::vector<std::string> outputs = {daemon.log()};
   for (const std::string& command :
        {std::string("list"), std::string("history"), std::string("tree"), "why " + pid_of(spared),
@@ -46,7 +47,7 @@ TEST_F(CliRecords, AHostileCommandLineStaysTextEverywhere) {
     EXPECT_EQ(Json::parse(outputs.back())["schema"].number(), 1);
   }
   for (const std::string& output : outputs) {
-    EXPECT_HAS(output, "\\nforged line");
+    EXPECT_HAS(output, "\\u009b");
     EXPECT_LACKS(output, "\nforged");
     EXPECT_EQ(orphan::cli::printable_lines(output), output);
   }

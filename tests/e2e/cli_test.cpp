@@ -125,7 +125,7 @@ TEST_F(Cli, ADryRunIsReviewedWithTop) {
   expect_reported(leak("wanted"), "dry-run");
   await("its record", [&] { return !daemon.history().empty(); });
   EXPECT_EQ(ctl_json("top")["programs"].items().at(0)["would_reap"].number(), 1);
-  daemon.configure("");
+  daemon.configure("dry_run = false");
   paste(ctl("top"));
   expect_spared(leak("wanted"), "rule");
   expect_reaped(leak("unwanted"), "leak");

@@ -134,6 +134,28 @@ TEST_F(History, ADryRunSaysWhyAndWhatBecameOfEachAlsoAcrossARestart) {
   EXPECT_HAS(ctl("top"), "1 used, 1 ended without being used, 1 still running unused");
 }
 
+TEST_F(History, AJobThatWentOnToFinishCountsAsUsedAndGetsTheRule) {
+  daemon.start({.config = "horizon = '0s'", .flags = "--dry-run"});
+  must_run("mkfifo hold; echo 'read line < hold' > job.sh");
+  run("act child [ null run sh job.sh ] sleep 100 exit 1");
+  const std::vector<Process> killed = {leak("first"), leak("second")};
+  await("their records", [&] { return daemon.history().size() == 3; });
+  must_run("echo > hold");
+  for (const Process& one : killed) one.signal(SIGTERM);
+  for (const Process& one : killed) await_outcome(one, "ended");
+  await("the job's outcome", [&] { return contains(ctl("top"), "1 used, 2 ended"); });
+  EXPECT_HAS(ctl("history --json"), "it went on to finish");
+  EXPECT_HAS(ctl("top"), "program = \"job.sh\"");
+}
+
+TEST_F(History, ASleepThatRunsOutHasEndedUnlessItsScriptWentOn) {
+  daemon.start({.config = "horizon = '0s'", .flags = "--dry-run"});
+  write_text("job.sh", "sleep 4; : > done");
+  run("act child [ null run sleep 4 ] sleep 100 exit 1");
+  run("act child [ null run sh job.sh ] sleep 100 exit 1");
+  await("their outcomes", [&] { return contains(ctl("top"), "2 used, 1 ended"); });
+}
+
 TEST_F(History, ARecordSaysWhatItsProcessHeld) {
   daemon.start({.config = "linger = \"" + setting(1s) + '"'});
   const Process server = leak("server", "listen 8124 chdir .");
@@ -146,14 +168,14 @@ TEST_F(History, ARecordSaysWhatItsProcessHeld) {
 
 TEST_F(History, RecordArgumentsOffLeavesOnlyNamesInTheFilesAndTheLog) {
   daemon.start({.config = "record_arguments = false"});
-  expect_reaped(leak("plugin", "env private=1"), "leak");
+  expect_reaped(leak("plugin", "env PRIVATE=1"), "leak");
   await("the evidence",
         [] { return contains(must_run("cat orphand.state/history-*"), "{\"evidence\""); });
-  EXPECT_LACKS(must_run("cat orphand.state/history-*") + daemon.await_log("plugin"), "private");
+  EXPECT_LACKS(must_run("cat orphand.state/history-*") + daemon.await_log("plugin"), "PRIVATE");
 
   daemon.configure("");
   ctl("reload");
-  EXPECT_HAS(expect_reaped(leak("second", "env public=1"), "leak").command, "public=1");
+  EXPECT_HAS(expect_reaped(leak("second", "env PUBLIC=1"), "leak").command, "PUBLIC=1");
 }
 
 // A terminal that a session of `user` runs on.
@@ -162,7 +184,7 @@ class Terminal {
   Terminal(uid_t owner, uid_t user) : user_(user) {
     if (::unlockpt(master_.get()) != 0) throw std::runtime_error("no terminal");
     path_ = ::ptsname(master_.get());
-    must_run("chown " + std::to_string(owner) + ' ' + path_);
+    must_run("chmod 600 " + path_ + "; chown " + std::to_string(owner) + ' ' + path_);
   }
 
   // With nothing on the terminal itself, as a plugin is.

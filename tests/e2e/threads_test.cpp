@@ -60,7 +60,7 @@ TEST_F(Threads, ExecFromAThreadKeepsTheSession) {
   write_text("go");
   const Orphan leaked = expect_reaped("leaked", "leak");
   EXPECT_EQ(leaked.root_ending, "exit 5");
-  EXPECT_EQ(leaked.root_command, "root5 ready until go exit 5");
+  EXPECT_EQ(leaked.root_command, "root5 ready *** *** *** 5");
   expect_spared("kept", "root-succeeded");
 }
 

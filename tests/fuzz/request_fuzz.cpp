@@ -13,7 +13,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const auto request = parse_request(text);
   if (!request) {
     const std::string& message = request.error().message;
-    const std::string reply = error_reply(message + std::string(text));
+    const std::string reply = error_reply({message + std::string(text)});
     if (printable(message) != message || printable(reply) != reply) std::abort();
     return 0;
   }

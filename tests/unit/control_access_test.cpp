@@ -110,6 +110,79 @@ TEST_F(Access, EvidenceNamesNoStrangerAndUsesTheViewersPids) {
             "pid (hidden), pid (hidden), pid 2, uid (hidden), uid (hidden), id 7");
 }
 
+TEST_F(Access, TheFilesOfAnotherUsersAncestorAreNotShown) {
+  world.processes.at(21).note = {20, State::kPending, Reason::kNone, "wrote 1M to payroll.db"};
+  const auto evidence = [&](pid_t client, pid_t pid) {
+    return ask(client, {.verb = Verb::kWhy, .pid = pid})["answers"][0]["process"].dump();
+  };
+  EXPECT_THAT(evidence(kAnnShell, 22), HasSubstr("payroll"));
+  EXPECT_THAT(evidence(kRootShell, 23), HasSubstr("payroll"));
+  EXPECT_THAT(evidence(kBobShell, 23), testing::Not(HasSubstr("payroll")));
+}
+
+TEST_F(Access, WhatASetuidProcessHoldsIsOnlyForRoot) {
+  world.processes.at(24).port = 99;
+  world.processes.at(24).note = {20, State::kPending, Reason::kNone, "wrote 1M to shadow"};
+  const Json own = ask(kAnnShell, {.verb = Verb::kWhy, .pid = 24})["answers"][0]["process"];
+  EXPECT_FALSE(own.contains("holds"));
+  EXPECT_THAT(own.dump(), testing::Not(HasSubstr("shadow")));
+  EXPECT_NE(refusal(kAnnShell, {.verb = Verb::kWhy, .port = 99}), "");
+  EXPECT_EQ(refusal(kRootShell, {.verb = Verb::kWhy, .port = 99}), "");
+
+  Finding past = sample_finding(200, State::kReaped);
+  past.privileged = true;
+  past.holds.emplace().cwd = "/root";
+  (*History::open(state_dir, 1 << 20))->settled(past);
+  EXPECT_FALSE(ask(kAnnShell, {.verb = Verb::kHistory})["orphans"].at(0).contains("holds"));
+  EXPECT_TRUE(ask(kRootShell, {.verb = Verb::kHistory})["orphans"].at(0).contains("holds"));
+}
+
+TEST_F(Access, KeepTakesAChildThatIsForkedMeanwhile) {
+  world.before_keep = [this](ProcessId id) {
+    if (id == 22) world.add(25, kAnn, 22);
+  };
+  EXPECT_THAT(listed(kAnnShell, {.verb = Verb::kKeep, .pid = 22}), ElementsAre(22, 25));
+  EXPECT_EQ(world.done, "keep 22;keep 25;review;");
+}
+
+TEST_F(Access, ARequestAboutOnePidOrThePastScansNoTable) {
+  for (const Verb verb : {Verb::kWhy, Verb::kTree, Verb::kKeep, Verb::kUnkeep, Verb::kReap,
+                          Verb::kRun, Verb::kHistory, Verb::kTop}) {
+    EXPECT_EQ(refusal(kAnnShell, {.verb = verb, .pid = 21}), "");
+  }
+  EXPECT_EQ(world.scans, 0);
+}
+
+TEST_F(Access, WhyFindsAPastKillByPortByIdAndUnderAReusedPid) {
+  Finding past = sample_finding(0xabcdef012345, State::kReaped);
+  past.who.pid = kAnnShell;
+  past.holds.emplace().ports = {3000};
+  (*History::open(state_dir, 1 << 20))->settled(past);
+  for (const Request& request : {Request{.verb = Verb::kWhy, .port = 3000},
+                                 Request{.verb = Verb::kWhy, .object = "abcdef012345"},
+                                 Request{.verb = Verb::kWhy, .pid = kAnnShell}}) {
+    const Json answers = ask(kAnnShell, request).at("answers");
+    EXPECT_EQ(answers.size(), request.pid ? 2U : 1U);
+    EXPECT_EQ(answers.back()["process"]["id"], "abcdef012345");
+    EXPECT_EQ(ask(kBobShell, request)["code"], "not-found");
+  }
+}
+
+TEST_F(Access, AListCountsThePeersOwnLeftoversOfSuccesses) {
+  world.processes.at(30).record.status = 0;
+  EXPECT_EQ(ask(kBobShell, {.verb = Verb::kList})["left_out"], 1);
+  EXPECT_EQ(ask(kBobShell, {.verb = Verb::kList, .all = true})["left_out"], 0);
+  EXPECT_EQ(ask(kAnnShell, {.verb = Verb::kList})["left_out"], 0);
+}
+
+TEST_F(Access, AUserMayHandOverRulesButNotFromAContainer) {
+  const Request reload{.verb = Verb::kReload, .rules = "rules"};
+  world.add_in_container(53, kAnn, 4, kContainerShell);
+  EXPECT_EQ(ask(53, reload)["code"], "not-permitted");
+  EXPECT_EQ(ask(kAnnShell, reload)["own_rules"], 2);
+  EXPECT_EQ(world.done, "rules for 1000;");
+}
+
 TEST_F(Access, NoReplyShowsASecret) {
   world.processes.at(31).command = {"app", "--password=hunter2"};
   Process& root = world.processes.at(30).record;
@@ -229,6 +302,7 @@ TEST_F(Access, HistoryIsEachUsersOwnAndItsLimitIsOnWhatMatches) {
 
 TEST_F(Access, EveryCommandHasARoute) {
   for (const CommandSyntax& command : kCommands) {
+    if (command.verb == Verb::kReapListed) continue;
     EXPECT_EQ(refusal(kRootShell, {.verb = command.verb, .pid = 21}), "") << command.name;
   }
 }

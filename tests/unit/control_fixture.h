@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include <atomic>
 #include <filesystem>
 #include <future>
 #include <map>
@@ -31,6 +32,7 @@ struct World : ObjectSource {
     Entry& entry = processes[pid];
     entry.record.id = entry.record.start_ns = entry.record.pid = entry.record.inner_pid = pid;
     entry.record.parent = parent;
+    if (parent != 0) ++processes.at(parent).record.refs;
     entry.record.uid = entry.euid = uid;
     entry.record.pid_namespace = kHost;
     entry.command = {"job" + std::to_string(pid)};
@@ -62,6 +64,8 @@ struct World : ObjectSource {
   std::vector<Finding> objects;
   std::string done;         // Every effect, in order.
   std::vector<pid_t> read;  // Whose memory was read.
+  std::atomic<int> scans = 0;
+  std::function<void(ProcessId)> before_keep = [](ProcessId) {};
   std::function<void()> before_port_use = [] {};
 };
 
@@ -71,10 +75,25 @@ class FakeProcesses : public ProcessSource {
 
   Viewpoint home() const override { return {0, kHost}; }
   Result<> for_each(const std::function<void(const Process&)>& visit) const override {
+    ++world_.scans;
     for (const auto& [id, entry] : world_.processes) visit(entry.record);
     return {};
   }
-  bool is_alive(ProcessId id) const override { return world_.processes.contains(id); }
+  std::optional<Process> record(ProcessId id) const override {
+    const auto found = world_.processes.find(id);
+    return found == world_.processes.end() ? std::nullopt : std::optional(found->second.record);
+  }
+  std::optional<Process> find(pid_t pid) override {
+    const std::optional<Process> process = record(pid);
+    return process && !process->ended() ? process : std::nullopt;
+  }
+  std::vector<Process> children_of(const Process& parent) override {
+    std::vector<Process> children;
+    for (const auto& [id, entry] : world_.processes) {
+      if (entry.record.parent == parent.id) children.push_back(entry.record);
+    }
+    return children;
+  }
   std::optional<VerdictNotes::Entry> note(ProcessId id) const override {
     return world_.processes.at(id).note;
   }
@@ -105,7 +124,7 @@ class FakeProcesses : public ProcessSource {
     return world_.processes.at(process.id).stdout_is_dead;
   }
   std::vector<std::optional<Holds>> holds(std::span<const Process* const> processes,
-                                          BootTime /*deadline*/) override {
+                                          BootTime /*deadline*/, bool /*brief*/) override {
     std::vector<std::optional<Holds>> all;
     for (const Process* process : processes) {
       Holds& holds = all.emplace_back().emplace();
@@ -127,6 +146,7 @@ class FakeProcesses : public ProcessSource {
     return {{order.target, init ? Reason::kProtected : Reason::kByHand, "because"}};
   }
   bool keep(ProcessId id) override {
+    world_.before_keep(id);
     world_.done += "keep " + std::to_string(id) + ';';
     return true;
   }
@@ -168,6 +188,11 @@ class ControlFixture : public testing::Test {
                                   const auto found = world.processes.find(pid);
                                   return found != world.processes.end() &&
                                          found->second.record.pid_namespace == kHost;
+                                },
+                            .set_user_rules =
+                                [this](uid_t uid, const std::string& text) {
+                                  world.done += text + " for " + std::to_string(uid) + ';';
+                                  return Result<size_t>(2);
                                 }};
     handler = std::make_unique<RequestHandler>(
         *loop, std::move(controls), [this] { return std::make_unique<FakeProcesses>(world); });

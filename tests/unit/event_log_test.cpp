@@ -119,13 +119,13 @@ TEST_F(LogbookTest, MasksSecretsInTheLineAndTheFields) {
 
 TEST_F(LogbookTest, AHostileCommandStaysInsideOneShortLine) {
   const std::string noise = "\"\norphand: forged" + std::string(100000, '\x1b');
-  victim_.who.command = victim_.root.who.command = {noise};
+  victim_.who.command = victim_.root.who.command = {"sh", noise};
   victim_.evidence = victim_.rule = noise;
   victim_.workload = {noise, noise, noise, noise, noise};
   signal(victim_);
   EXPECT_LT(lines_.at(0).size(), 2048);
   EXPECT_EQ(printable(lines_[0]), lines_[0]);
-  EXPECT_THAT(lines_[0], StartsWith(R"(reaping "'\norphand: forged\x1b)"));
+  EXPECT_THAT(lines_[0], StartsWith(R"(reaping "sh '\norphand: forged\x1b)"));
   EXPECT_THAT(lines_[0], HasSubstr("which ended (exit 1)"));
 }
 

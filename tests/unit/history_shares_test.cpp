@@ -54,8 +54,8 @@ class HistoryShares : public testing::Test {
 
   std::vector<Finding> records(Spared spared = Spared::kHidden) const {
     std::vector<Finding> all;
-    EXPECT_TRUE(read_history(
-        dir_, [&](Finding&& one, bool) { all.push_back(one); }, spared));
+    EXPECT_TRUE(
+        HistoryReader(dir_).read({spared}, [&](Finding&& one, auto) { all.push_back(one); }));
     return all;
   }
   std::vector<uint64_t> ids_of(uid_t uid) const {

@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 #include <sys/file.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include <atomic>
 #include <filesystem>
@@ -74,7 +75,8 @@ class HistoryTest : public testing::Test {
 
   std::vector<Finding> entries() const {
     std::vector<Finding> all;
-    EXPECT_TRUE(read_history(dir_, [&all](Finding&& found, bool) { all.push_back(found); }));
+    EXPECT_TRUE(
+        HistoryReader(dir_).read({}, [&all](Finding&& found, auto) { all.push_back(found); }));
     return all;
   }
   std::vector<std::string> summary() const {
@@ -100,6 +102,50 @@ class HistoryTest : public testing::Test {
   std::unique_ptr<History> history_;
 };
 
+TEST_F(HistoryTest, AFifoWithAFilesNameHangsNothing) {
+  reap(1);
+  for (const char* name : {"history-000002.jsonl", "history-000003.jsonl.gz", "history.new"}) {
+    ASSERT_EQ(::mkfifo((dir_ + '/' + name).c_str(), 0600), 0);
+  }
+  reopen();
+  reap(2);
+  EXPECT_THAT(summary(), ElementsAre("1 reaped", "2 reaped"));
+  EXPECT_TRUE(eventually([&] { return fs::exists(first_file() + ".gz"); }));
+}
+
+TEST_F(HistoryTest, AQueryGivesWhatAFullReadWouldAcrossFiles) {
+  constexpr uint64_t kEntries = 60;
+  reopen(128 << 10);
+  const WallTime start = sample_finding(0).time;
+  const auto entry = [&](uint64_t id, State state) {
+    Finding finding = sample_finding(id, state);
+    finding.who.pid = static_cast<pid_t>(id);
+    finding.who.uid = id % 2;
+    finding.time = start + std::chrono::seconds(id);
+    return finding;
+  };
+  for (uint64_t id = 1; id <= kEntries; ++id) history_->settled(entry(id, State::kWouldReap));
+  announce(entry(1, State::kReaping));  // It takes the place of the oldest.
+  history_.reset();
+  ASSERT_GT(std::distance(fs::directory_iterator(dir_), {}), 2);
+
+  HistoryReader reader(dir_);
+  const auto read = [&](const HistoryQuery& query) {
+    std::string ids;
+    const auto more =
+        reader.read(query, [&](Finding&& one, auto) { ids += std::to_string(one.who.id) + ' '; });
+    return ids + '+' + std::to_string(*more);
+  };
+  EXPECT_EQ(read({.newest = 3}), "59 60 1 +57");
+  EXPECT_EQ(read({.user = 0, .newest = 2}), "58 60 +28");
+  EXPECT_EQ(read({.pid = 2}), "2 +0");
+  EXPECT_EQ(read({.pid = 4241}), "+0") << "that is the root's";
+  EXPECT_EQ(read({.since = entry(7, {}).time, .until = entry(8, {}).time}), "7 8 +0");
+  reopen(128 << 10);
+  reap(99);
+  EXPECT_EQ(read({.newest = 1}), "99 +60");
+}
+
 TEST_F(HistoryTest, ASignalIsOnRecordThoughTheDaemonDiesAtOnce) {
   history_.reset();
   const auto announce_and_die = [this] {
@@ -109,7 +155,8 @@ TEST_F(HistoryTest, ASignalIsOnRecordThoughTheDaemonDiesAtOnce) {
   };
   EXPECT_EXIT(announce_and_die(), testing::KilledBySignal(SIGKILL), "");
   EXPECT_THAT(summary(), ElementsAre("1 reaping"));
-  EXPECT_TRUE(read_history(dir_, [](Finding&&, bool this_boot) { EXPECT_TRUE(this_boot); }));
+  EXPECT_TRUE(
+      HistoryReader(dir_).read({}, [](Finding&&, auto boot) { EXPECT_EQ(boot, boot_id()); }));
 }
 
 TEST_F(HistoryTest, FoldsOutcomesInTheOrderOfTheFirstSignals) {
@@ -329,7 +376,8 @@ TEST_F(HistoryTest, ReadsAndContinuesVersionOne) {
   fs::path checkout = fs::read_symlink("/proc/self/exe");
   while (checkout != "/" && !fs::exists(checkout / fixture)) checkout = checkout.parent_path();
   fs::copy(checkout == "/" ? fixture : checkout / fixture, dir_);
-  EXPECT_TRUE(read_history(dir_, [](Finding&&, bool this_boot) { EXPECT_FALSE(this_boot); }));
+  EXPECT_TRUE(
+      HistoryReader(dir_).read({}, [](Finding&&, auto boot) { EXPECT_NE(boot, boot_id()); }));
   reopen();
   reap(1);  // The same id in another boot is another process.
   EXPECT_THAT(summary(),

@@ -31,8 +31,9 @@ ORPHAN_JSON_FIELDS(Outer, wait, at, when, reason, policy, parts)
 TEST(Json, OneListOfFieldsServesBothDirections) {
   const Outer outer{2ms, BootTime(5ns), WallTime(1500ms), Reason::kNohup, Policy::kCareful, {{}}};
   const std::string text = json_text(outer);
-  EXPECT_EQ(text, R"({"at":5,"parts":[{"label":null,"n":7}],"policy":"careful","reason":"nohup",)"
-                  R"("wait":2000000,"when":"1970-01-01T00:00:01.500Z"})");
+  EXPECT_EQ(json_text(Json::parse(text)),
+            R"({"at":5,"parts":[{"label":null,"n":7}],"policy":"careful","reason":"nohup",)"
+            R"("wait":2000000,"when":"1970-01-01T00:00:01.500Z"})");
   EXPECT_EQ(json_text(*parse_json<Outer>(text)), text);
 }
 

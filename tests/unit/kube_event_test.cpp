@@ -45,11 +45,11 @@ TEST(PodEvent, GivesTheCureForAZombie) {
 
 TEST(PodEvent, HidesSecretsAndTheArgumentsOfOutsiders) {
   Finding finding = victim();
-  finding.who.command = {"plugin", "--password", "hunter2", "\x1b[2J\n\xff"};
-  finding.root.who.command = {"cli", "--token=hunter3", "plain"};
+  finding.who.command = {"plugin\x1b[2J\xff", "--password", "hunter2"};
+  finding.root.who.command = {"cli", "--token=hunter3", "serve"};
   std::string message = event_of({finding}).message;
   EXPECT_THAT(message, Not(HasSubstr("hunter")));
-  EXPECT_THAT(message, HasSubstr("plain"));
+  EXPECT_THAT(message, HasSubstr("serve"));
   EXPECT_EQ(printable(message), message);
   finding.root.who.pid_namespace = 7;
   EXPECT_THAT(event_of({finding}).message, HasSubstr("left by `cli` (exit 1)"));

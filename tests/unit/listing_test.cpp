@@ -29,7 +29,6 @@ TEST(ParseReply, ReadsWhatTheDaemonWrites) {
   EXPECT_EQ(describe_state(record), "reaping: leak");
   EXPECT_EQ(describe_ending(record.root), "SIGKILL, out of memory");
   EXPECT_EQ(json_text(record), json_text(finding));
-  EXPECT_EQ(record.json, json_text(finding));
 }
 
 TEST(ParseReply, SkipsWhatItDoesNotKnow) {
@@ -39,7 +38,7 @@ TEST(ParseReply, SkipsWhatItDoesNotKnow) {
   ASSERT_EQ(reply->items.size(), 2U);
   EXPECT_EQ(reply->items[0].who.pid, 0);
   EXPECT_FALSE(reply->items[0].root.known());
-  EXPECT_EQ(reply->items[1].json, R"({"pid":3,"x":1})");
+  EXPECT_EQ(reply->items[1].who.pid, 3);
   EXPECT_EQ(reply->total, 7U);
 }
 
@@ -48,9 +47,40 @@ TEST(ParseReply, RefusesWhatIsNoReply) {
                            R"({"schema":1,"orphans":[{"pid":"x"}]})"}) {
     EXPECT_EQ(parse_reply<OrphansReply>(text).error().code, EPROTO) << text;
   }
-  const Error refusal = open_reply(R"({"schema":1,"error":"no\u001b","busy":true})").error();
+  const Error refusal = open_reply(R"({"schema":1,"error":"no\u001b","code":"busy"})").error();
   EXPECT_EQ(refusal.message, R"(no\x1b)");
   EXPECT_EQ(refusal.code, EBUSY);
+}
+
+TEST(ParseReply, ARefusalKeepsItsCodeAndAMismatchAsksForARestart) {
+  for (const int code : {0, ESRCH, EPERM, ECANCELED, EBUSY}) {
+    const Error refusal = open_reply(error_reply({"no", code})).error();
+    EXPECT_EQ(refusal.code, code);
+    EXPECT_EQ(refusal.message, "no");
+  }
+  for (const std::string& text : {error_reply(parse_request(R"({"command":"new"})").error()),
+                                  std::string(R"({"schema":1,"error":"no such field"})"),
+                                  std::string(R"({"schema":1,"orphans":[{"state":"new"}]})")}) {
+    const Error error = parse_reply<OrphansReply>(text).error();
+    EXPECT_EQ(error.code, EPROTO) << text;
+    EXPECT_NE(error.message.find("restart the daemon"), std::string::npos) << text;
+  }
+}
+
+TEST(Listing, ATreeIsOneRowWithItsTotalsUnlessFatesDiffer) {
+  std::vector<Record> records;
+  for (const uint64_t id : {1, 2, 3, 4, 5}) {
+    Record& record = records.emplace_back(record_of(sample_finding(id, State::kWouldReap)));
+    record.parent = id == 5 ? 0 : id - 1;
+    record.holds.emplace().ports = {static_cast<uint16_t>(id)};
+  }
+  records[3].state = State::kSpared;
+  const std::vector<Record> rows = one_for_each_tree(select(records));
+  ASSERT_EQ(rows.size(), 3U);
+  EXPECT_EQ(rows[0].processes, 3U);
+  EXPECT_EQ(rows[1].who.id, 4U);
+  EXPECT_NE(listed(rows).find("3  57M"), std::string::npos);
+  EXPECT_NE(listed(rows).find(":1,:2,:3"), std::string::npos);
 }
 
 TEST(Listing, ShowsTheActivityOfAPendingOrphan) {
@@ -95,7 +125,7 @@ TEST(Listing, HasNodeAndPodColumnsOnlyIfNeeded) {
   EXPECT_TRUE(listed({record}).starts_with("NAMESPACE  POD    CONTAINER  PID "));
   record.node = "n1";
   EXPECT_TRUE(listed({record}).starts_with("NODE  NAMESPACE "));
-  Received<Leaker> leaker;
+  OnNode<Leaker> leaker;
   leaker.node = "n1";
   EXPECT_TRUE(render_top({&leaker, 1}, view_of()).starts_with("NODE  PROGRAM "));
 }
@@ -160,7 +190,7 @@ TEST(Listing, EscapesEveryField) {
   Record r = record_of(sample_finding(1));
   r.who.command = r.root.who.command = {hostile};
   r.reason = Reason::kNone;
-  r.newer.state = r.newer.reason = r.node = r.root.newer_signal = hostile;
+  r.node = hostile;
   r.workload = {hostile, hostile, hostile, "", ""};
   const std::string table = listed({r}) + render_history(select({&r, 1}), view_of());
   EXPECT_EQ(printable_lines(table), table);

@@ -149,7 +149,7 @@ TEST_F(Orphanctl, SendsTheRequestAndPassesJsonThrough) {
 }
 
 TEST_F(Orphanctl, ARefusalIsAFailureEvenAsJson) {
-  serve({R"({"schema":1,"error":"only root\u001b may"})"});
+  serve({R"({"schema":1,"error":"only root\u001b may","code":"not-permitted"})"});
   EXPECT_EQ(run("pause --json"), 1);
   EXPECT_EQ(out, "");
   EXPECT_EQ(err, "orphanctl: only root\\x1b may\n");
@@ -196,7 +196,7 @@ TEST_F(Orphanctl, ReapDoesNotGoAheadWithNobodyToAsk) {
 }
 
 TEST_F(Orphanctl, RunWaitsOutABusyDaemonAndFailsAsAShellDoes) {
-  serve({busy_reply("busy"), busy_reply("busy"), R"({"schema":1})"});
+  serve({error_reply({"busy", EBUSY}), error_reply({"busy", EBUSY}), R"({"schema":1})"});
   EXPECT_EQ(run("run -- /no/such/program"), 127);
   EXPECT_EQ(requests, Json::parse(R"([{"command":"run"}, {"command":"run"}, {"command":"run"},
                                       {"command":"status"}])"));
@@ -226,14 +226,14 @@ TEST_F(Orphanctl, ADeepTreeTakesRoomInProportion) {
 }
 
 TEST_F(Orphanctl, NoTextOfAReplyIsPrintedRaw) {
-  const std::string who = R"("pid":1,"command":["@"],"state":"@","signal":"@","ended":true)";
+  const std::string who = R"("pid":1,"command":["@"],"ended":true)";
   const std::string record = '{' + who + R"(,"reason":"rule","evidence":"@","rule":"@","pod":"@",
-    "activity":"@","namespace":"@","container":"@","docker":{"id":"@"},"root":{)" +
+    "namespace":"@","container":"@","docker":{"id":"@"},"root":{)" +
                              who + "}}";
   std::string reply = R"({"schema":1,"version":"@","mode":"@","policy":"@","kernel":"@","toml":"@",
     "reload_error":"@","lost":{"@":1},"features":{"@":{"state":"@","detail":"@"}},"orphans":[)" +
-                      record + R"(],"spared":[)" + record + R"(],"processes":[{)" + who +
-                      R"(}],"programs":[{"root":"@","program":"@","example":)" + record +
+                      record + R"(],"spared":[)" + record + R"(],"processes":[{"state":"@",)" +
+                      who + R"(}],"programs":[{"root":"@","program":"@","example":)" + record +
                       R"(}],"answers":[{"process":)" + record + R"(,"ancestors":[{)" + who +
                       "}]}]}";
   for (size_t at = 0; (at = reply.find('@')) != std::string::npos;) {

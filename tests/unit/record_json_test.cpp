@@ -63,15 +63,14 @@ TEST(RecordJson, RefusesWhatIsNoOrphan) {
   EXPECT_TRUE(parse_json<Finding>(R"({"state":"reaped","root":{},"new":1})"));
 }
 
-TEST(RecordJson, KeepsTheNamesOfANewerDaemon) {
-  json newer = sample_finding(1);
-  newer.update(
-      {{"state", "frozen"}, {"reason", "whim"}, {"activity", "dozing"}, {"signal", "SIGX"}});
-  newer["root"]["signal"] = "SIGY";
-  const Finding finding = newer;
-  EXPECT_EQ(finding.reason, Reason::kNone);
-  EXPECT_EQ(finding.reason_text(), "whim");
-  EXPECT_EQ(json(finding), newer);
+TEST(RecordJson, TheTextWrittenDirectlyIsThatOfTheTree) {
+  Finding finding = sample_finding(1, State::kWouldReap);
+  finding.who.command = {"", "a\"\\[{\x1b\xff", "caf\xc3\xa9"};
+  finding.holds = {{80, 443}, {"/dev/kvm"}, "/srv", 7, 0.5};
+  finding.root.redacted = true;
+  const Answer answer{finding, {Relative{finding.root}, Relative()}};
+  EXPECT_EQ(json::parse(json_text(answer)), json::parse(json_text(json(answer))));
+  EXPECT_EQ(json_text(answer).size(), json_text(json(answer)).size()) << "no field comes twice";
 }
 
 TEST(RecordJson, EscapesWhatCouldReachATerminal) {
@@ -128,10 +127,33 @@ TEST(Top, GroupsByProgramWithMostLeaksFirst) {
   EXPECT_EQ(programs[0]["example"]["id"], "4");
   programs[0].erase("example");
   EXPECT_EQ(programs[0], json::parse(R"({"root": "tctl", "program": "tctl-auth", "reaped": 2,
+    "uid": null, "namespace": null, "processes": 3, "cpu_seconds": 0.0,
     "would_reap": 1, "sessions": 2, "rss_bytes": 59768832,
     "last_time": "2026-01-01T13:00:01.250Z", "outcomes": {"running": 0, "ended": 0, "used": 0},
     "holds": {"ports": [], "devices": [], "cwd": null, "pss_bytes": 0, "cpu_percent": 0.0}})"));
   EXPECT_EQ(programs[1]["program"], "postgres:16");
+}
+
+TEST(Top, AddsUpUsersAndNamespacesWithTheirCpuTime) {
+  Finding ann = sample_finding(1, State::kReaped);
+  ann.time = ann.started_at + std::chrono::seconds(100);
+  ann.holds.emplace().cpu_percent = 50;
+  ann.workload.emplace().pod_namespace = "shop";
+  Finding bob = sample_finding(2, State::kSpared);
+  bob.who.uid = 7;
+  bob.rss_bytes *= 3;
+  const auto lines = [&](Top top) {
+    for (const Finding& one : {ann, ann, bob}) top.add(one);
+    return ranking(std::move(top));
+  };
+  const json users = lines(Top(Grouping::kUser));
+  ASSERT_EQ(users.size(), 1);
+  EXPECT_EQ(users[0]["uid"], 1000);
+  EXPECT_EQ(users[0]["cpu_seconds"], 100);
+  EXPECT_EQ(lines(Top(Grouping::kNamespace))[0]["namespace"], "shop");
+  const json live = lines(Top(Grouping::kUser, ann.started_at + std::chrono::seconds(10)));
+  EXPECT_EQ(live[0]["uid"], 7) << "the most memory comes first";
+  EXPECT_EQ(live[1]["cpu_seconds"], 10);
 }
 
 TEST(Top, CountsTheOverflowTogether) {

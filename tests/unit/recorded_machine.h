@@ -56,9 +56,10 @@ class RecordedMachine : public Simulation, private SessionObserver {
     EXPECT_TRUE(read_snapshots(folder, [&](const Snapshot& snapshot, std::string_view boot) {
       replay.add(boot, snapshot);
     }));
-    EXPECT_TRUE(read_records(folder, Spared::kShown, [&](Finding&& record, std::string_view boot) {
-      if (auto change = replay.revise(boot, record)) result.changes[change->who.id] = *change;
-    }));
+    EXPECT_TRUE(
+        HistoryReader(folder).read({Spared::kShown}, [&](Finding&& record, std::string_view boot) {
+          if (auto change = replay.revise(boot, record)) result.changes[change->who.id] = *change;
+        }));
     for (const Finding& change : replay.unrecorded([](const Finding&) { return true; })) {
       result.changes[change.who.id] = change;
     }

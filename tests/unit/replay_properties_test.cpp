@@ -155,8 +155,8 @@ TEST(ReplayProperties, ItSaysWhatTheDaemonWouldHaveDoneOrThatItCannotTell) {
                << "), replay says " << said << ": " << (changes ? change->second.evidence : "")
                << '\n';
       if (changes && took_the_same_looks(before, after))
-        ++(said == kUndecidable ? undecidable : decided);
-      if (said != kUndecidable) RC_ASSERT(said == fate_of(other, id));
+        ++(said == "undecidable" ? undecidable : decided);
+      if (said != "undecidable") RC_ASSERT(said == fate_of(other, id));
     }
   }));
   // It does not get by on saying that it cannot tell, where it has the looks.

@@ -93,6 +93,32 @@ TEST(Replay, ASecretIsNotStoredAndDecidesOnlyWhereAPatternCouldReachIt) {
   EXPECT_THAT(stored(machine), Not(HasSubstr("hunter2")));
 }
 
+TEST(Replay, MasksThatNoRuleOfTheTimeCaredAboutLeaveNoDoubt) {
+  const std::string rule = keep("process = '*--precious*'");
+  RecordedMachine machine(rule);
+  const ProcessId id = leak(machine, {"worker", "--name", "private"});
+  machine[id].facts.sid_leader = true;
+  fail(machine);
+  EXPECT_EQ(machine.replay("policy = 'everything'\n" + rule).change(id), "spared -> reaped");
+}
+
+TEST(Replay, AProgramWhoseNameWasMaskedCannotBeMatched) {
+  RecordedMachine machine;
+  const ProcessId id = leak(machine, {"node", "--inspect", "backup"});
+  fail(machine);
+  EXPECT_EQ(machine.replay(keep("program = 'backup'")).change(id), "reaped -> undecidable");
+}
+
+TEST(Replay, WarnsOfRulesThatReachWhatTheHistoryLacks) {
+  EXPECT_THAT(Replay(test::config_of(keep("program = 'a'"))).warnings(), testing::IsEmpty());
+  for (const std::string key :
+       {"max_age = '1h'", "on = 'any-exit'\npolicy = 'everything'", "policy = 'thorough'"}) {
+    const Config config =
+        test::config_of("[[rule]]\nname = 'mine'\nprogram = 'a'\nuser = 7\n" + key);
+    EXPECT_THAT(Replay(config).warnings(), testing::ElementsAre(HasSubstr("mine"))) << key;
+  }
+}
+
 TEST(Replay, WithoutArgumentsOnlyRulesOnProgramsDecide) {
   RecordedMachine machine("record_arguments = false");
   const ProcessId id = leak(machine, {"/usr/bin/python3", "/srv/job.py", "private"});
@@ -113,7 +139,7 @@ TEST(Replay, PastTheRateLimitNothingIsSure) {
   EXPECT_EQ(machine.replay("max_reaps_per_minute = 2").changes.size(), 0U);
   const test::Replayed limited = machine.replay("max_reaps_per_minute = 1");
   ASSERT_EQ(limited.changes.size(), 1U);
-  EXPECT_EQ(limited.changes.begin()->second.state_text(), kUndecidable);
+  EXPECT_EQ(limited.changes.begin()->second.state, State::kUndecidable);
 }
 
 TEST(Replay, ARecordWithoutEvidenceIsCountedAndNotJudged) {

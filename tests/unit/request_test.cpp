@@ -82,7 +82,8 @@ TEST(Request, ARefusalNamesTheFault) {
 }
 
 TEST(Request, AnErrorReplyIsOneLineOfJson) {
-  EXPECT_EQ(error_reply("a \"b\"\n\xff"), R"({"error":"a \"b\"\\n\\xff","schema":1})");
+  EXPECT_EQ(error_reply({"a \"b\"\n\xff"}),
+            R"({"code":"refused","error":"a \"b\"\\n\\xff","schema":1})");
 }
 
 const BootTime kNow(1h);

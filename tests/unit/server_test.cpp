@@ -158,10 +158,11 @@ TEST_F(ControlSocket, ComesBackEachTimeThatItIsRemoved) {
 TEST_F(ControlSocket, RefusesBadLongAndLateRequests) {
   ASSERT_EQ(listen(), "");
   EXPECT_HAS(receive(send("GET / HTTP/1.1\r\n\r\n")), "bad request");
-  const std::string longest = std::string(4097 - kStatus.size(), ' ') + std::string(kStatus);
+  const std::string longest =
+      std::string(limits.request_bytes + 1 - kStatus.size(), ' ') + std::string(kStatus);
   EXPECT_EQ(receive(send(longest)), "{}\n");
-  EXPECT_HAS(receive(send(' ' + longest)), "the limit is 4096 bytes");
-  EXPECT_HAS(receive(send(std::string(kLarge, ' '))), "the limit is 4096 bytes");
+  EXPECT_HAS(receive(send(' ' + longest)), "the limit is 131072 bytes");
+  EXPECT_HAS(receive(send(std::string(kLarge, ' '))), "the limit is 131072 bytes");
   served.close();
   limits.time_to_send = 20ms;
   ASSERT_EQ(listen(), "");

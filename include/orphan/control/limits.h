@@ -13,7 +13,7 @@ namespace orphan {
 
 // Root has a share of its own, which other users cannot take. docs/protocol.md states these.
 struct SocketLimits {
-  size_t request_bytes = 4096;
+  size_t request_bytes = size_t{128} << 10;  // A user's rules, with their escapes.
   Duration time_to_send = std::chrono::seconds(5);
   Duration time_to_read = std::chrono::seconds(10);
 

@@ -32,7 +32,10 @@ class ProcessSource {
   // The daemon's PID namespace.
   virtual Viewpoint home() const = 0;
   virtual Result<> for_each(const std::function<void(const Process&)>& visit) const = 0;
-  virtual bool is_alive(ProcessId id) const = 0;
+  virtual std::optional<Process> record(ProcessId id) const = 0;
+  // The live process that has this pid in the daemon's PID namespace.
+  virtual std::optional<Process> find(pid_t pid) = 0;
+  virtual std::vector<Process> children_of(const Process& parent) = 0;
   virtual std::optional<VerdictNotes::Entry> note(ProcessId id) const = 0;
 
   // Asks only the kernel side, so it never waits.
@@ -42,9 +45,10 @@ class ProcessSource {
                                                   Viewpoint from) = 0;
   virtual PortUse port_use(const Process& process, uint16_t port) = 0;
   virtual bool stdout_is_dead(const Process& process) = 0;
-  // Empty for one that no longer runs, and for all that is left at the deadline.
+  // Empty for one that no longer runs, and for all that is left at the deadline. With `brief`, only
+  // the ports and devices are wanted.
   virtual std::vector<std::optional<Holds>> holds(std::span<const Process* const> processes,
-                                                  BootTime deadline) = 0;
+                                                  BootTime deadline, bool brief) = 0;
   // Those of the root's `children` that marks would let go as abandoned, with their descendants.
   virtual std::vector<Judged> abandoned(ProcessId root, std::span<const ProcessId> children,
                                         const Config& config) = 0;

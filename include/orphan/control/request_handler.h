@@ -9,6 +9,7 @@
 #include "orphan/control/process_source.h"
 #include "orphan/control/request_worker.h"
 #include "orphan/control/server.h"
+#include "orphan/history/history.h"
 #include "orphan/model/event_sink.h"
 #include "orphan/model/status.h"
 #include "orphan/reaper/object_source.h"
@@ -31,6 +32,9 @@ struct DaemonControls {
   std::string state_dir;
   std::function<bool(pid_t)> shares_pid_namespace;  // With the daemon. Any thread may call it.
   std::function<void(EventSink&)> subscribe{};      // To all events from now on.
+  // On the event loop. Replaces a user's own rules by those in `text`, and returns their number.
+  std::function<Result<size_t>(uid_t, const std::string& text)> set_user_rules{};
+  uid_t owner = 0;  // Who else than root may pause, resume and reload, as under --user.
 };
 
 class Followers;
@@ -49,9 +53,11 @@ class RequestHandler {
 
  private:
   Result<> check_administrator(const Peer& peer) const;
+  Result<std::string> take_user_rules(const Request& request, const Peer& peer) const;
 
   EventLoop& loop_;
   DaemonControls daemon_;
+  HistoryReader history_;
   std::shared_ptr<Followers> followers_;
   // Nothing that only asks can hold up a request that spares, and no user can hold up root.
   RequestWorker for_sparing_;

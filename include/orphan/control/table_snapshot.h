@@ -1,4 +1,4 @@
-// The whole process table at about one moment, and where each process stands.
+// The process table, or one family of it, at about one moment, and the verdict on each process.
 #pragma once
 
 #include <limits>
@@ -30,9 +30,14 @@ class TableSnapshot {
     size_t root = kNobody;
     bool by_default = false;  // `list` shows it without --all.
     VerdictNotes::Entry note{};
+    size_t speaker = kNobody;  // The process that the words of the note are about.
   };
 
+  // With no entries.
+  explicit TableSnapshot(const ProcessSource& source) : source_(&source) {}
   static Result<TableSnapshot> take(const ProcessSource& source);
+  // One process, its ancestors and perhaps its descendants. It costs no more than their number.
+  static TableSnapshot of_family(ProcessSource& source, ProcessId id, bool with_descendants);
 
   // Depth first, and siblings by age.
   const std::vector<Entry>& entries() const { return entries_; }
@@ -43,7 +48,6 @@ class TableSnapshot {
   Standing standing(size_t index) const;
 
  private:
-  explicit TableSnapshot(const ProcessSource& source) : source_(&source) {}
   void arrange(const std::vector<Process>& processes);
   void inherit(size_t index);
   VerdictNotes::Entry implied_verdict(const Entry& entry) const;

@@ -3,9 +3,13 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
+#include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "orphan/model/event_sink.h"
 #include "orphan/model/process.h"
@@ -48,16 +52,53 @@ class History : public EventSink {
 // Whether to visit the orphans that were spared without having had a signal.
 enum class Spared { kHidden, kShown };
 
-// Visits each orphan once, oldest first. A victim with no recorded end has the state kReaping.
-// Safe on any thread while a History writes. Damaged records and newer formats are passed over.
-Result<> read_records(const std::string& state_dir, Spared spared,
-                      const std::function<void(Finding&&, std::string_view boot)>& visit);
-// The same, for a reader that only needs to tell this boot from the others.
-Result<> read_history(const std::string& state_dir,
-                      const std::function<void(Finding&&, bool this_boot)>& visit,
-                      Spared spared = Spared::kHidden);
+// Which entries of the history are wanted. An entry is all the records of one orphan.
+struct HistoryQuery {
+  Spared spared = Spared::kHidden;
+  std::optional<uid_t> user{};
+  std::optional<pid_t> pid{};
+  WallTime since = WallTime::min();
+  WallTime until = WallTime::max();
+  size_t newest = 0;  // Only so many of those that match; 0 is all.
+};
 
-// Likewise, oldest first.
+// What a query asks of an entry.
+struct EntrySummary {
+  size_t key = 0;  // A hash.
+  WallTime time;
+  uid_t uid = 0;
+  pid_t pid = 0;
+  bool left_alone = false;
+};
+
+// It remembers a summary of each file that it has seen, so later queries read only the files that
+// they need. Any thread may use it, also while a History writes.
+class HistoryReader {
+ public:
+  using Visit = std::function<void(Finding&&, std::string_view boot)>;
+
+  explicit HistoryReader(std::string state_dir) : state_dir_(std::move(state_dir)) {}
+
+  // Visits the entries, oldest first, and returns how many more matched than `newest` allows. A
+  // victim with no recorded end has the state kReaping. Damaged records and newer formats are
+  // passed over.
+  Result<uint64_t> read(const HistoryQuery& query, const Visit& visit);
+
+ private:
+  struct FileSummary {
+    uint64_t bytes = 0;
+    std::vector<EntrySummary> entries;
+  };
+
+  const std::string state_dir_;
+  std::mutex mutex_;
+  std::map<uint64_t, std::shared_ptr<const FileSummary>> summaries_;  // By the file's number.
+};
+
+// The kernel's id for this boot.
+std::string boot_id();
+
+// Oldest first.
 Result<> read_snapshots(const std::string& state_dir,
                         const std::function<void(const Snapshot&, std::string_view boot)>& visit);
 

@@ -13,9 +13,6 @@
 
 namespace orphan {
 
-// The `state` of an orphan whose verdict would turn on something that was not stored.
-inline constexpr std::string_view kUndecidable = "undecidable";
-
 struct ReplayTotals {
   uint64_t replayed = 0;
   uint64_t without_evidence = 0;
@@ -40,6 +37,8 @@ class Replay {
   // The changes to those that have no record, since they were pending or below a spared process.
   std::vector<Finding> unrecorded(const std::function<bool(const Finding&)>& wanted);
 
+  // What the changes cannot show, in words.
+  std::vector<std::string> warnings() const;
   const ReplayTotals& totals() const { return totals_; }
 
  private:
@@ -49,6 +48,7 @@ class Replay {
   const RulesDigest rules_;
   std::map<std::string, std::unique_ptr<BootReplay>, std::less<>> boots_;
   ReplayTotals totals_;
+  bool lacked_facts_ = false;
 };
 
 }  // namespace orphan

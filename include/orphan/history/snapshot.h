@@ -23,6 +23,8 @@ struct Terms {
   Duration splay{0};
   Duration wind_down{0};
   Duration patience{0};
+  Duration horizon{0};
+  CountedUse counted_use = CountedUse::kAll;
 
   static Terms of(const Ruling& ruling);
   bool operator==(const Terms&) const = default;
@@ -60,6 +62,11 @@ struct Snapshot {
   uint32_t max_reaps_per_minute = 0;
   bool all_ancestors = false;  // Also those that were running.
   bool names_only = false;     // The commands have no arguments.
+  // False in those of earlier releases, which lack timers, locks, devices and working directories.
+  bool full_facts = false;
+  bool user_rules = false;  // A user's own rules took part, and no other configuration has those.
+  // The rules of the time match the masked commands just as they matched the whole ones.
+  bool masks_change_nothing = false;
   RulesDigest rules;
 };
 
@@ -72,8 +79,7 @@ bool deserves_snapshot(const Planning& planning, std::unordered_set<ProcessId>& 
 std::optional<size_t> snapshot_bytes(const Session& session);
 // This only copies. The result must go through mask() before it is stored.
 Snapshot take_snapshot(const Planning& planning);
-// Masks the secrets, or drops the arguments, as `config` says. What is cut off is marked like a
-// secret.
+// Masks or drops the arguments, as `config` says. What is cut off becomes a mask too.
 void mask(Snapshot& snapshot, const Config& config);
 
 }  // namespace orphan

@@ -20,21 +20,20 @@ namespace orphan {
 
 class JsonFields;
 
-// Only `why` answers with kRunning, for a process that is no orphan.
-enum class State { kPending, kReaping, kSpared, kWouldReap, kStuck, kReaped, kRunning };
+enum class State {
+  kPending,
+  kReaping,
+  kSpared,
+  kWouldReap,
+  kStuck,
+  kReaped,
+  kRunning,      // Only from `why`, for a process that is no orphan.
+  kUndecidable,  // Only from `replay`, where the verdict turns on something that was not stored.
+};
 
 // The public name, such as "would-reap".
 std::string_view state_name(State state);
 std::optional<State> parse_state(std::string_view name);
-
-// Names in a newer daemon's JSON that this version does not know. The members that they belong to
-// then keep their defaults.
-struct NewerNames {
-  std::string state;
-  std::string reason;
-  std::string activity;
-  std::string signal;
-};
 
 // A process as people know it.
 struct Who {
@@ -52,11 +51,10 @@ struct Root {
   Ending ending;
   std::optional<WallTime> ended_at;  // Empty while it lives, as under `max_age`.
   bool redacted = false;             // Another user's: only its ending is shown.
-  std::string newer_signal{};        // As in NewerNames.
 
   // A process with no known parent has a root with nothing in it.
   bool known() const { return who.pid != 0 || !who.command.empty() || redacted || ended(); }
-  bool ended() const { return ended_at || ending.exit_code || !signal_text().empty(); }
+  bool ended() const { return ended_at || ending.exit_code || ending.signal; }
   std::string signal_text() const;
 };
 
@@ -75,7 +73,7 @@ struct Outcome {
   static constexpr const char* kUsed = "used";
 
   std::string name;              // One of those. Empty if it was not followed.
-  std::optional<WallTime> at{};  // When it ended, or was first seen in use.
+  std::optional<WallTime> at{};  // When it ended, or was first seen at work.
   std::string detail{};          // How it ended, or what it did.
 };
 
@@ -94,24 +92,27 @@ struct Finding {
   std::optional<Activity> activity;  // Set while it is watched.
   std::optional<Workload> workload;
   std::optional<ExternalObject> object;
-  NewerNames newer{};
   std::optional<Holds> holds{};  // Where it was read.
   Reason cause = Reason::kNone;  // If it is only reported: the reason that would have reaped it.
   Outcome outcome{};
   std::string was{};     // In a replay: the state that it was given at the time.
-  uint16_t account = 0;  // Whose share of the history it uses. Not in its JSON.
+  uint32_t account = 0;  // Whose share of the history it uses. Not in its JSON.
+  uint64_t parent = 0;   // In a live listing: the id of its parent, while that runs.
+  // It runs with more rights than its real uid, whose user may not learn what it holds or does.
+  bool privileged = false;
 
-  // The public names, known to this version or not. Each is empty if there is none.
+  // The public names. Each is empty if there is none.
   std::string state_text() const;
   std::string reason_text() const;
   std::string activity_text() const;
   std::string signal_text() const;
 };
 
-// The orphan object of docs/protocol.md. Secrets are not masked here.
+// The orphan object of docs/protocol.md. Arguments are not masked here.
 void json_fields(JsonFields& field, Finding& finding);
 void json_fields(JsonFields& field, Outcome& outcome);
 void json_fields(JsonFields& field, Root& root);
+void json_fields_after_id(JsonFields& field, Root& root);
 void json_fields(JsonFields& field, Who& who);
 void json_fields(JsonFields& field, Workload& workload);
 void json_fields(JsonFields& field, ExternalObject& object);

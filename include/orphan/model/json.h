@@ -10,7 +10,7 @@
 //   }
 //
 // A header can declare that function without including this one. Reading ignores unknown fields,
-// and leaves a member alone if its field is absent.
+// and leaves a member alone if its field is absent, or null and the member is not optional.
 #pragma once
 
 #include <cstdint>
@@ -19,6 +19,8 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <type_traits>
+#include <vector>
 
 #include "orphan/model/activity.h"
 #include "orphan/model/finding.h"
@@ -36,25 +38,38 @@ struct BadJson : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+template <typename T>
+inline constexpr bool kIsOptional = false;
+template <typename T>
+inline constexpr bool kIsOptional<std::optional<T>> = true;
+template <typename T>
+inline constexpr bool kIsVector = false;
+template <typename T>
+inline constexpr bool kIsVector<std::vector<T>> = true;
+
+template <typename T>
+void append_json(std::string& text, const T& value);
+
 // Either writes each member that it is shown into an object, or reads it from one.
 class JsonFields {
  public:
-  static JsonFields writer(Json& object) { return {&object, object = Json::object()}; }
+  static JsonFields writer(Json& object) { return {&(object = Json::object()), nullptr, nullptr}; }
+  // Appends to text that has just opened an object. Long lists are written so, without a tree.
+  static JsonFields writer(std::string& text) { return {nullptr, &text, nullptr}; }
   static JsonFields reader(const Json& object);
 
-  bool reading() const { return out_ == nullptr; }
-  bool has(const char* name) const { return object_.contains(name); }
-  const Json& object() const { return object_; }
+  bool reading() const { return in_ != nullptr; }
+  bool has(const char* name) const { return reading() && in_->contains(name); }
 
   template <typename T>
   void operator()(const char* name, T& member) {
     if (!reading()) {
-      (*out_)[name] = member;
-    } else if (const auto found = object_.find(name); found != object_.end()) {
+      write(name, member);
+    } else if (const auto found = in_->find(name); found != in_->end()) {
       try {
-        found->get_to(member);
+        if (!found->is_null() || kIsOptional<T>) found->get_to(member);
       } catch (const std::exception&) {
-        if (!found->is_null()) reject(name);
+        reject(name);
       }
     }
   }
@@ -84,8 +99,8 @@ class JsonFields {
   template <typename Form, typename T>
   void as(const char* name, std::optional<T>& member) {
     if (!reading()) {
-      (*out_)[name] = member ? Form::write(*member) : Json();
-    } else if (const auto found = object_.find(name); found != object_.end() && !found->is_null()) {
+      write(name, member ? Form::write(*member) : Json());
+    } else if (const auto found = in_->find(name); found != in_->end() && !found->is_null()) {
       member = Form::read(*found);
       if (!member) throw BadJson(std::string(name) + " must be " + Form::expected());
     }
@@ -94,10 +109,19 @@ class JsonFields {
  private:
   [[noreturn]] static void reject(const char* name);
 
-  JsonFields(Json* out, const Json& object) : out_(out), object_(object) {}
+  JsonFields(Json* tree, std::string* text, const Json* in) : tree_(tree), text_(text), in_(in) {}
 
-  Json* out_;
-  const Json& object_;
+  template <typename T>
+  void write(const char* name, const T& value) {
+    if (tree_ != nullptr) return void((*tree_)[name] = value);
+    text_->append(text_->back() == '{' ? "\"" : ",\"").append(name).append("\":");
+    append_json(*text_, value);
+  }
+
+  // One of these is set.
+  Json* tree_;
+  std::string* text_;
+  const Json* in_;
 };
 
 // A 64-bit id, which many readers of JSON would round as a number.
@@ -142,6 +166,44 @@ concept HasJsonFields = requires(JsonFields& field, T& value) {
 std::string json_text(const Json& json);
 // The same escapes, for valid JSON that somebody else wrote.
 std::string printable_json(std::string text);
+
+void append_json_string(std::string& text, const std::string& value);
+void append_json_tree(std::string& text, const Json& value);
+
+// Appends what json_text() would give, but with the fields in their own order.
+template <typename T>
+void append_json(std::string& text, const T& value) {
+  if constexpr (std::is_same_v<T, bool>) {
+    text += value ? "true" : "false";
+  } else if constexpr (std::is_integral_v<T>) {
+    text += std::to_string(value);
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    append_json_string(text, value);
+  } else if constexpr (kIsOptional<T>) {
+    value ? append_json(text, *value) : void(text += "null");
+  } else if constexpr (kIsVector<T>) {
+    text += '[';
+    for (const auto& element : value) {
+      if (text.back() != '[') text += ',';
+      append_json(text, element);
+    }
+    text += ']';
+  } else if constexpr (HasJsonFields<T>) {
+    text += '{';
+    auto field = JsonFields::writer(text);
+    json_fields(field, const_cast<T&>(value));  // A writer changes nothing.
+    text += '}';
+  } else {
+    append_json_tree(text, value);
+  }
+}
+
+template <HasJsonFields T>
+std::string json_text(const T& value) {
+  std::string text;
+  append_json(text, value);
+  return text;
+}
 
 template <typename T>
 Result<T> read_json(const Json& json) {

@@ -49,7 +49,7 @@ struct Status {
   std::string policy;
   std::string mode;  // "enforce", "dry-run" or "paused".
   std::optional<WallTime> paused_until;
-  std::optional<ConfiguredMode> configured;  // The first release does not send it.
+  ConfiguredMode configured;
   std::vector<ConfigWarning> config_warnings;
   bool pinned = false;
   uint64_t tracked = 0;   // Live processes.
@@ -63,8 +63,6 @@ struct Status {
   std::optional<std::string> reload_error;  // Set while the last reload stands refused.
   std::map<std::string, Feature> features;  // By name.
 
-  // Only where it was read from JSON: `losses`, with the causes that a newer daemon knows.
-  std::map<std::string, uint64_t> losses_by_name;
   // Only for the metrics: how many live orphans there are of each kind.
   std::map<std::tuple<State, Reason, std::optional<Activity>>, uint64_t> orphans;
 };

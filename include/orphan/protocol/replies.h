@@ -13,20 +13,21 @@
 
 namespace orphan {
 
-// An element of a reply, with what a client needs to pass it on.
+// An element of a reply. A client that asks several daemons fills in the node.
 template <typename T>
-struct Received : T {
-  std::string json{};  // With the fields that this version does not know.
-  std::string node{};  // For a client that asks several daemons to fill in.
+struct OnNode : T {
+  std::string node{};
 };
 
 template <typename T>
-void json_fields(JsonFields& field, Received<T>& received) {
-  json_fields(field, static_cast<T&>(received));
-  if (field.reading()) received.json = json_text(field.object());
+void json_fields(JsonFields& field, OnNode<T>& element) {
+  json_fields(field, static_cast<T&>(element));
+  if (!element.node.empty()) field("node", element.node);
 }
 
-using Record = Received<Finding>;
+struct Record : OnNode<Finding> {
+  size_t processes = 1;  // More in a row that stands for a tree. Not in its JSON.
+};
 
 // An ancestor, or a line of `tree`. An id holds a pid, so one that is redacted has a made-up id.
 struct Relative : Root {
@@ -34,15 +35,18 @@ struct Relative : Root {
   size_t depth = 0;
   std::string state{};  // Empty unless it has a verdict or awaits one.
   std::string reason{};
+  // What forbids a signal and is not in /proc: "opt-out", "rule", "unknown" or nothing.
+  std::string protection{};
 };
 
 inline void json_fields(JsonFields& field, Relative& relative) {
-  json_fields(field, static_cast<Root&>(relative));
   field.as<HexId>("id", relative.who.id);
+  json_fields_after_id(field, relative);
   field.as<HexId>("parent", relative.parent);
   field("depth", relative.depth);
   field.or_null("state", relative.state);
   field.or_null("reason", relative.reason);
+  field.or_null("protection", relative.protection);
   bool ended = relative.ended();
   field("ended", ended);
   if (ended && !relative.ended()) relative.ended_at.emplace();  // At a time that was not given.
@@ -56,28 +60,48 @@ struct OutcomeTotals {
 };
 ORPHAN_JSON_FIELDS(OutcomeTotals, running, ended, used)
 
-// A line of `top`.
+// A line of `top`. It has the names that it was grouped by, and the others are empty.
 struct Leaker {
   std::string root;
   std::string program;
+  std::optional<uid_t> uid{};
+  std::string pod_namespace{};
+  uint64_t processes = 0;  // With those that are spared or pending, under --live.
   uint64_t reaped = 0;
   uint64_t would_reap = 0;
   uint64_t sessions = 0;
   uint64_t rss_bytes = 0;
+  double cpu_seconds = 0;
   WallTime last_time;
   Finding example;
   OutcomeTotals outcomes{};
   Holds holds{};  // All their ports and devices, their memory added up, and the busiest one's CPU.
 };
-ORPHAN_JSON_FIELDS(Leaker, root, program, reaped, would_reap, sessions, rss_bytes, last_time,
-                   example, outcomes, holds)
+
+inline void json_fields(JsonFields& field, Leaker& leaker) {
+  field("root", leaker.root);
+  field("program", leaker.program);
+  field("uid", leaker.uid);
+  field.or_null("namespace", leaker.pod_namespace);
+  field("processes", leaker.processes);
+  field("reaped", leaker.reaped);
+  field("would_reap", leaker.would_reap);
+  field("sessions", leaker.sessions);
+  field("rss_bytes", leaker.rss_bytes);
+  field("cpu_seconds", leaker.cpu_seconds);
+  field("last_time", leaker.last_time);
+  field("example", leaker.example);
+  field("outcomes", leaker.outcomes);
+  field("holds", leaker.holds);
+}
 
 struct Answer {
   Finding process;
   std::vector<Relative> ancestors;
   bool from_history = false;
+  std::vector<pid_t> blocked_by{};  // The leftovers that hold a pipe or a lock that it waits for.
 };
-ORPHAN_JSON_FIELDS(Answer, process, ancestors, from_history)
+ORPHAN_JSON_FIELDS(Answer, process, ancestors, from_history, blocked_by)
 
 // A reply with a list that may be long derives from this, and gives the list's name as `kList`.
 // That list is written and read one element at a time; see reply_text.h.
@@ -89,10 +113,15 @@ struct ListReply {
 template <typename Item>
 void json_fields(JsonFields& /*field*/, ListReply<Item>& /*reply*/) {}
 
-// To `list` and `keep`.
+// To `keep` and `unkeep`.
 struct OrphansReply : ListReply<Record> {
   static constexpr const char* kList = "orphans";
 };
+
+struct ListingReply : OrphansReply {
+  uint64_t left_out = 0;  // What successful programs left, unless all was asked for.
+};
+ORPHAN_JSON_FIELDS(ListingReply, left_out)
 
 struct HistoryReply : OrphansReply {
   uint64_t total = 0;  // With the older records that were left out.
@@ -114,7 +143,7 @@ struct AbandonedReply : OrphansReply {
 };
 ORPHAN_JSON_FIELDS(AbandonedReply, unknown)
 
-struct TopReply : ListReply<Received<Leaker>> {
+struct TopReply : ListReply<OnNode<Leaker>> {
   static constexpr const char* kList = "programs";
 };
 
@@ -133,6 +162,20 @@ struct ModeReply {
   std::optional<WallTime> paused_until;
 };
 ORPHAN_JSON_FIELDS(ModeReply, mode, paused_until)
+
+struct PidsReply {
+  std::vector<pid_t> pids;
+};
+ORPHAN_JSON_FIELDS(PidsReply, pids)
+
+struct ReloadReply {
+  std::string mode;  // As in Status, so it may be "paused".
+  ConfiguredMode configured;
+  ConfiguredMode configured_before;
+  std::vector<ConfigWarning> config_warnings;
+  std::optional<size_t> own_rules{};  // How many there are, if a user has sent theirs.
+};
+ORPHAN_JSON_FIELDS(ReloadReply, mode, configured, configured_before, config_warnings, own_rules)
 
 struct PathsReply {
   std::string state_dir;

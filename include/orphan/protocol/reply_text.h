@@ -12,15 +12,22 @@ namespace orphan {
 // For a reply with no long list.
 std::string reply_text(Json fields = Json::object());
 
-std::string error_reply(std::string_view message);
-// A refusal of a request that was not looked at, and may be sent again.
-std::string busy_reply(std::string_view message);
+// A refusal. The codes ESRCH, EPERM, ECANCELED, EBUSY and EPROTO reach the client, by the names in
+// docs/protocol.md. EBUSY says that the request was not looked at, and may be sent again.
+std::string error_reply(const Error& error);
+
+// Whether the daemon looked at the request and said no, rather than failing to answer it.
+bool is_refusal(const Error& error);
 
 class ListWriter {
  public:
   explicit ListWriter(std::string_view list, size_t expected_bytes = 0);
 
-  void add(const Json& item) { add_text(json_text(item)); }
+  template <typename Item>
+  void add(const Item& item) {
+    if (text_.back() != '[') text_ += ',';
+    append_json(text_, item);
+  }
   void add_text(std::string_view json);
   size_t bytes() const { return text_.size(); }
   // The whole reply, given its other fields.
@@ -31,10 +38,11 @@ class ListWriter {
 };
 
 // Hands each element of `list` to `take`, and returns the other fields. A refusal is an Error, with
-// EBUSY if it says `busy`.
+// the code that error_reply() was given.
 Result<Json> open_reply(std::string_view text, std::string_view list = "",
                         const std::function<void(const Json&)>& take = {});
 
+// For a reply that this version cannot read.
 Error foreign_reply();
 
 template <typename Reply>

@@ -25,6 +25,7 @@ enum class Verb {
   kKeep,
   kUnkeep,
   kReap,
+  kReapListed,
   kAbandoned,
   kRun,
   kPause,
@@ -37,25 +38,28 @@ enum class Verb {
 struct CommandSyntax {
   Verb verb;
   std::string_view name;
-  std::array<std::string_view, 5> fields{};  // Those that it takes.
+  std::array<std::string_view, 7> fields{};  // Those that it takes.
   std::string_view target{};  // In words, if exactly one of pid, port and object is needed.
 };
 
 inline constexpr CommandSyntax kCommands[] = {
-    {Verb::kList, "list", {"all"}},
-    {Verb::kHistory, "history", {"limit", "since_seconds", "filter", "all", "follow"}},
-    {Verb::kTop, "top", {"since_seconds"}},
+    {Verb::kList, "list", {"all", "brief"}},
+    {Verb::kHistory,
+     "history",
+     {"limit", "since_seconds", "since", "until", "filter", "all", "follow"}},
+    {Verb::kTop, "top", {"since_seconds", "since", "until", "by"}},
     {Verb::kStatus, "status"},
     {Verb::kTree, "tree", {"pid"}},
     {Verb::kWhy, "why", {"pid", "port", "object"}, "one of pid, port and object"},
     {Verb::kKeep, "keep", {"pid"}, "pid"},
     {Verb::kUnkeep, "unkeep", {"pid"}, "pid"},
     {Verb::kReap, "reap", {"pid", "object", "confirm", "id"}, "one of pid and object"},
+    {Verb::kReapListed, "reap-listed", {"pids", "seen_ns"}},
     {Verb::kAbandoned, "abandoned"},
     {Verb::kRun, "run"},
     {Verb::kPause, "pause", {"seconds"}},
     {Verb::kResume, "resume"},
-    {Verb::kReload, "reload"},
+    {Verb::kReload, "reload", {"rules"}},
     {Verb::kConfig, "config"},
     {Verb::kPaths, "paths"},
 };
@@ -73,6 +77,13 @@ struct Filter {
   bool operator==(const Filter&) const = default;
 };
 
+// What `top` adds up.
+enum class Grouping { kProgram, kUser, kNamespace };
+inline constexpr std::array<std::string_view, 3> kGroupingNames = {"program", "user", "namespace"};
+std::optional<Grouping> parse_grouping(std::string_view name);
+
+inline constexpr size_t kMaxListedPids = 4096;
+
 // Every member has an initialiser, so that `Request{.verb = ...}` may leave any out.
 struct Request {
   Verb verb = Verb::kStatus;
@@ -87,6 +98,16 @@ struct Request {
   uint32_t limit = 1000;               // 0 is no limit.
   Filter filter{};
   bool follow = false;
+  std::optional<WallTime> since_time{};  // `since`.
+  std::optional<WallTime> until{};
+  Grouping by = Grouping::kProgram;
+  bool brief = false;  // Of what each orphan holds, only its ports and devices are wanted.
+  std::vector<pid_t> pids{};
+  std::optional<BootTime> seen_at{};   // `seen_ns`.
+  std::optional<std::string> rules{};  // The text of a user's own.
+
+  bool has_period() const { return since || since_time || until; }
+  bool in_period(WallTime time, WallTime now) const;
 
   bool operator==(const Request&) const = default;
 };

@@ -4,7 +4,9 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
 #include <unordered_map>
+#include <vector>
 
 #include "orphan/model/usage.h"
 #include "orphan/reaper/context.h"
@@ -36,10 +38,17 @@ class OutcomeTracker : public EventSink {
   void signalled(const Finding& victim, Duration latency) override;
 
  private:
+  struct Followed {
+    Usage usage{};
+    bool only_sleeps = false;
+    std::vector<ProcessId> naps{};  // Its children that only slept, and have run out.
+  };
   // Those of one session, which are looked at together.
   struct Group {
     Account account = 0;
-    std::map<ProcessId, Usage> followed{};
+    std::map<ProcessId, Followed> followed{};
+    std::map<ProcessId, ProcessId> parents{};
+    std::set<ProcessId> killed{};
     BootTime due{};  // The latest possible while a look is under way.
     Duration interval{0};
   };
@@ -49,7 +58,10 @@ class OutcomeTracker : public EventSink {
   void forget(ProcessId id);
   void look_at_due();
   void take(SessionKey key, Sight& sight);
-  std::optional<Outcome> outcome_of(ProcessId id, Usage& usage, Sight& sight);
+  std::optional<Watches::ReportedEnd> end_of(ProcessId id, const Sight& sight) const;
+  static Outcome outcome_of_end(ProcessId id, const Watches::ReportedEnd& end, const Group& group);
+  std::optional<Outcome> outcome_of_look(ProcessId id, Followed& followed, Sight& sight);
+  void conclude(ProcessId id, Group& group, const Outcome& outcome);
 
   const Parts parts_;
   Timer timer_;

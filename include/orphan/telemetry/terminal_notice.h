@@ -20,7 +20,7 @@ class TerminalNotice : public EventSink {
   static constexpr unsigned kLinesInBurst = 8;  // For each terminal, in ten seconds.
 
   // Runs a task off the event loop, in the share of this account.
-  using Offload = std::function<void(uint16_t account, std::function<void()> task)>;
+  using Offload = std::function<void(uint32_t account, std::function<void()> task)>;
 
   TerminalNotice(std::function<bool()> enabled, Offload offload)
       : enabled_(std::move(enabled)), offload_(std::move(offload)) {}

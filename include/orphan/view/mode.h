@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "orphan/protocol/reload_reply.h"
+#include "orphan/protocol/replies.h"
 #include "orphan/view/wording.h"
 
 namespace orphan::cli {

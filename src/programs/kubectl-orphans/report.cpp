@@ -34,28 +34,28 @@ std::string finish(ListWriter& rows, size_t nodes, const Report& report) {
 
 // One line of `top`, over several nodes.
 struct Sum {
-  void add(Received<Leaker> other) {
+  void add(OnNode<Leaker> other) {
     nodes.push_back(other.node);
     if (nodes.size() == 1 || other.last_time > latest.last_time) std::swap(latest, other);
+    latest.processes += other.processes;
+    latest.cpu_seconds += other.cpu_seconds;
+    latest.outcomes.used += other.outcomes.used;
+    latest.outcomes.ended += other.outcomes.ended;
+    latest.outcomes.running += other.outcomes.running;
     latest.reaped += other.reaped;
     latest.would_reap += other.would_reap;
     latest.sessions += other.sessions;
     latest.rss_bytes += other.rss_bytes;
   }
 
-  // Fields that a newer daemon added are passed on.
   Json json() const {
-    Json json = Json::parse(latest.json);
-    json.update({{"reaped", latest.reaped},
-                 {"would_reap", latest.would_reap},
-                 {"sessions", latest.sessions},
-                 {"rss_bytes", latest.rss_bytes},
-                 {"nodes", nodes}});
+    Json json = static_cast<const Leaker&>(latest);
+    json["nodes"] = nodes;
     json["example"]["node"] = latest.node;
     return json;
   }
 
-  Received<Leaker> latest{};  // With the counts of all.
+  OnNode<Leaker> latest{};  // With the counts of all.
   std::vector<std::string> nodes;
 };
 
@@ -71,11 +71,7 @@ Report report_list(std::span<const NodeReply> replies, const cli::Selection& sel
     return report;
   }
   ListWriter rows(OrphansReply::kList);
-  for (const Record* record : chosen) {
-    Json json = Json::parse(record->json);
-    json["node"] = record->node;
-    rows.add(json);
-  }
+  for (const Record* record : chosen) rows.add(*record);
   report.text = finish(rows, replies.size(), report);
   return report;
 }
@@ -91,7 +87,7 @@ Report report_top(std::span<const NodeReply> replies, const Format& format) {
     ranked.emplace(sum.latest.reaped + sum.latest.would_reap, &sum);
 
   ListWriter rows(TopReply::kList);
-  std::vector<Received<Leaker>> lines;
+  std::vector<OnNode<Leaker>> lines;
   for (const auto& [leaks, sum] : ranked) {
     if (format.json) rows.add(sum->json());
     lines.push_back(sum->latest);

@@ -10,7 +10,7 @@
 #include "orphan/evidence/proc_survey.h"
 #include "orphan/judge/abandoned.h"
 #include "orphan/model/describe.h"
-#include "orphan/model/secrets.h"
+#include "orphan/rules/privacy.h"
 
 namespace orphan::ctl {
 namespace {

@@ -11,7 +11,7 @@ Result<std::string> DaemonLink::ask(const Request& request) {
   if (lost_) return *lost_;
   Result<std::string> reply = fetch_when_free(options_, request);
   const int code = reply ? 0 : reply.error().code;
-  if (code == 0) {
+  if (reply || is_refusal(reply.error())) {
     answered_ = true;
   } else if (code != ECONNRESET) {
     lost_ = reply.error();

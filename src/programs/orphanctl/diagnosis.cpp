@@ -157,7 +157,7 @@ Check check_daemon(const Result<Status>& status) {
 
 Check check_mode(const Status& status, WallTime now) {
   const std::string& mode = status.mode;
-  if (mode == "dry-run" && status.configured && status.configured->reaps_some()) {
+  if (mode == "dry-run" && status.configured.reaps_some()) {
     return {"mode", kWarning, cli::describe_mode(status, now),
             "To reap nothing, take dry_run = false out of each such rule. To reap all leaks, set "
             "it above the first [[rule]]. Then run `orphanctl reload`."};

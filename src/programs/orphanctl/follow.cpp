@@ -45,7 +45,7 @@ Result<int> follow_history(const Options& options) {
   return follow_daemon(options.socket, request, options.timeout,
                        [&](std::string_view line) -> Result<> {
                          // The first line says yes or no, and a later refusal ends the stream.
-                         if (!std::exchange(first, false) && !line.starts_with(R"({"error":)"))
+                         if (!std::exchange(first, false) && line.starts_with(R"({"id":)"))
                            return show(options, line);
                          const Result<Json> reply = open_reply(line);
                          return reply ? Result<>() : reply.error();

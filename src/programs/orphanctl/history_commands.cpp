@@ -2,7 +2,10 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "exchange.h"
+#include "orphan/history/top.h"
 #include "orphan/sys/files.h"
 #include "orphan/view/advice.h"
 #include "records.h"
@@ -12,8 +15,11 @@ namespace orphan::ctl {
 namespace {
 
 std::string period(const Options& options) {
-  const auto& since = options.request.since;
-  return since ? " in the last " + format_duration(*since) : "";
+  const Request& request = options.request;
+  std::string words = request.since ? " in the last " + format_duration(*request.since) : "";
+  if (request.since_time) words += " since " + cli::describe_time(*request.since_time);
+  if (request.until) words += " until " + cli::describe_time(*request.until);
+  return words;
 }
 
 Result<int> history(const Options& options) {
@@ -57,15 +63,37 @@ std::string outcome_totals(const TopReply& reply, const cli::View& view) {
   }
   if (all.used + all.ended + all.running == 0) return "";
   return '\n' +
-         paragraph(fmt::format(
-                       "After they would have been reaped: {} used, {} ended without "
-                       "being used, {} still running unused.{}",
-                       all.used, all.ended, all.running,
-                       all.used == 0 ? "" : " Reaping the used ones would have interrupted work."),
-                   view);
+         paragraph(
+             fmt::format(
+                 "After they would have been reaped: {} used, {} ended without "
+                 "being used, {} still running unused.{}",
+                 all.used, all.ended, all.running,
+                 all.used == 0
+                     ? ""
+                     : " The used ones worked or finished a job, so reaping them would have hurt."),
+             view);
+}
+
+// From the reply to `list`, so it needs no history.
+Result<int> top_live(const Options& options) {
+  const auto listed = read_reply<OrphansReply>(fetch(options, {.verb = Verb::kList, .all = true}));
+  if (!listed) return listed.error();
+  const cli::View view = current_view();
+  Top top(options.request.by, view.now);
+  for (const Record& record : listed->items) top.add(record);
+  ListWriter json(TopReply::kList);
+  std::vector<OnNode<Leaker>> lines;
+  for (Leaker& leaker : std::move(top).ranking()) {
+    json.add(leaker);
+    lines.push_back({std::move(leaker)});
+  }
+  if (options.json) return print_as_asked(options, json.finish() + '\n');
+  return print(lines.empty() ? "No orphans.\n"
+                             : cli::render_top(lines, view, options.request.by, true));
 }
 
 Result<int> top(const Options& options) {
+  if (options.live) return top_live(options);
   const auto render = [&](const TopReply& reply, const cli::View& view) -> Result<std::string> {
     if (options.rules_only) {
       std::vector<cli::Advice> advice;
@@ -74,8 +102,13 @@ Result<int> top(const Options& options) {
       return cli::render_rules(advice);
     }
     if (reply.items.empty()) return paragraph("Nothing has leaked" + period(options) + '.', view);
-    std::string out = cli::render_top(reply.items, view) + outcome_totals(reply, view);
-    const std::string advice = cli::render_advice(cli::advise(reply.items[0]), view.terminal);
+    std::string out =
+        cli::render_top(reply.items, view, options.request.by) + outcome_totals(reply, view);
+    if (options.request.by != Grouping::kProgram) return out;
+    // The program that enforcing would hurt most, or else the first.
+    const Leaker& in_need = *std::ranges::max_element(
+        reply.items, {}, [](const Leaker& leaker) { return leaker.outcomes.used; });
+    const std::string advice = cli::render_advice(cli::advise(in_need), view.terminal);
     if (advice.empty()) return out;
     out += '\n';
     if (reply.items.size() > 1) out += paragraph("--rules prints a rule for each line.", view);
@@ -95,6 +128,7 @@ std::vector<Subcommand> history_commands() {
            {"--limit", 'n', "COUNT", "Only the newest (default 1000; 0 for all)",
             [](O o, Text v) { return set(o.request.limit, read_limit(v)); }},
            since_argument(),
+           until_argument(),
            {"--all", 'a', "", "Also show the orphans that were spared",
             [](O o, Text) { return set(o.request.all, true); }},
            {"--follow", 'f', "", "Print new records as they happen",
@@ -104,12 +138,23 @@ std::vector<Subcommand> history_commands() {
         {"history -n 5 --command node", "the last five of one program"},
         {"history --follow --json", "one line for each new record"}}},
       {"top",
-       "Show the programs that leak most",
+       "Show the programs or users that leak most",
        top,
        {since_argument(),
+        until_argument(),
+        {"--by",
+         0,
+         "WHAT",
+         "What to add up (default program)",
+         [](O o, Text v) { return set(o.request.by, parse_grouping(v).value()); },
+         Offer::kNothing,
+         {kGroupingNames.begin(), kGroupingNames.end()}},
+        {"--live", 0, "", "Add up the leftovers that are running now",
+         [](O o, Text) { return set(o.live, true); }},
         {"--rules", 0, "", "Print only a rule for each program",
          [](O o, Text) { return set(o.rules_only, true); }}},
        {{"top --since 7d", "review a week of dry run"},
+        {"top --live --by user", "whose leftovers are running"},
         {"top --rules", "keep rules to choose from"}}},
       replay_command(),
   };

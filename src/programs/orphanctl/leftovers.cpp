@@ -8,8 +8,8 @@
 #include <string_view>
 #include <utility>
 
-#include "orphan/model/secrets.h"
 #include "orphan/protocol/reply_text.h"
+#include "orphan/rules/privacy.h"
 #include "orphan/rules/rules.h"
 #include "orphan/view/holdings.h"
 #include "orphan/view/wording.h"

@@ -18,33 +18,52 @@
 namespace orphan::ctl {
 namespace {
 
+std::string table_of(cli::Records chosen, const Options& options, const cli::View& view) {
+  std::vector<Record> rows;
+  if (options.processes) {
+    for (const Record* record : chosen) rows.push_back(*record);
+  } else {
+    rows = cli::one_for_each_tree(chosen);
+  }
+  const std::string& key = options.selection.sort;
+  const cli::Selection order{.sort = key.empty() ? "pid" : key,
+                             .reverse = options.selection.reverse};
+  return cli::render_list(cli::select(rows, order), view);
+}
+
 // In a pipe only rows follow the heading, so that awk and wc can be used.
 Result<std::string> list_text(const Options& options, const cli::View& view) {
-  auto text = fetch(options, request_for(options, Verb::kList));
+  Request request = request_for(options, Verb::kList);
+  request.brief = !options.json && options.selection.holding.empty();
+  auto text = fetch(options, request);
   if (options.json && options.selection == cli::Selection()) return text;
-  const auto reply = read_reply<OrphansReply>(text);
+  const auto reply = read_reply<ListingReply>(text);
   if (!reply) return reply.error();
-  cli::Selection selection = options.selection;
-  if (selection.sort.empty() && !options.json) selection.sort = "pid";
-  const auto chosen = cli::select(reply->items, selection);
+  const cli::Selection& selection = options.selection;
   const auto unread = [](const Record& one) { return !one.object && !one.holds; };
   if (!selection.holding.empty() && !options.watch && std::ranges::any_of(reply->items, unread)) {
     complain("orphand did not say what every orphan holds, so some may be missing");
   }
-  if (options.json) return json_of(chosen);
+  if (options.json) return json_of(cli::select(reply->items, selection), *reply);
 
+  const std::string left_out =
+      reply->left_out == 0 ? ""
+                           : fmt::format("--all adds {} that successful programs left.",
+                                         cli::count_of(reply->left_out, "process", "processes"));
   if (reply->items.empty()) {
-    return paragraph(options.request.all
-                         ? "No orphans."
-                         : "No orphans of failed programs. --all adds what successful ones left.",
-                     view);
+    return paragraph(
+        left_out.empty() ? "No orphans." : "No orphans of failed programs. " + left_out, view);
   }
   const size_t total = reply->items.size();
-  if (chosen.empty()) return paragraph(fmt::format("No orphans match, of {}.", total), view);
-  std::string out = cli::render_list(chosen, view);
-  const std::string cures = cli::render_cures(chosen, view);
+  const auto chosen =
+      cli::select(reply->items, {.filter = selection.filter, .holding = selection.holding});
+  const std::string notes =
+      (left_out.empty() ? "" : paragraph(left_out, view)) + cli::render_cures(chosen, view);
+  if (chosen.empty())
+    return paragraph(fmt::format("No orphans match, of {}.", total), view) + notes;
+  const std::string out = table_of(chosen, options, view);
   if (!view.terminal.interactive()) {
-    if (!options.watch) (void)write_all(STDERR_FILENO, cures);
+    if (!options.watch) (void)write_all(STDERR_FILENO, notes);
     return out;
   }
   uint64_t bytes = 0;
@@ -53,7 +72,7 @@ Result<std::string> list_text(const Options& options, const cli::View& view) {
       fmt::format("{}{}, using {}. `orphanctl why PID` explains one.",
                   chosen.size() < total ? fmt::format("{} of ", chosen.size()) : "",
                   cli::count_of(total, "orphan", "orphans"), format_bytes(bytes));
-  return out + '\n' + paragraph(summary, view) + cures;
+  return out + '\n' + paragraph(summary, view) + notes;
 }
 
 // Once it has begun it outlasts the daemon, so that a restart can be watched.
@@ -111,6 +130,8 @@ std::vector<Subcommand> listing_commands() {
        Arguments{
            {"--all", 'a', "", "Add what successful programs left",
             [](O o, Text) { return set(o.request.all, true); }},
+           {"--processes", 0, "", "A row for each process, not for each tree",
+            [](O o, Text) { return set(o.processes, true); }},
            {"--watch", 'w', "", "Keep the list up to date until q is pressed",
             [](O o, Text) { return set(o.watch, true); }},
            {"--interval", 0, "DURATION", "Time between updates (default 1s)",

@@ -21,6 +21,8 @@ struct Options {
   cli::Selection selection;
   bool watch = false;
   Duration interval = std::chrono::seconds(1);
+  bool processes = false;  // A row for each, not for each tree.
+  bool live = false;
   bool follow = false;
   bool rules_only = false;
   bool yes = false;

@@ -61,10 +61,20 @@ CLI::Option* declare(CLI::App& app, const Argument& argument) {
 Result<> check_combination(const Subcommand& command, const Options& options) {
   if (options.json && !command.has_json) return Error{command.name + " has no --json"};
   if (options.json && options.rules_only) return Error{"a rule is TOML, so leave out --json"};
-  if (options.follow && (options.request.since || options.request.limit != Request().limit ||
+  if (options.follow && (options.request.has_period() || options.request.limit != Request().limit ||
                          !options.selection.sort.empty() || options.selection.reverse)) {
     return Error{
-        "--follow shows only new records, so leave out --since, --limit, --sort and --reverse"};
+        "--follow shows only new records, so leave out --since, --until, --limit, --sort and "
+        "--reverse"};
+  }
+  if (const Request& request = options.request; request.has_period()) {
+    if (options.live) return Error{"--live shows what runs now, so leave out --since and --until"};
+    if (request.until && !request.in_period(*request.until, std::chrono::system_clock::now())) {
+      return Error{"--until is earlier than --since"};
+    }
+  }
+  if (options.rules_only && (options.live || options.request.by != Grouping::kProgram)) {
+    return Error{"--rules is for programs that have leaked, so leave out --by and --live"};
   }
   if (options.yes && options.dry_run) return Error{"give --yes or --dry-run, not both"};
   if (command.takes_command() && options.command.empty()) return Error{"COMMAND is required"};

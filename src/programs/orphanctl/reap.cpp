@@ -62,7 +62,8 @@ Result<std::vector<Request>> requests_for(const Options& options, Request target
   if (!target.port) return std::vector{target};
   const auto holders = read_reply<WhyReply>(fetch_when_free(options, target));
   if (!holders) return holders.error();
-  if (holders->items.empty()) return Error{fmt::format("no process holds port {}", *target.port)};
+  if (holders->items.empty() || holders->items[0].from_history)
+    return Error{fmt::format("no process holds port {}", *target.port)};
   std::vector<Request> requests;
   for (const Answer& holder : holders->items) {
     const Who& who = holder.process.who;
@@ -124,7 +125,7 @@ class Reap {
   }
 
   Result<> refuse_or_fail(const Error& error) {
-    if (error.code != 0) return error;
+    if (!is_refusal(error)) return error;
     refuse(error);
     return {};
   }

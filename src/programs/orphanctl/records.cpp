@@ -27,7 +27,7 @@ std::vector<std::string_view> reason_names() {
 
 std::string json_of(cli::Records records, const Json& fields) {
   ListWriter reply(OrphansReply::kList);
-  for (const Record* record : records) reply.add_text(record->json);
+  for (const Record* record : records) reply.add(*record);
   return reply.finish(fields) + '\n';
 }
 
@@ -41,8 +41,16 @@ Arguments operator+(Arguments first, const Arguments& second) {
 }
 
 Argument since_argument() {
-  return {"--since", 0, "DURATION", "Look back only this far, such as 2h or 7d",
-          [](O o, Text v) { return set(o.request.since, read_period(v)); }};
+  return {"--since", 0, "WHEN", "From this long ago, or this date or time", [](O o, Text v) {
+            if (const auto ago = read_period(v)) return set(o.request.since, ago);
+            return set(o.request.since_time, read_moment(v, std::chrono::system_clock::now()));
+          }};
+}
+
+Argument until_argument() {
+  return {"--until", 0, "WHEN", "Up to this long ago, or this date or time", [](O o, Text v) {
+            return set(o.request.until, read_moment(v, std::chrono::system_clock::now()));
+          }};
 }
 
 Arguments selection_arguments() {

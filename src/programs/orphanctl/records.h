@@ -9,7 +9,6 @@
 
 namespace orphan::ctl {
 
-// Each record is copied as it came, so fields that this version does not know survive.
 std::string json_of(cli::Records records, const Json& fields = Json::object());
 
 std::string paragraph(std::string_view text, const cli::View& view);
@@ -17,6 +16,7 @@ std::string paragraph(std::string_view text, const cli::View& view);
 // The filters, --sort and --reverse.
 Arguments selection_arguments();
 Argument since_argument();
+Argument until_argument();
 Arguments operator+(Arguments first, const Arguments& second);
 
 // `history --follow`.

@@ -8,7 +8,7 @@
 
 #include "exchange.h"
 #include "orphan/history/history.h"
-#include "orphan/model/secrets.h"
+#include "orphan/rules/privacy.h"
 #include "orphan/view/table.h"
 #include "records.h"
 
@@ -19,6 +19,7 @@ struct Replayed {
   std::vector<Finding> changes;
   ReplayTotals totals;
   uint64_t undecidable = 0;
+  std::vector<std::string> warnings;
 };
 
 Result<std::string> find_state_dir(const Options& options) {
@@ -41,27 +42,29 @@ Result<Replayed> replay_history(const Options& options, const Config& config) {
   // A record that is newer than this may have a snapshot that the first pass did not see.
   const WallTime now = std::chrono::system_clock::now();
   const auto in_period = [&](const Finding& finding) {
-    const auto& since = options.request.since;
-    return finding.time <= now && (!since || now - finding.time <= *since);
+    return finding.time <= now && options.request.in_period(finding.time, now);
   };
   Replay replay(config);
   Replayed result;
   const auto take = [&](Finding change) {
-    result.undecidable += change.state_text() == kUndecidable ? 1 : 0;
+    result.undecidable += change.state == State::kUndecidable ? 1 : 0;
     result.changes.push_back(masked(std::move(change)));
   };
-  auto read = read_snapshots(*state_dir, [&](const Snapshot& snapshot, std::string_view boot) {
-    replay.add(boot, snapshot);
-  });
+  const auto read = read_snapshots(
+      *state_dir,
+      [&](const Snapshot& snapshot, std::string_view boot) { replay.add(boot, snapshot); });
   if (!read) return read.error();
-  read = read_records(*state_dir, Spared::kShown, [&](Finding&& record, std::string_view boot) {
-    if (!in_period(record)) return replay.skip(boot, record);
-    if (auto change = replay.revise(boot, std::move(record))) take(std::move(*change));
-  });
-  if (!read) return read.error();
+  const auto records = HistoryReader(*state_dir)
+                           .read({Spared::kShown}, [&](Finding&& record, std::string_view boot) {
+                             if (!in_period(record)) return replay.skip(boot, record);
+                             if (auto change = replay.revise(boot, std::move(record)))
+                               take(std::move(*change));
+                           });
+  if (!records) return records.error();
   for (Finding& change : replay.unrecorded(in_period)) take(std::move(change));
   std::ranges::stable_sort(result.changes, {}, &Finding::time);
   result.totals = replay.totals();
+  result.warnings = replay.warnings();
   return result;
 }
 
@@ -86,8 +89,8 @@ std::string render_changes(const std::vector<Finding>& changes, const cli::View&
   return table.render(view.terminal) + '\n';
 }
 
-std::string summary(const Replayed& replayed, const Config& config) {
-  const auto& [changes, totals, undecidable] = replayed;
+std::string summary(const Replayed& replayed) {
+  const auto& [changes, totals, undecidable, warnings] = replayed;
   std::string text = fmt::format("Of {} replayed, {} would change",
                                  cli::count_of(totals.replayed, "orphan", "orphans"),
                                  changes.size() - undecidable);
@@ -99,9 +102,6 @@ std::string summary(const Replayed& replayed, const Config& config) {
         "reaps by hand, Docker objects and very large sessions.",
         cli::count_of(totals.without_evidence, "more record has", "more records have"));
   }
-  if (heeds_successes(config)) {
-    text += " What successful programs left is covered only if the daemon judged it at the time.";
-  }
   return text;
 }
 
@@ -110,17 +110,21 @@ Result<int> replay(const Options& options) {
   if (!config) return config.error();
   const Result<Replayed> replayed = replay_history(options, *config);
   if (!replayed) return replayed.error();
+  const std::vector<std::string>& warnings = replayed->warnings;
   if (options.json) {
     ListWriter reply(OrphansReply::kList);
     for (const Finding& change : replayed->changes) reply.add(change);
     return print(reply.finish({{"replayed", replayed->totals.replayed},
                                {"undecidable", replayed->undecidable},
-                               {"without_evidence", replayed->totals.without_evidence}}) +
+                               {"without_evidence", replayed->totals.without_evidence},
+                               {"warnings", warnings}}) +
                  '\n');
   }
   const cli::View view = current_view();
-  return print((replayed->changes.empty() ? "" : render_changes(replayed->changes, view)) +
-               paragraph(summary(*replayed, *config), view));
+  std::string out = replayed->changes.empty() ? "" : render_changes(replayed->changes, view);
+  out += paragraph(summary(*replayed), view);
+  for (const std::string& warning : warnings) out += paragraph("Warning: " + warning, view);
+  return print(out);
 }
 
 }  // namespace
@@ -135,6 +139,7 @@ Subcommand replay_command() {
                      },
                      Offer::kFile}),
            since_argument(),
+           until_argument(),
            {"--state-dir", 0, "DIR", "Read the history in this folder",
             [](O o, Text v) { return set(o.state_dir, v); }, Offer::kFolder}},
           {{"replay --config new.toml", "try a file before it is live"},

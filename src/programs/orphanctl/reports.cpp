@@ -1,5 +1,6 @@
 // `status`, `tree`, `why` and `config`.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <unordered_map>
@@ -99,10 +100,13 @@ std::string lineage(const Answer& answer, const Terminal& terminal) {
 
 std::string describe_losses(const Status& status) {
   std::string text;
-  for (const auto& [cause, count] : status.losses_by_name) {
+  const Losses& losses = status.losses;
+  for (const auto& [cause, count] : {std::pair{"map full", losses.map_full},
+                                     {"missed events", losses.missed_events},
+                                     {"over quota", losses.over_quota},
+                                     {"ring full", losses.ring_full}}) {
     if (count > 0) text += fmt::format("{}{}: {}", text.empty() ? "" : ", ", cause, count);
   }
-  std::ranges::replace(text, '_', ' ');
   return text;
 }
 
@@ -203,8 +207,8 @@ std::string render_answer(const Answer& answer, const cli::Advice& advice, const
                   (finding.zombie ? ", now a zombie" : ""),
               colour);
   details.add("Activity", finding.activity_text());
-  const bool explained = !finding.evidence.empty() || !finding.newer.reason.empty();
-  details.add("Because", explained ? finding.evidence : reason_meaning(finding.reason));
+  details.add("Because",
+              finding.evidence.empty() ? reason_meaning(finding.reason) : finding.evidence);
   details.add("Rule", finding.rule);
   if (finding.object) details.add("ID", finding.object->id);
   details.add("User", cli::describe_user(finding.who.uid, view));
@@ -214,6 +218,12 @@ std::string render_answer(const Answer& answer, const cli::Advice& advice, const
   details.add("Started", moment(finding.started_at, view.now));
   if (!finding.object) details.add("Memory", format_bytes(finding.rss_bytes));
   if (finding.holds) details.add("Holds", cli::describe_holds(*finding.holds));
+  if (!answer.blocked_by.empty()) {
+    details.add("Blocked by",
+                fmt::format("pid {}: a leftover holds its pipe or its lock",
+                            fmt::join(answer.blocked_by, ", ")),
+                Colour::kYellow);
+  }
   const Root& root = finding.root;
   if (root.known()) {
     details.add(finding.state == State::kRunning ? "Parent" : "Root",
@@ -226,7 +236,11 @@ std::string render_answer(const Answer& answer, const cli::Advice& advice, const
   if (const std::string signal = finding.signal_text(); !signal.empty()) {
     details.add("Signalled", moment(finding.time, view.now) + ", last with " + signal);
   }
-  if (answer.from_history) details.add("Source", "the history");
+  if (answer.from_history) {
+    details.add("Source", finding.object
+                              ? "the history"
+                              : fmt::format("the history, under the id {:x}", finding.who.id));
+  }
   const std::string out = details.text + lineage(answer, terminal);
   const std::string cure = render_advice(advice, terminal);
   return cure.empty() ? out : out + '\n' + cure;
@@ -297,11 +311,11 @@ std::vector<Subcommand> report_commands() {
        why,
        {{"--rule", 0, "", "Print only the rule that changes the verdict",
          [](O o, Text) { return set(o.rules_only, true); }},
-        required({"", 0, "TARGET", "A pid, a :PORT, or a Docker id or name",
+        required({"", 0, "TARGET", "A pid, a :PORT, a history id, or a Docker id or name",
                   [](O o, Text v) { return read_target(v, true, o.request); }, Offer::kPid})},
        {{"why 4242", "works after it was reaped, too"},
         {"why :3000", "what holds the port, and who left it"},
-        {"why 4242 --rule > new.toml", "a file for /etc/orphand/conf.d"}}},
+        {"why 4242 --rule >> mine.toml", "add to a file of /etc/orphand/conf.d"}}},
       {"config",
        "Print the configuration in force",
        show_config,

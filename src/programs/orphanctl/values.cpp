@@ -5,6 +5,7 @@
 
 #include <charconv>
 #include <climits>
+#include <ctime>
 #include <filesystem>
 
 #include "orphan/sys/duration.h"
@@ -23,7 +24,52 @@ Error is_not(const std::string& text, std::string_view expected) {
   return {fmt::format("\"{}\" is not {}", text, expected)};
 }
 
+// Takes what one of the formats matches off the front of `text`.
+bool take_time(const char*& text, std::initializer_list<const char*> formats, tm& parts) {
+  for (const char* format : formats) {
+    tm tried = parts;
+    if (const char* rest = ::strptime(text, format, &tried)) {
+      text = rest;
+      parts = tried;
+      return true;
+    }
+  }
+  return false;
+}
+
+std::optional<WallTime> calendar_time(const std::string& text, WallTime now) {
+  using namespace std::chrono;
+  const time_t present = system_clock::to_time_t(now);
+  tm parts{};
+  ::localtime_r(&present, &parts);
+  parts.tm_hour = parts.tm_min = parts.tm_sec = 0;
+  const char* rest = text.c_str();
+  const bool has_day = take_time(rest, {"%Y-%m-%d", "today", "yesterday"}, parts);
+  const year_month_day date(year(parts.tm_year + 1900), month(parts.tm_mon + 1),
+                            day(parts.tm_mday));
+  // Nanoseconds in 64 bits reach no further.
+  if (!date.ok() || date.year() < year(1970) || date.year() > year(2200)) return std::nullopt;
+  if (text.starts_with("yesterday")) --parts.tm_mday;
+  const bool has_time = take_time(rest, {"T%T", "T%R", " %T", " %R"}, parts);
+  double fraction = 0;
+  if (has_time && *rest == '.')
+    rest = std::from_chars(rest, text.data() + text.size(), fraction).ptr;
+  const bool has_zone = has_time && take_time(rest, {" %z"}, parts);
+  if ((!has_day && !has_time) || *rest != '\0') return std::nullopt;
+  const auto offset = parts.tm_gmtoff;
+  parts.tm_isdst = -1;
+  return system_clock::from_time_t(has_zone ? ::timegm(&parts) - offset : std::mktime(&parts)) +
+         round<milliseconds>(duration<double>(fraction));
+}
+
 }  // namespace
+
+Result<WallTime> read_moment(const std::string& text, WallTime now) {
+  if (const auto time = calendar_time(text, now)) return *time;
+  if (const auto ago = read_period(text)) return now - *ago;
+  return is_not(text,
+                R"(a duration, a date or a time, such as 2h, 2026-01-31 or "2026-01-31 14:00")");
+}
 
 Result<> read_pid(const std::string& text, Request& request) {
   request.pid = whole_number(text, 1, INT_MAX);

@@ -18,5 +18,8 @@ Result<uid_t> read_user(const std::string& text);
 Result<uint32_t> read_limit(const std::string& text);
 // At least a millisecond.
 Result<Duration> read_period(const std::string& text);
+// A duration before `now`, "today", "yesterday", or a date, a time of today or both. It is local
+// time unless it ends in Z or an offset. A date alone means the start of that day.
+Result<WallTime> read_moment(const std::string& text, WallTime now);
 
 }  // namespace orphan::ctl

@@ -146,7 +146,8 @@ Result<> Daemon::start_serving() {
                           .objects = adapters_->objects(),
                           .state_dir = options_.state_dir,
                           .shares_pid_namespace = shares_pid_namespace,
-                          .subscribe = [this](EventSink& sink) { events_.add(sink); }};
+                          .subscribe = [this](EventSink& sink) { events_.add(sink); },
+                          .set_user_rules = std::bind_front(&Daemon::set_user_rules, this)};
   requests_ = std::make_unique<RequestHandler>(*loop_, std::move(controls), [this] {
     return kernel_processes(tracker_->table(), notes_.value(), gate_.value(),
                             tracker_->new_inspector(), adapters_->locator(), tracker_->viewpoint());
