@@ -20,7 +20,6 @@ static __always_inline int condemn(struct orphan_process* process, __u64 id, __u
   struct task_struct* task = leader_of(process->handle);
   if (process->keep || presence(id, process->handle) != ORPHAN_RUNNING) return 0;
   if ((__u8)BPF_CORE_READ(task, self_exec_id) != exec_count) return 0;
-  process->stopped &= ~ORPHAN_AWAITED;  // Thousands that die of one round would each ring.
   if (process->signalled_ns && process->verdict == verdict) return 1;
   process->verdict = verdict;
   process->signalled_ns = bpf_ktime_get_boot_ns();
@@ -45,15 +44,6 @@ static __always_inline int bury(struct orphan_process* process, __u64 id) {
   process->end_ns = bpf_ktime_get_boot_ns();
   release(id, ORPHAN_ALIVE, 0);
   return 1;
-}
-
-// Either the exit program sees the mark, or this sees that the process is ending.
-static __always_inline int await_end(struct orphan_process* process, __u64 id) {
-  __u32 nothing = 0;
-  KEEP_HERE(nothing);
-  process->stopped |= ORPHAN_AWAITED;
-  ATOMIC_ADD(process->holds, nothing);  // As a memory barrier.
-  return presence(id, process->handle) == ORPHAN_RUNNING;
 }
 
 // If only the keep had spared it, its root is judged again, as if it had just been learnt of.
@@ -115,9 +105,6 @@ int control(struct orphan_call* call) {
       break;
     case ORPHAN_OP_SET_COMMAND:
       done = set_command(process, slot, value);
-      break;
-    case ORPHAN_OP_AWAIT:
-      done = await_end(process, id);
       break;
     case ORPHAN_OP_COLLECT:
       return !release(id, 0, 0);

@@ -174,11 +174,9 @@ static __always_inline void end_current(struct orphan_state* shared, __u64 id) {
   if (process->verdict >= ORPHAN_FIRST_REPORTED && process->verdict <= ORPHAN_LAST_REPORTED) {
     note_reported_end(id, process->told_signal);
   }
-  const bool awaited = process->stopped & ORPHAN_AWAITED;
   if (READ_ONCE(process->refs) == ORPHAN_ALIVE) {
     process->end_ns = process->start_ns;  // Any time will do: the record is about to go.
     release(id, ORPHAN_ALIVE, 0);
-    if (awaited) ring(shared, id);
     return;
   }
 
@@ -204,7 +202,7 @@ static __always_inline void end_current(struct orphan_state* shared, __u64 id) {
   if (!matters) process->settled = 1;
   shorten_chain(id);
   READ_ONCE(process->end_ns) = bpf_ktime_get_boot_ns();
-  if ((release(id, ORPHAN_ALIVE, 0) && matters) || awaited) ring(shared, id);
+  if (release(id, ORPHAN_ALIVE, 0) && matters) ring(shared, id);
 }
 
 // Fires for each thread. The process ends with the last, but several may see that none is left.

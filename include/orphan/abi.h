@@ -65,7 +65,7 @@ enum orphan_flag {
 // What orphand has done to a process, and still owes it.
 enum orphan_duty {
   ORPHAN_STOPPED = 1 << 0,  // It was sent SIGSTOP, and may need a SIGCONT.
-  ORPHAN_AWAITED = 1 << 1,  // It outlived its last signal, so its end rings the doorbell.
+  // A release has set the next bit, which means nothing now.
 };
 
 // One process, from its fork until it has ended and nothing that it launched is left. Fields with
@@ -187,7 +187,6 @@ enum orphan_operation {
   ORPHAN_OP_BURY,         // Ends a record whose exit was missed.
   ORPHAN_OP_DISCARD,      // Removes an ended record that nothing refers to; value: its `refs`.
   ORPHAN_OP_RELEASE_HOLD,
-  ORPHAN_OP_AWAIT,   // Has its end ring the doorbell. Returns whether it still runs.
   ORPHAN_OP_UNKEEP,  // value: the verdict that a keep causes. Returns whether it runs.
 };
 

@@ -12,32 +12,6 @@ constexpr unsigned kFailuresFollowed = 32;
 // Likewise upwards.
 constexpr size_t kEndedAncestorsFollowed = 16;
 constexpr size_t kAncestorsFollowed = 256;
-// One link of a chain is read again on the event loop. If that takes longer, it is given up.
-constexpr Duration kRecollectLimit = std::chrono::milliseconds(50);
-
-// Before its children's facts are read, so that their pipes look as they will stay.
-void note_release(EvidenceSource& source, MemberEvidence& member) {
-  member.facts.reset();
-  member.released = source.presence(member.process.id, member.process.handle) <= ORPHAN_ZOMBIE;
-}
-
-std::vector<std::optional<Facts>> facts_of(EvidenceSource& source,
-                                           const std::vector<MemberEvidence*>& members) {
-  std::vector<const Process*> processes;
-  processes.reserve(members.size());
-  for (const MemberEvidence* member : members) processes.push_back(&member->process);
-  return source.facts(processes);
-}
-
-void store_facts(EvidenceSource& source, const std::vector<MemberEvidence*>& members,
-                 std::vector<std::optional<Facts>> facts) {
-  for (size_t i = 0; i < members.size(); ++i) {
-    members[i]->facts = std::move(facts[i]);
-    // It is exiting. If it has gone and the record does not say so, the event was lost.
-    if (!members[i]->facts) source.apply(ORPHAN_OP_BURY, members[i]->process.id);
-  }
-}
-
 class Collector {
  public:
   Collector(EvidenceSource& source, const Config& config, const Process& root)
@@ -110,13 +84,26 @@ class Collector {
     std::vector<MemberEvidence*> live;
     for (MemberEvidence& member : evidence_.members) {
       if (member.process.ended()) {
-        note_release(source_, member);
-      } else if (&member != evidence_.members.data()) {
+        // Before its children's facts are read, so that their pipes look as they will stay.
+        member.released =
+            source_.presence(member.process.id, member.process.handle) <= ORPHAN_ZOMBIE;
+      } else if (&member != &evidence_.members.front()) {
         live.push_back(&member);
       }
     }
-    store_facts(source_, live, facts_of(source_, live));
+    add_facts(live);
     return std::move(evidence_);
+  }
+
+  void add_facts(std::span<MemberEvidence* const> members) {
+    std::vector<const Process*> processes;
+    for (const MemberEvidence* member : members) processes.push_back(&member->process);
+    std::vector<std::optional<Facts>> facts = source_.facts(processes);
+    for (size_t i = 0; i < members.size(); ++i) {
+      members[i]->facts = std::move(facts[i]);
+      // It is exiting. If it has gone and the record does not say so, the event was lost.
+      if (!members[i]->facts) source_.apply(ORPHAN_OP_BURY, members[i]->process.id);
+    }
   }
 
   EvidenceSource& source_;
@@ -137,46 +124,6 @@ std::optional<Evidence> collect(EvidenceSource& source, const Config& config, co
   if (!target) return std::nullopt;
   const Process parent = source.record(target->parent).value_or(Process{});
   return Collector(source, config, parent).of_order(order, *target);
-}
-
-bool recollect_children(EvidenceSource& source, Session& session, size_t index) {
-  Member& member = session.members[index];
-  const std::optional<Process> process = source.record(member.process.id);
-  if (!process) {
-    member.process.end_ns = member.process.start_ns;
-    member.facts.reset();
-    member.children.clear();
-    return true;
-  }
-  // Its end changes what the links between the others mean.
-  if (!process->ended() || session.linked) return false;
-  member.process = *process;
-  note_release(source, member);
-
-  std::vector<size_t> remaining;
-  std::vector<MemberEvidence*> live;
-  for (const size_t i : member.children) {
-    Member& child = session.members[i];
-    const std::optional<Process> fresh = source.record(child.process.id);
-    if (!fresh) continue;
-    if (fresh->ended() || fresh->child_count() != child.children.size()) return false;
-    child.process = *fresh;
-    remaining.push_back(i);
-    live.push_back(&child);
-  }
-  if (remaining.size() != process->child_count()) return false;
-  const BootTime deadline = source.now() + kRecollectLimit;
-  source.set_deadline(deadline);
-  std::vector<std::optional<Facts>> facts = facts_of(source, live);
-  source.set_deadline(BootTime::max());
-  if (source.now() >= deadline) return false;
-  member.children = remaining;
-  store_facts(source, live, std::move(facts));
-  for (const size_t i : remaining) {
-    Member& child = session.members[i];
-    if (child.facts) child.ruling = rule_on(session, child, *child.facts);
-  }
-  return true;
 }
 
 }  // namespace orphan

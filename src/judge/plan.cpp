@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <csignal>
 #include <map>
 #include <utility>
 
@@ -30,13 +31,9 @@ class Planner {
   Planner(Session& session, const Progress& progress, BootTime now)
       : session_(session), progress_(progress), now_(now) {}
 
-  Plan run(size_t from) && {
-    if (from == 0) {
-      plan_.steps.reserve(session_.members.size() - 1);
-      descend(0, {});
-    } else {
-      pending_.push_back(from);
-    }
+  Plan run() && {
+    plan_.steps.reserve(session_.members.size() - 1);
+    descend(0, {});
     // A queue, not recursion: a chain can be as deep as the map is large.
     for (size_t next = 0; next < pending_.size();) {
       while (next < pending_.size()) visit(pending_[next++]);
@@ -52,7 +49,10 @@ class Planner {
     const Process& process = member.process;
     const Memory memory = progress_.recall(process.id);
     Branch branch = member.branch;
-    if (process.ended()) {
+    if (branch.parent_dies) {
+      if (member.facts && process.reason() == Reason::kNone && !memory.left_alone)
+        follow_parent(index);
+    } else if (process.ended()) {
       if (process.failed()) branch.below_failure = true;
       if (process.being_reaped()) branch.countdown = countdown_of(member, memory);
       descend(index, branch);
@@ -62,6 +62,16 @@ class Planner {
       retry(began());  // It is exiting, and its status decides for its children.
     } else if (!memory.left_alone && is_ours_to_judge(member)) {
       visit_unjudged(index, memory);
+    }
+  }
+
+  // An unmarked child need not wait for a parent that does nothing about its signal. What a mark is
+  // worth can change with the parent's end, so a marked one is judged after that.
+  void follow_parent(size_t index) {
+    Verdict verdict = judge(session_, index);
+    if (reaps(verdict.reason) && verdict.reason != Reason::kAbandoned &&
+        hold_for(index) == Reason::kNone) {
+      condemn(index, std::move(verdict));
     }
   }
 
@@ -210,12 +220,13 @@ class Planner {
     return summary.drains == 0 ? "" : "its input has ended, and it has time to write the rest";
   }
 
-  // The exit event comes before the parent closes its files, so its pipes do not look dead yet.
+  // The exit event comes before the parent closes its files, so its pipes do not look dead yet. Any
+  // other than stdin and stdout can only make the member wait until the next look.
   bool awaits_release(size_t index) {
     const Member& member = session_.members[index];
     const Member& parent = session_.members[member.parent];
     if (!parent.process.ended() || parent.released) return false;
-    if (member.facts->find_descriptor(std::mem_fn(&Descriptor::has_peer)) == nullptr) return false;
+    if (!member.facts->in.has_peer() && !member.facts->out.has_peer()) return false;
     if (now_ > parent.process.ended_at() + kReleaseLimit) return false;
     retry(parent.process.ended_at());
     return true;
@@ -317,13 +328,20 @@ class Planner {
   void reap(Step step) {
     const size_t index = step.member;
     const Countdown countdown = step.countdown;
-    Branch branch = session_.members[index].branch;
+    const Member& member = session_.members[index];
+    Branch branch = member.branch;
+    step.follows_parent = std::exchange(branch.parent_dies, false);
     branch.countdown = countdown;
     branch.looked_at = branch.looked_at || step.usage != nullptr;
     add(std::move(step));
     const BootTime half = countdown.start + countdown.grace / 2;
-    if (now_ < half) return look_again(half);
-    if (now_ < countdown.end()) {
+    if (now_ < half) {
+      look_again(half);
+      // Its end would change what the pipes and connections between the others mean.
+      branch.parent_dies = !member.process.signalled() && member.facts->dies_of_term &&
+                           member.ruling.treatment.signal == SIGTERM && !session_.linked;
+      if (!branch.parent_dies) return;
+    } else if (now_ < countdown.end()) {
       look_again(countdown.end());
       if (session_.linked && is_client_of_descendant(session_, index)) return;
     }
@@ -396,8 +414,8 @@ class Planner {
 
 }  // namespace
 
-Plan plan(Session& session, const Progress& progress, BootTime now, size_t from) {
-  return Planner(session, progress, now).run(from);
+Plan plan(Session& session, const Progress& progress, BootTime now) {
+  return Planner(session, progress, now).run();
 }
 
 }  // namespace orphan

@@ -13,38 +13,12 @@ namespace {
 using namespace std::chrono_literals;
 using Below = ForkStopper::Below;
 
-constexpr Duration kLongest = 5ms;
-constexpr Duration kCatchUp = 500ms;  // To walk down all that a chain has added since the sweep.
-constexpr Duration kQuiet = 1ms;      // With nothing new for this long, it has been caught.
+constexpr Duration kTurn = 5ms;
+constexpr unsigned kTurnsToCatchUp =
+    100;                          // To walk down all that a chain has added since the round.
+constexpr Duration kQuiet = 1ms;  // With nothing new for this long, it has been caught.
 constexpr size_t kTop = 1;
 constexpr size_t kNewcomer = 2;
-
-// A process whose children are looked out for.
-struct OpenEnd {
-  ProcessId id = 0;
-  const Process* top = nullptr;  // The root's child above it. Null if that is not known yet.
-};
-
-// No process that might be spared stands above these.
-std::vector<OpenEnd> open_ends(const Session& session, Below below) {
-  std::vector<OpenEnd> ends;
-  std::vector<bool> open(session.members.size());
-  const auto doomed = [&](size_t at) { return session.members[at].process.being_reaped(); };
-  for (size_t i = 0; i < open.size(); ++i) {
-    const Member& member = session.members[i];
-    const Process& process = member.process;
-    const bool before_run = session.root().run != 0 && !session.order && member.parent == 0 &&
-                            !session.root().declares(process);
-    open[i] = i == 0 || (open[member.parent] && process.ended() && !before_run);
-    const bool tip =
-        i != 0 && doomed(i) && std::none_of(member.children.begin(), member.children.end(), doomed);
-    // An order covers only one of the root's children.
-    if (below == Below::kVictims ? tip : open[i] && (i != 0 || !session.order)) {
-      ends.push_back({process.id, i == 0 ? nullptr : &session.members[member.top].process});
-    }
-  }
-  return ends;
-}
 
 }  // namespace
 
@@ -59,7 +33,7 @@ void OutrunCounter::note(const Session& session, bool missed, bool closing) {
       digest = std::accumulate(process.child_hints, std::end(process.child_hints), digest);
     }
     if (&member == session.members.data()) continue;
-    // A sweep can miss a process that moves up a chain of ended ones, so such a session is closed
+    // A round can miss a process that moves up a chain of ended ones, so such a session is closed
     // only once it has been seen to stand still.
     const bool seen = member.facts && !member.facts->may_clear;
     const bool vanishing =
@@ -72,45 +46,86 @@ void OutrunCounter::note(const Session& session, bool missed, bool closing) {
 
 ForkStopper::ForkStopper(ReaperContext& context, const Session& session, Below below,
                          BootTime since)
-    : context_(context), below_(below), since_(since) {
-  line_.config = session.config;
+    : context_(context),
+      config_(context.config),
+      below_(below),
+      since_(since),
+      turns_left_(below == Below::kVictims ? kTurnsToCatchUp : 1) {
+  line_.config = config_.get();
   line_.ancestors = session.ancestors;
   line_.order = session.order;
   line_.add({.process = session.root()});
   line_.add({.parent = 0});
   line_.add({.parent = kTop});
+  find_open_ends(session);
+}
 
-  EvidenceSource& processes = context.processes;
-  std::vector<OpenEnd> ends = open_ends(session, below);
-  std::unordered_set<ProcessId> seen;
-  for (const OpenEnd& end : ends) seen.insert(end.id);
-  const BootTime start = processes.now();
-  const BootTime limit = start + kLongest + (below == Below::kVictims ? kCatchUp : 0ms);
-  BootTime last_new = start;
-  for (BootTime now = start; now < limit && now < last_new + kQuiet; now = processes.now()) {
-    // By index, since what is found is looked below in the same pass.
-    for (size_t i = 0; i < ends.size() && processes.now() < limit; ++i) {
-      const OpenEnd end = ends[i];
-      const std::optional<Process> parent = processes.record(end.id);
-      if (!parent) ends[i].id = 0;
-      for (size_t hint = 0; parent && hint < ORPHAN_CHILD_HINTS; ++hint) {
-        const ProcessId id = parent->child_hints[hint];
-        const auto child = seen.contains(id) ? std::nullopt : processes.record(id);
-        if (!child || child->parent != parent->id) continue;
-        seen.insert(id);
-        if (!child->ended()) {
-          // One that the sweep saw and that is still there is not changing its pid.
-          const bool settled = session.index.contains(id) && now > child->started_at() + kLongest;
-          if (below == Below::kEnded ? settled : child->reason() != Reason::kNone) continue;
-          if (!stop(*child, end.top != nullptr ? *end.top : *child)) continue;
-        }
-        if (below == Below::kVictims) ends[i].id = 0;  // Only the tip needs watching.
-        ends.push_back({id, end.top});
-        last_new = processes.now();
-      }
-    }
-    std::erase_if(ends, [](const OpenEnd& end) { return end.id == 0; });
+// No process that might be spared stands above these.
+void ForkStopper::find_open_ends(const Session& session) {
+  std::vector<bool> open(session.members.size());
+  const auto doomed = [&](size_t at) { return session.members[at].process.being_reaped(); };
+  for (size_t i = 0; i < open.size(); ++i) {
+    const Member& member = session.members[i];
+    const Process& process = member.process;
+    members_.insert(process.id);
+    const bool before_run = session.root().run != 0 && !session.order && member.parent == 0 &&
+                            !session.root().declares(process);
+    open[i] = i == 0 || (open[member.parent] && process.ended() && !before_run);
+    const bool tip = i != 0 && doomed(i) && std::ranges::none_of(member.children, doomed);
+    // An order covers only one of the root's children.
+    if (below_ == Below::kVictims ? !tip : !open[i] || (i == 0 && session.order)) continue;
+    const Process& top = session.members[member.top].process;
+    tops_.try_emplace(top.id, top);
+    ends_.push_back({process.id, i == 0 ? 0 : top.id});
+    seen_.insert(process.id);
   }
+}
+
+bool ForkStopper::stop_newcomers() {
+  if (turns_left_ == 0 || config_ != context_.config) return false;
+  const EvidenceSource& processes = context_.processes;
+  const BootTime limit = processes.now() + kTurn;
+  BootTime last_new = processes.now();
+  while (processes.now() < limit) {
+    // By index, since what is found is looked below in the same pass.
+    size_t next = 0;
+    for (; next < ends_.size() && processes.now() < limit; ++next) {
+      if (look_below(next)) last_new = processes.now();
+    }
+    const bool quiet = next == ends_.size() && processes.now() >= last_new + kQuiet;
+    std::rotate(ends_.begin(), ends_.begin() + static_cast<ptrdiff_t>(next), ends_.end());
+    std::erase_if(ends_, [](const OpenEnd& end) { return end.id == 0; });
+    if (quiet) {
+      turns_left_ = 0;
+      return false;
+    }
+  }
+  return --turns_left_ > 0;
+}
+
+// Returns whether it had a new child, which is an open end in its turn.
+bool ForkStopper::look_below(size_t at) {
+  const EvidenceSource& processes = context_.processes;
+  const OpenEnd end = ends_[at];
+  const std::optional<Process> parent = processes.record(end.id);
+  if (!parent) ends_[at].id = 0;
+  bool found = false;
+  for (size_t hint = 0; parent && hint < ORPHAN_CHILD_HINTS; ++hint) {
+    const ProcessId id = parent->child_hints[hint];
+    const auto child = seen_.contains(id) ? std::nullopt : processes.record(id);
+    if (!child || child->parent != parent->id) continue;
+    seen_.insert(id);
+    if (!child->ended()) {
+      // One that the round saw and that is still there is not changing its pid.
+      const bool settled = members_.contains(id) && processes.now() > child->started_at() + kTurn;
+      if (below_ == Below::kEnded ? settled : child->reason() != Reason::kNone) continue;
+      if (!stop(*child, end.top != 0 ? tops_.at(end.top) : *child)) continue;
+    }
+    if (below_ == Below::kVictims) ends_[at].id = 0;  // Only the tip needs watching.
+    ends_.push_back({id, end.top});
+    found = true;
+  }
+  return found;
 }
 
 ForkStopper::~ForkStopper() {
@@ -143,7 +158,7 @@ bool ForkStopper::stop(const Process& process, const Process& top) {
     return false;
   }
   if (process.keep != 0 || process.has(ORPHAN_OPT_OUT)) return false;
-  // Checking each link of a chain would take longer than adding one. The sweep gets to this one.
+  // Checking each link of a chain would take longer than adding one. The round gets to this one.
   if (below_ == Below::kVictims && process.child_count() > 0) return true;
 
   line_.members[kTop].process = top;

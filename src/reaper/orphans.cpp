@@ -60,7 +60,6 @@ Memory Orphans::recall(ProcessId id) const {
 void Orphans::enter(ProcessId id, Orphan& orphan, life::State next) {
   const life::State before = std::exchange(orphan.state, std::move(next));
   const life::State& after = orphan.state;
-  if (!is<life::Signalled>(after)) set_rings(orphan, false);
   followed_ += life::is_followed(after) - life::is_followed(before);
   stuck_ += is<life::Stuck>(after) - is<life::Stuck>(before);
   const bool was_watched = life::usage_of(before) != nullptr;
@@ -76,16 +75,6 @@ void Orphans::enter(ProcessId id, Orphan& orphan, life::State next) {
     context_.owners.erase(id);
     orphan.finding.reset();
   }
-}
-
-void Orphans::set_rings(Orphan& orphan, bool rings) {
-  ringing_ -= std::exchange(orphan.rings, rings) ? 1 : 0;
-  ringing_ += rings ? 1 : 0;
-}
-
-void Orphans::note_end(ProcessId id) {
-  if (const auto found = orphans_.find(id); found != orphans_.end())
-    set_rings(found->second, false);
 }
 
 std::optional<Reason> Orphans::resume_watches(const Session& session, BootTime now) {
@@ -145,7 +134,6 @@ Orphans::Result Orphans::carry_out(Session& session, std::span<Step> steps,
       orphan.finding = std::make_unique<VictimFinding>(std::move(finding), common_);
     }
     if (transition.send) {
-      set_rings(orphan, false);
       strikes.push_back({&step, event, *transition.send});
     } else {
       enter(process.id, orphan, std::move(transition.next));
@@ -179,8 +167,13 @@ Orphans::Result Orphans::strike(Session& session, std::vector<Strike>& strikes, 
     std::transform(some.begin(), some.end(), std::back_inserter(batch), announced);
     context_.events.signalling(batch);
     for (Strike& one : some) {
-      one.outcome = context_.gate.signal(
-          {session, one.step->member, one.signal, one.step->verdict.reason, since});
+      const Step& step = *one.step;
+      const bool may_go = !step.follows_parent || session.parent_of(step.member).delivered != 0;
+      one.outcome =
+          may_go
+              ? context_.gate.signal({session, step.member, one.signal, step.verdict.reason, since})
+              : Gate::Outcome{Gate::Outcome::Kind::kChanged};
+      if (one.outcome.kind == Gate::Outcome::Kind::kSent) process_of(one).delivered = 1;
       times.push_back(context_.processes.now());
     }
   }
@@ -260,7 +253,6 @@ void Orphans::drop_others(const Session& session, const Plan& plan) {
   for (const Step& step : plan.steps) planned.insert(session.members[step.member].process.id);
   for (auto entry = orphans_.begin(); entry != orphans_.end();) {
     auto& [id, orphan] = *entry;
-    set_rings(orphan, false);  // The doorbell may have been full.
     const bool waits = is<life::Waiting>(orphan.state) || is<life::Watched>(orphan.state);
     if (life::is_followed(orphan.state) ||
         (waits ? planned.contains(id) : session.index.contains(id))) {
@@ -273,47 +265,42 @@ void Orphans::drop_others(const Session& session, const Plan& plan) {
   }
 }
 
-std::vector<ProcessId> Orphans::to_poll() const {
-  std::vector<ProcessId> victims;
+std::vector<ProcessId> Orphans::victims() const {
+  std::vector<ProcessId> all;
   for (const auto& [id, orphan] : orphans_) {
-    if (life::is_followed(orphan.state) && !orphan.rings) victims.push_back(id);
+    if (life::is_followed(orphan.state)) all.push_back(id);
   }
-  return victims;
+  return all;
 }
 
-std::vector<ProcessId> Orphans::poll(std::span<const ProcessId> victims, BootTime now) {
-  std::vector<std::pair<ProcessId, life::Seen>> sightings;
+bool Orphans::check(std::span<const ProcessId> victims, BootTime now) {
+  bool any_ended = false;
+  std::vector<life::Seen> seen;
   for (const ProcessId id : victims) {
-    Orphan& orphan = orphans_.at(id);
-    life::Seen seen{context_.processes.presence(id, orphan.handle)};
-    if (seen.presence == ORPHAN_RUNNING && is<life::Signalled>(orphan.state)) {
-      set_rings(orphan, context_.processes.apply(ORPHAN_OP_AWAIT, id));
-    } else if (seen.presence > ORPHAN_ZOMBIE) {
-      seen.runnable =
-          is<life::Killed>(orphan.state) && context_.processes.runnable(id, orphan.handle);
-    } else if (!is<life::Exited>(orphan.state)) {
-      last_end_ = now;
-    }
-    sightings.emplace_back(id, seen);
+    const Orphan& orphan = orphans_.at(id);
+    const orphan_presence presence = context_.processes.presence(id, orphan.handle);
+    const bool ended = presence <= ORPHAN_ZOMBIE;
+    any_ended = any_ended || (ended && !is<life::Exited>(orphan.state));
+    seen.push_back({presence, !ended && is<life::Killed>(orphan.state) &&
+                                  context_.processes.runnable(id, orphan.handle)});
   }
+  if (any_ended) last_end_ = now;
 
-  std::vector<ProcessId> gone;
-  for (auto& [id, seen] : sightings) {
-    Orphan& orphan = orphans_.at(id);
-    seen.last_end = last_end_;
-    life::State next = life::advance(orphan.state, seen, now).next;
+  for (size_t i = 0; i < victims.size(); ++i) {
+    Orphan& orphan = orphans_.at(victims[i]);
+    seen[i].last_end = last_end_;
+    life::State next = life::advance(orphan.state, seen[i], now).next;
     if (const auto* end = std::get_if<life::Gone>(&next)) {
       Finding finding = orphan.finding->whole();
       finding.zombie = end->zombie;
       conclude(finding, State::kReaped);
-      gone.push_back(id);
     } else if (is<life::Stuck>(next) && !is<life::Stuck>(orphan.state)) {
       Finding finding = orphan.finding->whole();
       conclude(finding, State::kStuck);
     }
-    enter(id, orphan, std::move(next));
+    enter(victims[i], orphan, std::move(next));
   }
-  return gone;
+  return any_ended;
 }
 
 bool Orphans::all_overdue(BootTime now) const {

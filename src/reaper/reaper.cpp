@@ -24,7 +24,7 @@ Reaper::Reaper(ReaperContext context, std::function<void(BootTime)> wake_at)
 void Reaper::notice(const Process& ended) {
   const BootTime now = context_.processes.now();
   if (const auto owner = context_.owners.find(ended.id); owner != context_.owners.end()) {
-    sessions_.at(owner->second).session->victim_ended(ended.id, true);
+    sessions_.at(owner->second).session->review();
     schedule(owner->second, now);
   }
   const SessionKey key{ended.id, false};
@@ -33,13 +33,6 @@ void Reaper::notice(const Process& ended) {
                       : now - ended.ended_at() > context_.config->stale_after ? Reason::kStale
                                                                               : Reason::kNone;
   add(key, ended.payer(), std::nullopt, ended.ended_at(), hold);
-}
-
-void Reaper::notice_gone(ProcessId id) {
-  const auto owner = context_.owners.find(id);
-  if (owner == context_.owners.end()) return;
-  sessions_.at(owner->second).session->victim_ended(id, false);
-  schedule(owner->second, context_.processes.now());
 }
 
 void Reaper::notice_port_wanted(uint64_t address) {
@@ -98,7 +91,7 @@ void Reaper::review_if(const std::function<bool(SessionKey, const SessionReaper&
   const BootTime now = context_.processes.now();
   for (auto& [key, entry] : sessions_) {
     if (!wanted(key, *entry.session)) continue;
-    entry.session->invalidate();
+    entry.session->review();
     schedule(key, now);
   }
 }
@@ -158,7 +151,7 @@ void Reaper::run() {
 
 void Reaper::advance(SessionKey key) {
   unschedule(key);
-  if (const std::optional<BootTime> next = sessions_.at(key).session->advance())
+  if (const std::optional<BootTime> next = sessions_.at(key).session->take_turn())
     return schedule(key, *next);
   // The target of an order that was not signalled can still fail later.
   if (!key.order || context_.processes.record(key.id).value_or(Process{}).signalled()) {

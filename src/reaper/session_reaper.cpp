@@ -10,10 +10,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// While a chain is reaped link by link, only the next link is read again. The rest of the evidence
-// is trusted for this long, or for so many times what it cost, which keeps the work linear.
-constexpr Duration kEvidenceLife = 100ms;
-constexpr int kEvidenceLifeInCosts = 20;
+constexpr BootTime kNever = BootTime::max();
 
 // A session whose evidence takes longer than this is collected off the event loop.
 constexpr Duration kInlineLimit = 10ms;
@@ -23,34 +20,34 @@ constexpr Duration kInlineLimit = 10ms;
 constexpr unsigned kRoundsBeforeFreezing = 2;
 constexpr unsigned kRoundsFrozen = 256;
 
-// Most victims die of their signal at once, and thousands of them would each wake the daemon. So
-// they are looked at once, and only those that are still running then ring the doorbell.
-constexpr Duration kFirstPoll = 10ms;
+// Most victims die of their signal at once, so the checks on them begin soon and then slow down.
+constexpr Duration kFirstCheck = 10ms;
+constexpr Duration kSlowestCheck = 500ms;
 // Recording the first ends of a large session would take the CPU that the others need to exit.
-constexpr Duration kFirstPollPerVictim = 50us;
-constexpr Duration kSlowestPoll = 500ms;
+constexpr Duration kFirstCheckPerVictim = 50us;
 
 // The interval between looks grows to this, or further for a session whose looks cost much.
 constexpr Duration kLongestInterval = 10s;
 constexpr int kLookInCosts = 200;
 
-// Long command lines and lists of descriptors have served their purpose once the plan is made.
-void slim_down(Session& session) {
-  for (Member& member : session.members) {
-    if (!member.facts) continue;
-    member.facts->others = {};
-    Command& command = member.facts->command;
-    command = command.empty() ? Command() : Command{command[0].substr(0, ORPHAN_COMMAND_BYTES)};
-  }
+bool is_reap(const Step& step) {
+  return step.kind == Step::Kind::kReap;
+}
+
+// The next turn's share of `all`, of which `done` have had theirs.
+template <typename T>
+std::span<T> next_turn(std::vector<T>& all, size_t done) {
+  return std::span(all).subspan(done, std::min(kOrphansPerTurn, all.size() - done));
 }
 
 }  // namespace
 
-struct SessionReaper::Collection {
-  void run(EvidenceSource& source) {
+struct SessionReaper::Round {
+  // This part may run on another thread.
+  void collect_from(EvidenceSource& source) {
     const BootTime start = source.now();
     std::optional<Evidence> evidence =
-        order ? collect(source, *config, *order) : collect(source, *config, root);
+        order ? orphan::collect(source, *config, *order) : orphan::collect(source, *config, root);
     cost = source.now() - start;
     session.reset();
     if (evidence) session = make_session(std::move(*evidence), *config);
@@ -59,9 +56,18 @@ struct SessionReaper::Collection {
   std::shared_ptr<const Config> config;
   ProcessId root = 0;
   std::optional<Order> order;
-  std::optional<Session> session;
+  std::optional<Session> session;  // Empty if nothing is left of it.
   Duration cost{0};
-  std::atomic<bool> done = false;
+  std::atomic<bool> collected = false;
+
+  // However long a step waits for its turn, it is taken as of `at`, so that a late one is no
+  // harsher, and the gate checks its signal against the present.
+  std::vector<Step> steps;
+  BootTime at;
+  size_t steps_taken = 0;
+  bool refilled = false;
+  Orphans::Freeze freeze = Orphans::Freeze::kNobody;
+  Orphans::Result result;
 };
 
 SessionReaper::SessionReaper(ReaperContext& context, SessionKey key, Account account,
@@ -74,188 +80,148 @@ SessionReaper::SessionReaper(ReaperContext& context, SessionKey key, Account acc
       progress_(std::move(progress)),
       orphans_(context, key, account),
       inherited_(inherited),
-      sweep_at_(progress_.since) {
+      round_at_(progress_.since),
+      routine_(run()) {
   progress_.recall = [this](ProcessId id) { return orphans_.recall(id); };
 }
 
-std::optional<BootTime> SessionReaper::advance() {
+std::optional<BootTime> SessionReaper::take_turn() {
   if (progress_.hold == Reason::kNone && context_.restraints.pause.covers(progress_.since)) {
     progress_.hold = Reason::kPaused;
   }
-  if (execution_) continue_plan();
-  if (!has_work_in_hand() && poll_at_ && *poll_at_ <= now()) begin_poll();
-  if (round_) continue_poll();
-  if (!has_work_in_hand() && !departed_.empty() && !follow_departures()) {
-    // At most half of the time goes to sweeping any one session.
-    sweep_by(last_ ? last_->at + sweep_cost_ : now());
-    departed_.clear();
-  }
-  if (has_work_in_hand() || !departed_.empty()) return context_.processes.now();
-  if (!collection_ && sweep_at_ && *sweep_at_ <= now()) sweep();
-  if (collection_ && collection_->done) finish_sweep();
-  if (has_work_in_hand()) return context_.processes.now();
-
-  if (orphans_.awaited() == 0) {
-    if (!outrun_.any()) last_.reset();
-    orphans_.report_outcomes();
-  }
-  if (!orphans_.needs_polling()) {
-    poll_at_ = poll_by_ = std::nullopt;
-  } else if (!poll_at_) {
-    poll_at_ = now() + (poll_interval_ = kFirstPoll);
-  }
-  if (collection_) return poll_at_ ? *poll_at_ + slept() : BootTime::max();
-  if (!sweep_at_ && !poll_at_) return has_victims() ? std::optional(BootTime::max()) : std::nullopt;
-  return std::min(sweep_at_.value_or(BootTime::max()), poll_at_.value_or(BootTime::max())) +
-         slept();
+  const std::optional<BootTime> next = routine_.resume();
+  return next && *next != kNever ? *next + slept() : next;
 }
 
-void SessionReaper::victim_ended(ProcessId id, bool left_something) {
-  orphans_.note_end(id);
-  if (left_something) departed_.push_back(id);
+// `co_yield now()` lets the other sessions have a turn.
+Routine SessionReaper::run() {
+  while (true) {
+    if (check_at_ <= now()) {
+      std::vector<ProcessId> victims = orphans_.victims();
+      const BootTime start = now();
+      for (size_t done = 0; done < victims.size(); done += kOrphansPerTurn) {
+        if (done > 0) co_yield now();
+        check_victims(next_turn(victims, done));
+      }
+      const Duration interval = std::clamp((now() - signalled_at_) / 2, kFirstCheck, kSlowestCheck);
+      check_at_ = now() + std::max(interval, now() - start);
+    }
+
+    if (round_at_ <= now()) {
+      round_at_ = kNever;
+      const std::shared_ptr<Round> round = collect();
+      while (!round->collected) co_yield kNever;
+      if (make_plan(*round)) {
+        for (act(*round); round->steps_taken < round->steps.size(); act(*round)) co_yield now();
+        finish(*round);
+      }
+    }
+    while (stopper_ && stopper_->stop_newcomers()) co_yield now();
+
+    if (orphans_.awaited() == 0) orphans_.report_outcomes();
+    if (!has_victims()) {
+      if (round_at_ == kNever) co_return;
+      check_at_ = kNever;
+    }
+    co_yield std::min(round_at_, check_at_);
+  }
 }
 
 void SessionReaper::port_wanted(ProcessId watched) {
   orphans_.note_port_wanted(watched);
-  sweep_by(now());
+  review();
 }
 
-void SessionReaper::invalidate() {
-  if (execution_) {
-    execution_->invalidated = true;  // Its remaining steps still refer to `last_`.
-  } else {
-    last_.reset();
+void SessionReaper::check_victims(std::span<const ProcessId> victims) {
+  // The children of one that has ended are due now, and the last round confirms that none is left.
+  if (orphans_.check(victims, now())) round_by(rested_at_);
+}
+
+std::shared_ptr<SessionReaper::Round> SessionReaper::collect() {
+  auto round = std::make_shared<Round>();
+  round->config = context_.config;
+  round->root = key_.id;
+  round->order = order_;
+
+  EvidenceSource& processes = context_.processes;
+  if (stopper_) processes.forget();
+  BackgroundCollector* background = context_.background;
+  if (background == nullptr || (round_cost_ < kInlineLimit && !background->has_jobs_of(account_))) {
+    const BootTime deadline = background == nullptr ? kNever : processes.now() + kInlineLimit;
+    processes.set_deadline(deadline);
+    round->collect_from(processes);
+    processes.set_deadline(kNever);
+    round->collected = processes.now() < deadline;
+    if (round->collected) return round;
   }
-  sweep_by(now());
+  background->submit(account_,
+                     [round, key = key_, tell = context_.on_collected](EvidenceSource& source) {
+                       round->collect_from(source);
+                       round->collected = true;
+                       tell(key);
+                     });
+  return round;
 }
 
-void SessionReaper::begin_poll() {
-  round_ = PollRound{orphans_.to_poll(), now(), orphans_.awaited() > 0};
-}
+// Returns whether there is a plan to act on.
+bool SessionReaper::make_plan(Round& round) {
+  round_cost_ = round.cost;
+  if (round.config != context_.config) {
+    review();
+    return false;
+  }
+  if (!round.session) {
+    stopper_.reset();
+    orphans_.drop_others({}, {});
+    return false;
+  }
+  Session& session = *round.session;
+  for (Member& member : session.members) {
+    if (member.facts && context_.watches != nullptr) {
+      context_.watches->add_counts(member.process.id, *member.facts);
+    }
+  }
+  if (std::exchange(inherited_, false)) take_over(session);
+  context_.restraints.hold_backlog(session, progress_.since);
+  progress_.shortest_look = context_.looks.shortest_interval(account_);
+  progress_.longest_look =
+      std::max({kLongestInterval, progress_.shortest_look, round_cost_ * kLookInCosts});
 
-void SessionReaper::continue_poll() {
-  PollRound& round = round_.value();
-  const size_t count = std::min(kOrphansPerTurn, round.waiting.size());
-  const std::vector<ProcessId> gone = orphans_.poll(std::span(round.waiting).last(count), now());
-  round.waiting.resize(round.waiting.size() - count);
-  round.eventful = round.eventful || !gone.empty();
-  departed_.insert(departed_.end(), gone.begin(), gone.end());
-  if (!round.waiting.empty()) return;
+  round.at = now();
+  Plan made = plan(session, progress_, round.at);
+  if (!admitted_ && !session.by_hand() && std::ranges::any_of(made.steps, is_reap)) {
+    admitted_ = context_.restraints.rate_limit.admit(session.root().uid, key_.id,
+                                                     session.config->max_reaps_per_minute,
+                                                     context_.processes.now());
+    if (!admitted_) {
+      progress_.hold = Reason::kRateLimit;
+      made = plan(session, progress_, round.at);
+    }
+  }
+  if (context_.observer != nullptr) {
+    context_.observer->planned({session, progress_, made, round.at}, trail_);
+  }
+  orphans_.drop_others(session, made);
+  round_by(made.look_again.value_or(kNever));
 
-  // To confirm that nothing is left.
-  if (orphans_.awaited() == 0 && round.eventful) sweep_by(round.start);
-  const Duration cost = now() - round.start;
-  round_.reset();
-  poll_interval_ = std::min(poll_interval_ * 2, kSlowestPoll);
-  poll_at_ = now() + std::max(poll_interval_, cost);
-  poll_by_ = now() + std::max(kSlowestPoll, cost);
-}
-
-// Takes a turn's worth off `departed_`. Returns false if that is not enough, and the whole session
-// must be looked at.
-bool SessionReaper::follow_departures() {
-  const BootTime start = now();
-  if (!last_ || (sweep_at_ && *sweep_at_ <= start)) return false;
-  Session& session = last_->session;
-  const bool fresh =
-      start < last_->at + std::max(kEvidenceLife, sweep_cost_ * kEvidenceLifeInCosts);
-  for (size_t taken = 0; taken < kOrphansPerTurn && !departed_.empty() && !execution_; ++taken) {
-    const ProcessId id = departed_.front();
-    departed_.pop_front();
-    const auto index = session.index.find(id);
-    const std::optional<Countdown> countdown = orphans_.recall(id).countdown;
-    if (index == session.index.end() || !countdown) continue;
-    if (session.members[index->second].process.ended()) continue;
-    if (!recollect_children(context_.processes, session, index->second)) return false;
-    if (session.members[index->second].children.empty()) continue;
-    if (!fresh || start >= countdown->start + countdown->grace / 2) return false;
-    const BootTime at = now();
-    begin_plan(make_plan(index->second, at), at, false);
+  // The signals go first. Partitioning takes a buffer as large as its range, so that is kept short.
+  round.steps = std::move(made.steps);
+  const auto others = std::stable_partition(std::ranges::find_if_not(round.steps, is_reap),
+                                            round.steps.end(), is_reap);
+  for (const Step& step : std::span(round.steps.begin(), others)) {
+    if (!progress_.first_signal) progress_.first_signal = step.countdown.start;
+    const bool newcomer = !session.members[step.member].process.signalled();
+    round.refilled = round.refilled || (newcomer && round.at >= step.countdown.end());
+  }
+  if (round.refilled && ++refills_ > kRoundsBeforeFreezing) {
+    round.freeze =
+        refills_ % kRoundsFrozen == 0 ? Orphans::Freeze::kNewcomers : Orphans::Freeze::kAll;
   }
   return true;
 }
 
-void SessionReaper::sweep() {
-  EvidenceSource& processes = context_.processes;
-  if (const std::optional<ForkStopper::Below> below = what_to_stop()) {
-    stopper_.emplace(context_, last_->session, *below, progress_.since);
-    processes.forget();
-  }
-  sweep_at_.reset();
-  last_.reset();
-  collection_ = std::make_shared<Collection>();
-  collection_->config = context_.config;
-  collection_->root = key_.id;
-  collection_->order = order_;
-
-  BackgroundCollector* background = context_.background;
-  if (background == nullptr || (sweep_cost_ < kInlineLimit && !background->has_jobs_of(account_))) {
-    const BootTime deadline =
-        background == nullptr ? BootTime::max() : processes.now() + kInlineLimit;
-    processes.set_deadline(deadline);
-    collection_->run(processes);
-    processes.set_deadline(BootTime::max());
-    collection_->done = processes.now() < deadline;
-    if (collection_->done) return;
-  }
-  background->submit(account_, [collection = collection_, key = key_,
-                                tell = context_.on_collected](EvidenceSource& source) {
-    collection->run(source);
-    collection->done = true;
-    tell(key);
-  });
-}
-
-void SessionReaper::finish_sweep() {
-  const std::shared_ptr<Collection> found = std::move(collection_);
-  sweep_cost_ = found->cost;
-  if (found->config != context_.config) return sweep_by(now());
-  if (!found->session) {
-    stopper_.reset();
-    return orphans_.drop_others({}, {});
-  }
-  last_ = std::make_unique<Sweep>(Sweep{found->config, std::move(*found->session), now()});
-  for (Member& member : last_->session.members) {
-    if (member.facts && context_.watches)
-      context_.watches->add_counts(member.process.id, *member.facts);
-  }
-  if (std::exchange(inherited_, false)) take_over();
-
-  const BootTime at = now();
-  Plan plan = make_plan(0, at);
-  if (context_.observer != nullptr) {
-    context_.observer->planned({last_->session, progress_, plan, at}, trail_);
-  }
-  orphans_.drop_others(last_->session, plan);
-  begin_plan(std::move(plan), at, true);
-}
-
-std::optional<ForkStopper::Below> SessionReaper::what_to_stop() const {
-  if (!last_ || last_->config != context_.config) return std::nullopt;
-  if (outrun_.hopeless() && may_stop_hoppers()) return ForkStopper::Below::kEnded;
-  // All that has been signalled is due for SIGKILL, and so is whatever it forks.
-  const auto foreign = [&](const Member& one) { return orphans_.recall(one.process.id).foreign; };
-  const std::vector<Member>& members = last_->session.members;
-  const bool time_is_up = progress_.hold == Reason::kNone && orphans_.awaited() > 0 &&
-                          orphans_.all_overdue(now()) &&
-                          std::none_of(members.begin(), members.end(), foreign);
-  return time_is_up ? std::optional(ForkStopper::Below::kVictims) : std::nullopt;
-}
-
-bool SessionReaper::may_stop_hoppers() const {
-  const Session& session = last_->session;
-  const Ruling ruling = rule_on_record(session, session.members.back());
-  const Treatment& treatment = ruling.treatment;
-  if (session.by_hand()) return ruling.action != Action::kKeep;
-  return ruling.triggered && ruling.action == Action::kReap && !treatment.dry_run &&
-         treatment.policy == Policy::kEverything && progress_.hold == Reason::kNone &&
-         !context_.restraints.has_backlog(progress_.since, session.members.back().process.uid) &&
-         now() >= progress_.since + treatment.linger + treatment.splay;
-}
-
 // A failure that an earlier daemon watched or began to reap was learnt of in time.
-void SessionReaper::take_over() {
-  const Session& session = last_->session;
+void SessionReaper::take_over(const Session& session) {
   Reason earlier_hold = progress_.hold;
   if (!order_) earlier_hold = orphans_.resume_watches(session, now()).value_or(earlier_hold);
   for (const Member& member : session.members) {
@@ -267,78 +233,57 @@ void SessionReaper::take_over() {
   if (open) progress_.hold = earlier_hold;
 }
 
-Plan SessionReaper::make_plan(size_t from, BootTime at) {
-  Session& session = last_->session;
-  context_.restraints.hold_backlog(session, progress_.since);
-  progress_.shortest_look = context_.looks.shortest_interval(account_);
-  progress_.longest_look =
-      std::max({kLongestInterval, progress_.shortest_look, sweep_cost_ * kLookInCosts});
-  Plan result = plan(session, progress_, at, from);
-  const auto reaps = [](const Step& step) { return step.kind == Step::Kind::kReap; };
-  if (admitted_ || session.by_hand() ||
-      std::none_of(result.steps.begin(), result.steps.end(), reaps)) {
-    return result;
+void SessionReaper::act(Round& round) {
+  const std::span<Step> turn = next_turn(round.steps, round.steps_taken);
+  for (Step& step : turn) {
+    // Waiting for its turn uses up none of a victim's grace.
+    const bool begins = step.countdown.start == round.at && step.countdown.grace > 0s;
+    if (round.steps_taken > 0 && begins) step.countdown.start = now();
   }
-  admitted_ = context_.restraints.rate_limit.admit(
-      session.root().uid, key_.id, session.config->max_reaps_per_minute, context_.processes.now());
-  if (admitted_) return result;
-  progress_.hold = Reason::kRateLimit;
-  return plan(session, progress_, at, from);
+  round.steps_taken += turn.size();
+  const Orphans::Result result =
+      orphans_.carry_out(*round.session, turn, progress_, round.freeze, round.at);
+  round.result.signals += result.signals;
+  round.result.missed = round.result.missed || result.missed;
 }
 
-void SessionReaper::begin_plan(Plan plan, BootTime at, bool of_sweep) {
-  const BootTime start = now();
-  if (plan.look_again) sweep_by(*plan.look_again);
-  bool refilled = false;
-  for (const Step& step : plan.steps) {
-    if (step.kind != Step::Kind::kReap) continue;
-    if (!progress_.first_signal) progress_.first_signal = step.countdown.start;
-    const bool newcomer = !last_->session.members[step.member].process.signalled();
-    refilled = refilled || (newcomer && start >= step.countdown.end());
-  }
-  auto freeze = Orphans::Freeze::kNobody;
-  if (refilled && ++kill_rounds_ > kRoundsBeforeFreezing) {
-    freeze =
-        kill_rounds_ % kRoundsFrozen == 0 ? Orphans::Freeze::kNewcomers : Orphans::Freeze::kAll;
+void SessionReaper::finish(Round& round) {
+  const Session& session = *round.session;
+  const Orphans::Result& result = round.result;
+  rested_at_ = now() + round_cost_;  // At most half of the time goes to any one session.
+  if (result.missed) round_by(rested_at_);
+  if (result.signals > 0) signalled_at_ = now();
+  if (has_victims() && (result.signals > 0 || check_at_ == kNever)) {
+    const Duration wait = kFirstCheck + kFirstCheckPerVictim * result.signals;
+    check_at_ = std::min(check_at_, now() + std::min(wait, kSlowestCheck));
   }
 
-  execution_ = Execution{PlanTurns(std::move(plan), at), start, of_sweep, refilled, freeze};
-  continue_plan();
+  stopper_.reset();
+  outrun_.note(session, result.missed, round_at_ == kNever && orphans_.awaited() == 0);
+  const auto foreign = [&](const Member& one) { return orphans_.recall(one.process.id).foreign; };
+  if (outrun_.hopeless() && may_stop_hoppers(session)) {
+    stopper_.emplace(context_, session, ForkStopper::Below::kEnded, progress_.since);
+  } else if (round.refilled && progress_.hold == Reason::kNone && orphans_.all_overdue(now()) &&
+             std::ranges::none_of(session.members, foreign)) {
+    // All that has been signalled is due for SIGKILL, and so is whatever it forks.
+    stopper_.emplace(context_, session, ForkStopper::Below::kVictims, progress_.since);
+  }
+  if (stopper_ || round.refilled) review();
+  if (outrun_.any() && !outrun_.hopeless()) round_by(rested_at_);
 }
 
-void SessionReaper::continue_plan() {
-  Execution& execution = execution_.value();
-  const Orphans::Result turn = orphans_.carry_out(last_->session, execution.turns.next(now()),
-                                                  progress_, execution.freeze, execution.start);
-  execution.result.signals += turn.signals;
-  execution.result.missed = execution.result.missed || turn.missed;
-  if (execution.turns.finished()) finish_plan();
+bool SessionReaper::may_stop_hoppers(const Session& session) const {
+  const Ruling ruling = rule_on_record(session, session.members.back());
+  const Treatment& treatment = ruling.treatment;
+  if (session.by_hand()) return ruling.action != Action::kKeep;
+  return ruling.triggered && ruling.action == Action::kReap && !treatment.dry_run &&
+         treatment.policy == Policy::kEverything && progress_.hold == Reason::kNone &&
+         !context_.restraints.has_backlog(progress_.since, session.members.back().process.uid) &&
+         now() >= progress_.since + treatment.linger + treatment.splay;
 }
 
-void SessionReaper::finish_plan() {
-  const Execution done = std::exchange(execution_, std::nullopt).value();
-  const Orphans::Result& result = done.result;
-  if (result.missed) sweep_by(now() + sweep_cost_);
-  if (done.refilled) sweep_by(now());
-  if (result.signals > 0) {
-    // While signals follow one another, as down a chain, recording the ends can wait.
-    poll_interval_ =
-        std::min<Duration>(kFirstPoll + kFirstPollPerVictim * result.signals, kSlowestPoll);
-    if (!poll_by_) poll_by_ = now() + kSlowestPoll;
-    poll_at_ = std::min(now() + poll_interval_, *poll_by_);
-  }
-  if (done.of_sweep) {
-    outrun_.note(last_->session, result.missed, !sweep_at_ && orphans_.awaited() == 0);
-    stopper_.reset();
-    slim_down(last_->session);
-    const bool chases = outrun_.any() && (!outrun_.hopeless() || may_stop_hoppers());
-    if (chases) sweep_by(now() + sweep_cost_);
-  }
-  if (done.invalidated) last_.reset();
-}
-
-void SessionReaper::sweep_by(BootTime time) {
-  sweep_at_ = std::min(time, sweep_at_.value_or(BootTime::max()));
+void SessionReaper::round_by(BootTime time) {
+  round_at_ = std::min(round_at_, time);
 }
 
 }  // namespace orphan

@@ -39,6 +39,7 @@ void give_traits(Simulation::Simulated& one, std::minstd_rand& random) {
   if (one_in(8)) process.told_ns = test::ns(test::kRootEnd);
   if (one_in(16)) process.sent_to_parent = 1 << SIGKILL;
   if (one_in(2)) one.fatal = SIGTERM;
+  facts.dies_of_term = one.fatal == SIGTERM && one_in(2);
   facts.sid_leader = one_in(5);
   facts.ignores_hup = one_in(16);
   facts.cgroup.hash = one_in(24) ? 1 : 0;
@@ -52,7 +53,7 @@ void give_traits(Simulation::Simulated& one, std::minstd_rand& random) {
 // `statuses` are the ends that a process may have had, the root among them.
 std::unique_ptr<Simulation> grow(const Genes& genes, const std::vector<int>& statuses,
                                  const std::string& policy) {
-  auto machine = std::make_unique<Simulation>("policy = '" + policy + "'");
+  auto machine = std::make_unique<Simulation>("patience = '15s'\npolicy = '" + policy + "'");
   std::vector<std::pair<ProcessId, int>> ends = {{kRoot, statuses[genes.size() % statuses.size()]}};
   ProcessId last = kRoot;
   for (const uint32_t gene : genes) {

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "orphan/reaper/plan_turns.h"
 #include "simulation.h"
 
 namespace orphan {
@@ -19,13 +18,14 @@ class Reaping : public testing::Test {
  protected:
   // The root fails now, unless it has ended already.
   void run_until(Duration time) {
-    if (!machine[kRoot].process.ended()) machine.end(kRoot);
+    if (!machine[kRoot].process.ended()) machine.end(kRoot, status);
     machine.run_until(time);
   }
 
   Simulation machine;
   ProcessId child = machine.add();
   ProcessId grandchild = machine.add(child);
+  int status = test::kExit1;
 };
 
 TEST_F(Reaping, LingersThenGoesDownAtHalfOfGraceThenKills) {
@@ -38,27 +38,55 @@ TEST_F(Reaping, LingersThenGoesDownAtHalfOfGraceThenKills) {
   EXPECT_TRUE(machine.idle());
 }
 
-TEST_F(Reaping, AVictimThatOutlivesItsSignalIsNotPolledFor) {
-  run_until(7s);
+TEST_F(Reaping, AVictimThatOutlivesItsSignalIsCheckedTwiceASecond) {
+  run_until(7500ms);
   const size_t wakeups = machine.wakeups;
-  run_until(9s);
-  EXPECT_EQ(machine.wakeups, wakeups);
+  run_until(9500ms);
+  EXPECT_LE(machine.wakeups - wakeups, 4U);
 
   machine.end(grandchild, 0);
-  run_until(9100ms);
+  run_until(10010ms);
   ASSERT_EQ(machine.outcomes.size(), 1U);
   EXPECT_EQ(machine.outcomes[0].who.id, grandchild);
   EXPECT_EQ(machine.outcomes[0].signal, SIGTERM);
-}
-
-TEST_F(Reaping, AVictimWhoseEndRangNoDoorbellIsFoundAtItsDeadline) {
-  run_until(7s);
-  machine[grandchild].process.stopped = 0;
-  machine.end(grandchild, 0);
   run_until(1min);
   EXPECT_EQ(machine.signals_to(grandchild), "SIGTERM at 6s");
-  EXPECT_EQ(machine.outcomes.size(), 2U);
   EXPECT_TRUE(machine.idle());
+}
+
+TEST_F(Reaping, TheChildrenOfOneThatDiesOfItsSignalGoInTheSameRound) {
+  const ProcessId detached = machine.add(child);
+  machine[detached].facts.sid_leader = true;
+  machine[child].facts.dies_of_term = true;
+  run_until(2s);
+  EXPECT_EQ(machine.signals_to(grandchild), "SIGTERM at 1s");
+  // A mark counts only once its parent has gone.
+  EXPECT_EQ(machine.reason(detached), "");
+  machine.end(child, SIGTERM);
+  run_until(3s);
+  EXPECT_EQ(machine.reason(detached), "own-session");
+}
+
+TEST_F(Reaping, TheyAreLeftAloneIfItsOwnSignalIsNotSent) {
+  machine[child].facts.dies_of_term = true;
+  run_until(900ms);
+  int calls = 0;
+  // The first call is for the evidence, and the second comes just before the gate.
+  machine.meanwhile = [&] {
+    if (++calls == 2) machine.exec(child, {"nohup"}, ORPHAN_RAN_NOHUP);
+  };
+  run_until(1min);
+  EXPECT_EQ(machine.reason(child), "nohup");
+  EXPECT_TRUE(machine.signals.empty());
+}
+
+TEST_F(Reaping, ChildrenThatServeTheirParentHaveUntilTheEndOfGrace) {
+  machine[child].facts.others = {test::connection(40000, 80)};
+  machine[grandchild].facts.others = {test::connection(80, 40000), test::listener(80)};
+  status = SIGTERM;
+  run_until(1min);
+  EXPECT_EQ(machine.signals_to(child), "SIGTERM at 1s, SIGKILL at 11s");
+  EXPECT_EQ(machine.signals_to(grandchild), "SIGKILL at 11s");
 }
 
 TEST_F(Reaping, AnEndThatWeCausedIsNoHandOffAndNoNewWait) {

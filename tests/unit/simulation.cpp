@@ -69,11 +69,7 @@ void Simulation::pass_time_until(BootTime time) {
 void Simulation::run_until(Duration time) {
   while (true) {
     for (const ProcessId id : std::exchange(rung_, {})) {
-      if (const std::optional<Process> process = record(id)) {
-        reaper().notice(*process);
-      } else if (((*this)[id].process.stopped & ORPHAN_AWAITED) != 0) {
-        reaper().notice_gone(id);
-      }
+      if (const std::optional<Process> process = record(id)) reaper().notice(*process);
     }
     if (wake_ > kRootEnd + time) return pass_time_until(kRootEnd + time);
     pass_time_until(std::exchange(wake_, BootTime::max()));
@@ -178,15 +174,11 @@ bool Simulation::apply(orphan_operation operation, ProcessId id, uint64_t value,
     if (process.keep != 0 || process.ended() || process.exec_count != extra) return false;
     if (!process.signalled()) process.signalled_ns = ns(now_);
     process.verdict = value;
-    process.stopped &= ~ORPHAN_AWAITED;
   } else if (operation == ORPHAN_OP_SET_VERDICT) {
     process.verdict = value;
     process.signalled_ns = process.delivered = 0;
   } else if (operation == ORPHAN_OP_SET_STOPPED) {
     process.stopped = value;
-    return !process.ended();
-  } else if (operation == ORPHAN_OP_AWAIT) {
-    process.stopped |= ORPHAN_AWAITED;
     return !process.ended();
   } else if (operation == ORPHAN_OP_SETTLE) {
     process.settled = 1;

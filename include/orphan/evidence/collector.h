@@ -12,8 +12,4 @@ namespace orphan {
 std::optional<Evidence> collect(EvidenceSource& source, const Config& config, ProcessId root);
 std::optional<Evidence> collect(EvidenceSource& source, const Config& config, const Order& order);
 
-// After `member` has ended, reads it and its children again. Returns false if more has changed than
-// that, and then the evidence must be collected anew.
-bool recollect_children(EvidenceSource& source, Session& session, size_t member);
-
 }  // namespace orphan

@@ -44,6 +44,7 @@ struct Step {
   Countdown countdown{};
   std::shared_ptr<Usage> usage{};  // For one that is being looked at.
   Reason cause = Reason::kNone;    // For one that is only reported: what would have reaped it.
+  bool follows_parent = false;     // It is reaped only if its parent's signal in this plan is sent.
 };
 
 struct Plan {
@@ -59,8 +60,7 @@ struct Planning {
   BootTime at;
 };
 
-// Plans for the members below `from`. Reads no clock and no file; it changes only the members'
-// `branch`, on which a later plan for a part of the session builds.
-Plan plan(Session& session, const Progress& progress, BootTime now, size_t from = 0);
+// Reads no clock and no file, and changes only the members' `branch`.
+Plan plan(Session& session, const Progress& progress, BootTime now);
 
 }  // namespace orphan

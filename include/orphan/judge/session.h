@@ -39,7 +39,8 @@ struct Branch {
   bool below_failure = false;  // An ancestor under the root failed by itself.
   Reason reported = Reason::kNone;
   std::optional<Countdown> countdown;
-  bool looked_at = false;  // A live ancestor is a victim whose looks cover it.
+  bool parent_dies = false;  // Of the signal that this plan gives it.
+  bool looked_at = false;    // A live ancestor is a victim whose looks cover it.
 };
 
 struct Member : MemberEvidence {

@@ -32,22 +32,18 @@ class Orphans {
   // Takes up the watches that an earlier daemon left. Returns the hold that they were under.
   std::optional<Reason> resume_watches(const Session& session, BootTime now);
   void note_port_wanted(ProcessId id);
-  void note_end(ProcessId id);
 
   Result carry_out(Session& session, std::span<Step> steps, const Progress& progress, Freeze freeze,
                    BootTime now);
   // Forgets those that are no longer members, and those that wait without the plan saying so.
   void drop_others(const Session& session, const Plan& plan);
-  // The victims to look at. One that has outlived its signal is not among them until its end rings
-  // the doorbell, or the next plan is made.
-  std::vector<ProcessId> to_poll() const;
-  // Sees what has become of them, and returns those that have gone.
-  std::vector<ProcessId> poll(std::span<const ProcessId> victims, BootTime now);
+  std::vector<ProcessId> victims() const;
+  // Sees what has become of these victims. Returns whether any has just ended.
+  bool check(std::span<const ProcessId> victims, BootTime now);
 
   // Victims that have not gone. Those that are stuck are followed, but not awaited.
   size_t followed() const { return followed_; }
   size_t awaited() const { return followed_ - stuck_; }
-  bool needs_polling() const { return followed_ > ringing_; }
   bool all_overdue(BootTime now) const;
   // Tells the event sinks what was reaped or reported in pods since the last call, if anything was.
   void report_outcomes();
@@ -57,7 +53,6 @@ class Orphans {
     life::State state;
     uint64_t handle = 0;
     std::unique_ptr<VictimFinding> finding{};  // While it is followed.
-    bool rings = false;  // Its end will ring the doorbell, so it need not be looked at.
   };
   struct Strike {
     const Step* step = nullptr;
@@ -70,7 +65,6 @@ class Orphans {
   void leave(Session& session, const Step& step, BootTime now);
   Result strike(Session& session, std::vector<Strike>& strikes, BootTime since, BootTime now);
   void enter(ProcessId id, Orphan& orphan, life::State next);
-  void set_rings(Orphan& orphan, bool rings);
   void conclude(Finding& finding, State state);
 
   ReaperContext& context_;
@@ -79,7 +73,6 @@ class Orphans {
   std::unordered_map<ProcessId, Orphan> orphans_;
   size_t followed_ = 0;
   size_t stuck_ = 0;
-  size_t ringing_ = 0;
   std::shared_ptr<const Finding> common_;
   std::optional<BootTime> last_end_;
   std::vector<Finding> outcomes_;

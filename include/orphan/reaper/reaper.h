@@ -18,8 +18,6 @@ class Reaper {
 
   // This process has ended and left something. Being told twice does no harm.
   void notice(const Process& ended);
-  // Likewise, for one whose record has gone.
-  void notice_gone(ProcessId id);
   // A process has failed to bind the address with this orphan_address_key().
   void notice_port_wanted(uint64_t address);
   void open(const Order& order);

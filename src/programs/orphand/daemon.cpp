@@ -261,11 +261,9 @@ void Daemon::answer_doorbell(std::span<const ProcessId> ids) {
     const std::optional<Process> process = tracker_->table().find(id);
     if (process && process->refs == 0) {
       inspector_->apply(ORPHAN_OP_COLLECT, id);
-      reaper_->notice_gone(id);
     } else if (process) {
       reaper_->notice(*process);
     } else {
-      reaper_->notice_gone(id);
       reaper_->notice_port_wanted(id);
     }
   }
