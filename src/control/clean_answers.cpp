@@ -1,13 +1,27 @@
-// `abandoned`: what the daemon's lineage adds to `orphanctl clean`. It changes nothing.
+// The two requests of `orphanctl clean`: `abandoned` says what the daemon's lineage adds to /proc,
+// and `reap-listed` reaps what was agreed to.
 #include <algorithm>
 #include <map>
+#include <unordered_set>
 
-#include "orphan/judge/abandoned.h"
+#include "orphan/judge/preview.h"
 #include "orphan/protocol/reply_text.h"
 #include "peer_view.h"
 
 namespace orphan {
 namespace {
+
+// Whether `thorough` could lift this mark.
+bool may_be_lifted(Reason mark) {
+  return mark == Reason::kRootSucceeded || mark == Reason::kHandedOff ||
+         mark == Reason::kOwnSession || mark == Reason::kBackgroundJob || mark == Reason::kNohup;
+}
+
+// Whether reaping it by hand would spare nothing, from it down.
+bool goes_whole(const Job& job, ProcessId top) {
+  const auto judged = job.processes.preview({Reason::kByHand, top, job.peer.uid}, job.config);
+  return !judged.empty() && std::ranges::none_of(judged, spares, &ProcessSource::Judged::reason);
+}
 
 // The verdicts of `thorough` on what a weak mark has spared, by index.
 std::map<size_t, std::string> find_abandoned(const Job& job, const PeerView& view) {
@@ -35,10 +49,7 @@ bool is_left_to_the_client(const Job& job, const PeerView& view, size_t index) {
   const Process& process = view.table().process(index);
   const bool unknown =
       process.has(ORPHAN_ADOPTED) || view.table().standing(index).note.reason == Reason::kUnknown;
-  if (!unknown || !job.processes.stdout_is_dead(process)) return false;
-  const auto judged =
-      job.processes.preview({Reason::kByHand, process.id, job.peer.uid}, job.config);
-  return !judged.empty() && std::ranges::none_of(judged, spares, &ProcessSource::Judged::reason);
+  return unknown && job.processes.stdout_is_dead(process) && goes_whole(job, process.id);
 }
 
 Result<Response> clean(const Job& job, PeerView& view) {
@@ -69,8 +80,43 @@ Result<Response> clean(const Job& job, PeerView& view) {
   return Response(reply.finish(fields));
 }
 
+// A process that began before `seen_at` and has a listed pid is the one that the client saw.
+Result<Response> reap_listed_trees(const Job& job, PeerView& view) {
+  const TableSnapshot& table = view.table();
+  const std::unordered_set<pid_t> listed(job.request.pids.begin(), job.request.pids.end());
+  const auto listed_pid = [&](size_t index) {
+    const auto glance = view.viewer().outside ? std::nullopt : view.glance(index);
+    const bool same = glance && listed.contains(glance->pid) &&
+                      table.process(index).started_at() <= job.request.seen_at.value_or(BootTime());
+    return same && permitted(job.peer.uid, glance->facts) ? glance->pid : 0;
+  };
+  PidsReply taken;
+  std::vector<Order> orders;
+  for (size_t top = 0; top < table.entries().size();) {
+    if (listed_pid(top) == 0) {
+      ++top;
+      continue;
+    }
+    std::vector<pid_t> pids;
+    const size_t end = table.entries()[top].end;
+    for (size_t i = top; i < end; ++i) {
+      if (!table.process(i).ended()) pids.push_back(listed_pid(i));
+    }
+    if (std::ranges::count(pids, 0) == 0 && goes_whole(job, table.process(top).id)) {
+      taken.pids.insert(taken.pids.end(), pids.begin(), pids.end());
+      orders.push_back({Reason::kByHand, table.process(top).id, job.peer.uid});
+    }
+    top = end;
+  }
+  return Response(reply_text(taken), [orders = std::move(orders)](DaemonControls& daemon) {
+    for (const Order& order : orders) daemon.reap(order);
+    return Result<>();
+  });
+}
+
 constexpr Route kCleanRoutes[] = {
     {Verb::kAbandoned, with_view<clean>},
+    {Verb::kReapListed, with_view<reap_listed_trees>},
 };
 
 }  // namespace

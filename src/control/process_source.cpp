@@ -7,10 +7,20 @@
 #include "orphan/evidence/collector.h"
 #include "orphan/evidence/holds_reader.h"
 #include "orphan/evidence/kernel_source.h"
-#include "orphan/judge/abandoned.h"
+#include "orphan/judge/preview.h"
 
 namespace orphan {
 namespace {
+
+std::vector<ProcessSource::Judged> verdicts_of(const Session& session, std::vector<Step> steps) {
+  std::vector<ProcessSource::Judged> judged;
+  judged.reserve(steps.size());
+  for (Step& step : steps) {
+    judged.push_back({session.members[step.member].process.id, step.verdict.reason,
+                      std::move(step.verdict.evidence)});
+  }
+  return judged;
+}
 
 class KernelProcesses : public ProcessSource {
  public:
@@ -89,36 +99,16 @@ class KernelProcesses : public ProcessSource {
     KernelSource source(table_, inspector_, reader());
     std::optional<Evidence> evidence = collect(source, config, root);
     if (!evidence) return {};
-    const Session session = make_session(std::move(*evidence), config);
-    std::vector<Judged> judged;
-    for (const ProcessId child : children) {
-      const auto index = session.index.find(child);
-      if (index == session.index.end()) continue;
-      for (auto& [member, verdict] : take_if_abandoned(session, index->second)) {
-        judged.push_back(
-            {session.members[member].process.id, verdict.reason, std::move(verdict.evidence)});
-      }
-    }
-    return judged;
+    Session session = make_session(std::move(*evidence), config);
+    return verdicts_of(session, would_take(session, children));
   }
 
   std::vector<Judged> preview(const Order& order, const Config& config) override {
     KernelSource source(table_, inspector_, reader());
-    std::optional<Session> session;
-    if (auto found = collect(source, config, order))
-      session = make_session(std::move(*found), config);
-    if (!session || session->members[1].process.ended()) return {};
-    std::vector<Judged> judged;
-    std::vector<bool> shielded(session->members.size());
-    for (size_t i = 1; i < session->members.size(); ++i) {
-      const Member& member = session->members[i];
-      shielded[i] = shielded[member.parent];
-      if (shielded[i] || !member.facts) continue;
-      Verdict verdict = judge(*session, i);
-      shielded[i] = spares(verdict.reason);
-      judged.push_back({member.process.id, verdict.reason, std::move(verdict.evidence)});
-    }
-    return judged;
+    std::optional<Evidence> evidence = collect(source, config, order);
+    if (!evidence || !evidence->members[1].facts) return {};
+    Session session = make_session(std::move(*evidence), config);
+    return verdicts_of(session, orphan::preview(session));
   }
 
   bool keep(ProcessId id) override {

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "links.h"
+#include "orphan/judge/settle.h"
 #include "orphan/judge/use.h"
 #include "orphan/sys/signals.h"
 
@@ -152,7 +153,9 @@ class Planner {
     Step wait{Step::Kind::kWait, index};
     if (memory.usage != nullptr) wait.usage = std::make_shared<Usage>(*memory.usage);
     if (wait.usage || (leads && heeds_use && !after_success)) take_look(wait);
-    const bool waits = leads ? !session_.order && must_wait(wait)
+    // Under `orphanctl run`, settling() takes the place of the daemon's waits.
+    const bool settles = leads && !session_.order && session_.config->settle;
+    const bool waits = leads ? !session_.order && !settles && must_wait(wait)
                              : member.facts->sid_leader && awaits_release(index);
     if (waits) return add(std::move(wait));
 
@@ -171,7 +174,17 @@ class Planner {
     }
     if (spares(verdict.reason)) return leave(index, std::move(verdict));
     if (heeds_use && (leads || abandoned)) return weigh(std::move(wait), std::move(verdict));
+    if (settles && must_settle(wait)) return add(std::move(wait));
     condemn(index, std::move(verdict));
+  }
+
+  bool must_settle(Step& wait) {
+    if (!wait.usage) take_look(wait);
+    std::optional<Respite> respite = settling(session_, wait.member, *wait.usage, now_);
+    if (!respite) return false;
+    look_again(respite->until);
+    wait.verdict.evidence = std::move(respite->why);
+    return true;
   }
 
   void take_look(Step& wait) {

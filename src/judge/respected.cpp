@@ -28,8 +28,7 @@ std::string history_gap(const Judged& it) {
   if (it.process.being_reaped()) return {};
   // Whoever names a process, or asks what /proc shows, knows that its past is unknown.
   if (it.process.has(ORPHAN_ADOPTED)) {
-    const bool waived =
-        it.session.by_hand() || it.session.from_proc || it.process.has(ORPHAN_FROM_PROC);
+    const bool waived = it.session.by_hand() || it.process.has(ORPHAN_FROM_PROC);
     return waived ? "" : "it was already running when orphand first saw it";
   }
   if (it.process.incomplete != 0) return "one of its execs or forks was not recorded";

@@ -111,13 +111,6 @@ Session make_session(Evidence evidence, const Config& config) {
   return session;
 }
 
-Session make_session_from_proc(Evidence evidence, const Config& config) {
-  Session session = make_session(std::move(evidence), config);
-  session.from_proc = true;
-  summarise(session);  // Who is spared has changed, and so who is attached to them.
-  return session;
-}
-
 Ruling rule_on(const Session& session, const Member& member, const Facts& facts) {
   return rule_with(session, session.root().recorded_command(), member, facts);
 }

@@ -31,6 +31,7 @@ enum StatField {
   kStartCode = 26,
   kEndCode = 27,
   kStartStack = 28,
+  kBlockedSignals = 32,
   kIgnoredSignals = 33,
   kCaughtSignals = 34,
   kExitSignal = 38,
@@ -88,6 +89,7 @@ std::optional<ProcStat> parse_stat(std::string_view text) {
   stat.rss_bytes = field[kRss] * ::getpagesize();
   stat.cpu = from_ticks(field[kUserTime] + field[kSystemTime]);
   stat.cpu_of_children = from_ticks(field[kChildrenUserTime] + field[kChildrenSystemTime]);
+  stat.blocked_signals = field[kBlockedSignals];
   stat.ignored_signals = field[kIgnoredSignals];
   stat.caught_signals = field[kCaughtSignals];
   stat.arguments_start = field[kArgStart];

@@ -40,7 +40,7 @@ TEST_F(Clean, NeedsNoDaemonAndTakesOnlyWhatShowsNoMark) {
   EXPECT_HAS(output.out, "Reaped 3 processes and recovered ");
   EXPECT_HAS(output.out, "of memory, port 8123.");
   for (const Process& one : {piped, worker, socketed}) EXPECT_FALSE(one.alive()) << one.name();
-  EXPECT_EQ(ctl("clean"), "Nothing looks abandoned.\n");
+  EXPECT_EQ(listed(), "");
 }
 
 TEST_F(Clean, DoesNothingUnasked) {
@@ -96,6 +96,44 @@ TEST_F(Clean, LeavesWhatIsAttachedToAProcessThatStays) {
   expect_survives("sink");
   cut_off("alone");
   EXPECT_EQ(programs(ctl_json("clean --yes")), "alone");
+}
+
+TEST_F(Clean, LeavesWhatIsWaitingForATimer) {
+  play("pipe-out child [ as delayed ready sleep 60000 write result done ] await delayed");
+  expect_survives("delayed");
+  const Json reply = ctl_json("clean --yes");
+  EXPECT_EQ(programs(reply), "");
+  EXPECT_EQ(reply["in_use"].items().at(0)["activity"].text(), "waiting");
+}
+
+// As a browser's crash handler does, it has left the POSIX session of the process that it serves.
+TEST_F(Clean, LeavesTheDetachedHelperOfAProcessThatStays) {
+  write_text("browser.py",
+             "import os, socket, sys\n"
+             "mine, helpers = socket.socketpair()\n"
+             "if os.fork() == 0:\n"
+             "    os.setsid()\n"
+             "    if os.fork(): os._exit(0)\n"
+             "    helpers.set_inheritable(True)\n"
+             "    os.execvp('act', ['act', 'as', sys.argv[1] + '-helper', 'idle'])\n"
+             "os.wait()\n"
+             "mine.set_inheritable(True)\n"
+             "os.execvp('act', ['act', 'as', sys.argv[1], sys.argv[2]])\n");
+  play("pipe-out child [ run /usr/bin/python3 browser.py busy spin ] await busy await busy-helper");
+  play("pipe-out child [ run /usr/bin/python3 browser.py idle idle ] await idle await idle-helper");
+  expect_survives("busy");
+  expect_survives("busy-helper");
+  EXPECT_EQ(programs(ctl_json("clean --yes")), "idle idle-helper");
+}
+
+TEST_F(Clean, TakesWhatANewRuleNoLongerSpares) {
+  daemon.start();
+  const Process server = leak("server", "", "setsid");
+  EXPECT_EQ(await_state(server).reason, "own-session");
+  EXPECT_EQ(listed(), "");
+  daemon.configure(ctl("why --rule " + pid_of(server)));
+  ctl("reload");
+  EXPECT_EQ(programs(ctl_json("clean --yes")), "server");
 }
 
 TEST_F(Clean, LeavesADescendantThatHasAMark) {

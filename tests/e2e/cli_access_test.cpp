@@ -124,7 +124,10 @@ TEST_F(CliAccess, ReapAndRunStopAtAnotherUsersDescendant) {
 
 TEST_F(CliAccess, OnlyRootPausesResumesAndReloads) {
   daemon.start();
-  for (const char* command : {"pause", "reload"}) EXPECT_HAS(refusal(command, kAlice), "root");
+  EXPECT_HAS(refusal("pause", kAlice), "root");
+  // An ordinary user's `reload` only hands over their own rules.
+  daemon.configure("dry_run = true\n");
+  EXPECT_HAS(ctl("reload", kAlice), "0 rules of yours");
   EXPECT_EQ(daemon.status()["mode"].text(), "enforce");
   ctl("pause");
   EXPECT_HAS(refusal("resume", kAlice), "root");

@@ -183,8 +183,9 @@ TEST_F(Cli, RunTakesAllThatItsCommandLeavesAndPassesItsStatusOn) {
   EXPECT_EQ(run("orphanctl run no-such-program").status, 127);
   EXPECT_EQ(run("orphanctl run /dev/null").status, 126);
   EXPECT_EQ(ctl("run -- ls /proc/self/fd"), must_run("ls /proc/self/fd"));
-  daemon.stop();
-  EXPECT_HAS(refusal("run -- touch ran"), "was not run");
+  daemon.stall();
+  EXPECT_HAS(run("orphanctl run --timeout 100ms -- touch ran").err, "was not run");
+  daemon.resume();
   EXPECT_FALSE(exists("ran"));
 }
 

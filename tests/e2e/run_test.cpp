@@ -67,7 +67,7 @@ TEST_F(Run, LeavesWhatItsShellHadStarted) {
 }
 
 TEST_F(Run, KillsWhatForksWhileItIsReaped) {
-  must_run(gate("--grace 200ms") +
+  must_run(gate("--settle 0s --grace 200ms") +
            "act child [ as forker ignore TERM ready repeat 9999 [ child [ idle ] sleep 100 ] ] "
            "await forker");
   EXPECT_EQ(outcome("forker"), "reaped everything SIGKILL");
@@ -141,16 +141,16 @@ TEST_F(Run, ASignalCutsTheGracePeriodShort) {
 }
 
 TEST_F(Run, CommandsStayTextAndSecretsAreMasked) {
-  write_text(
-      "job",
-      R"sh(act child [ as left idle --password=hunter2 '<a>&"%0A' "$(printf '\n::error::\033')" '##[error]' ] await left)sh");
+  write_text("job",
+             R"sh(name=$(printf '<a>&"%%0A\n::error::\033##[error]')
+           PYTEST_CURRENT_TEST=$name bash -c 'exec -a "$0" act child [ name left idle --password=hunter2 ] await left' "$name")sh");
   const Output output = run("GITHUB_ACTIONS=true orphanctl run --report report.xml sh job");
-  EXPECT_HAS(output.err,
-             "\n::warning title=Leftover process::left idle --password=*** <a>&\"%250A "
-             "\\n::error::\\x1b ##\\x5berror] (pid ");
+  const std::string escaped = "<a>&\"%250A\\n::error::\\x1b##\\x5berror]";
+  EXPECT_HAS(output.err, "\n::warning title=Leftover process::<a>&\"%250A\\n");
+  EXPECT_HAS(output.err, "started by the test " + escaped + '\n');
   EXPECT_HAS(must_run("/usr/bin/python3 -c 'import xml.etree.ElementTree as x; "
                       "print(x.parse(\"report.xml\").find(\".//failure\").text)'"),
-             "left idle --password=*** <a>&\"%0A \\n::error::\\x1b ##[error] (pid ");
+             "started by the test <a>&\"%0A\\n::error::\\x1b##[error]");
   EXPECT_LACKS(output.err + read_text("report.xml"), "hunter2");
 }
 

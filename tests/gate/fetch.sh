@@ -5,14 +5,18 @@ set -euo pipefail
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/orphand/gate
 mkdir -p "$cache"
 
-if [[ ! -x $cache/node/bin/npm ]]; then
+# Usage: fetch FOLDER PROGRAM PACKAGE
+fetch() {
+  [[ -x $cache/$1/bin/$2 ]] && return
   if ! command -v micromamba > /dev/null; then
-    echo "fetch.sh: install micromamba, so that Node.js can be fetched from conda-forge" >&2
+    echo "fetch.sh: install micromamba, so that $3 can be fetched from conda-forge" >&2
     exit 1
   fi
-  micromamba create --quiet --yes --prefix "$cache/node" --override-channels \
-    --channel conda-forge nodejs=22 >&2
-fi
+  micromamba create --quiet --yes --prefix "$cache/$1" --override-channels \
+    --channel conda-forge "$3" >&2
+}
+fetch node npm nodejs=22
+fetch tofu tofu opentofu
 
 # Docker's default seccomp profile. Installing its package would bring some 200 others.
 if [[ ! -f $cache/seccomp.json ]]; then

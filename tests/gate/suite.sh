@@ -13,7 +13,8 @@ mkdir /run/bin /run/work
 cp "$1" /run/bin/orphanctl
 cd /run/work
 busybox ip link set lo up
-export PATH=/run/bin:$fetched/node/bin:$PATH HOME=/run/work npm_config_update_notifier=false
+export PATH=/run/bin:$fetched/node/bin:$fetched/tofu/bin:$PATH HOME=/run/work
+export npm_config_update_notifier=false
 unset GITHUB_ACTIONS
 passed=0 failed=0
 
@@ -51,6 +52,12 @@ func TestServer(t *testing.T) {
 	if os.Getenv("LEAK") == "" {
 		server.Process.Kill()
 	}
+}
+END
+cat > server.bats << 'END'
+@test "serves" {
+  busybox httpd -f -p 3000 3>&- &
+  [[ $LEAK ]] || kill $!
 }
 END
 
@@ -93,13 +100,50 @@ readonly caught="9 free leftover 1: httpd [('Failure', True)]" clean="0 free lea
 
 test_ecosystems() {
   local suite words
-  for suite in "/usr/bin/python3 -m pytest -q" "npm test" "go test -count=1 -vet=off"; do
+  local -A names=(
+    ["/usr/bin/python3 -m pytest -q"]=test_server.py::test_server
+    ["bats server.bats"]="server.bats: serves"
+    ["npm test"]="leftover 1: httpd"
+    ["go test -count=1 -vet=off"]="go test in /run/work"
+  )
+  for suite in "${!names[@]}"; do
     read -ra words <<< "$suite"
-    expect "$suite, leaking" "$(LEAK=1 gate "${words[@]}")" "$caught"
+    expect "$suite, leaking" "$(LEAK=1 gate "${words[@]}")" \
+      "9 free ${names[$suite]} [('Failure', True)]"
     expect "$suite, clean" "$(LEAK='' gate "${words[@]}")" "$clean"
   done
   expect "npm install, whose postinstall script leaves a server" \
     "$(LEAK=1 gate npm install --offline --no-audit --no-fund)" "$caught"
+}
+
+test_gradle() {
+  mkdir project
+  touch project/settings.gradle
+  expect "Gradle's daemon is no leak" \
+    "$(status_of orphanctl run --fail-on-leak=9 -- gradle --offline -q -p project help)" 0
+  expect "and it stays" "$(gradle --stop | tail -n 1)" "1 Daemon stopped"
+}
+
+# A second signal would make it quit at once, without saving its state.
+test_cancelled_apply() {
+  mkdir infra
+  cat > infra/main.tf << 'END'
+resource "terraform_data" "slow" {
+  provisioner "local-exec" {
+    command = "trap '' TERM; touch started; sleep 3"
+  }
+}
+END
+  setsid orphanctl run --wait -- sh -c 'tofu -chdir=infra apply -auto-approve -no-color; :' \
+    &> apply.log &
+  local job=$!
+  timeout 60 sh -c 'until [ -e infra/started ]; do sleep .1; done'
+  kill -TERM -- "-$job"
+  wait "$job" || true
+  expect "OpenTofu gets one signal when its job is cancelled" \
+    "$(grep -c 'Interrupt received' apply.log) $(grep -c 'Two interrupts' apply.log)" "1 0"
+  expect "and has saved its state when run returns" \
+    "$(tofu -chdir=infra state list)" terraform_data.slow
 }
 
 # tini and dumb-init turn death by a signal into an exit status, and tini does not stop with its job.
@@ -157,6 +201,8 @@ for orphan in sorted(json.load(open("root/leaks.json"))["orphans"], key=lambda o
 }
 
 test_ecosystems
+test_gradle
+test_cancelled_apply
 test_terminal
 test_container
 test_bare_root

@@ -302,7 +302,6 @@ TEST_F(Access, HistoryIsEachUsersOwnAndItsLimitIsOnWhatMatches) {
 
 TEST_F(Access, EveryCommandHasARoute) {
   for (const CommandSyntax& command : kCommands) {
-    if (command.verb == Verb::kReapListed) continue;
     EXPECT_EQ(refusal(kRootShell, {.verb = command.verb, .pid = 21}), "") << command.name;
   }
 }

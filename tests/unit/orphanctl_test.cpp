@@ -120,7 +120,7 @@ TEST_F(Orphanctl, APatternIsTakenAsItIs) {
 }
 
 TEST_F(Orphanctl, WithNoDaemonItGivesTheCure) {
-  for (const char* line : {"list", "list -w", "status --json", "reap -y 5", "run -- true"}) {
+  for (const char* line : {"list", "list -w", "status --json", "reap -y 5", "keep 5"}) {
     EXPECT_EQ(run(line), 1) << line;
     EXPECT_EQ(out, "");
     EXPECT_HAS(err, "systemctl start orphand");
@@ -136,8 +136,6 @@ TEST_F(Orphanctl, SendsTheRequestAndPassesJsonThrough) {
       {"why :3000", R"({"command":"why","port":3000})"},
       {"why 123456789012", R"({"command":"why","object":"123456789012"})"},
       {"tree 7", R"({"command":"tree","pid":7})"},
-      {"reap -n db", R"({"command":"reap","object":"db"})"},
-      {"reap 7 --yes", R"({"command":"reap","confirm":true,"pid":7})"},
       {"pause 1m", R"({"command":"pause","seconds":60})"},
   };
   for (const auto& [line, request] : cases) {
@@ -146,6 +144,16 @@ TEST_F(Orphanctl, SendsTheRequestAndPassesJsonThrough) {
     EXPECT_EQ(out, reply + '\n');
     EXPECT_EQ(requests, Json::array({Json::parse(request)}));
   }
+}
+
+TEST_F(Orphanctl, ReapConfirmsTheVeryProcessThatItWasShown) {
+  serve({R"({"schema":1,"orphans":[{}],"id":"a1"})"});
+  EXPECT_EQ(run("reap -n db"), 0) << err;
+  EXPECT_EQ(requests, Json::parse(R"([{"command":"reap","object":"db"}])"));
+  serve({R"({"schema":1,"orphans":[{}],"id":"a1"})"});
+  EXPECT_EQ(run("reap 7 --yes"), 0) << err;
+  EXPECT_EQ(requests, Json::parse(R"([{"command":"reap","pid":7},
+                                      {"command":"reap","pid":7,"confirm":true,"id":"a1"}])"));
 }
 
 TEST_F(Orphanctl, ARefusalIsAFailureEvenAsJson) {

@@ -60,8 +60,7 @@ struct Session {
   std::vector<Ancestor> ancestors;
   std::optional<Order> order;
   bool complete = true;
-  bool from_proc = false;  // See make_session_from_proc().
-  bool linked = false;     // A pipe or connection runs between two members.
+  bool linked = false;  // A pipe or connection runs between two members.
 
   const Process& root() const { return members.front().process; }
   const Process& parent_of(size_t member) const { return members[members[member].parent].process; }
@@ -75,8 +74,6 @@ struct Session {
 
 // Applies the rules to each member and summarises. `config` must outlive the session.
 Session make_session(Evidence evidence, const Config& config);
-// The same for processes whose past is unknown, which are judged on what /proc shows of them.
-Session make_session_from_proc(Evidence evidence, const Config& config);
 
 // The ruling on a member, if it had these facts.
 Ruling rule_on(const Session& session, const Member& member, const Facts& facts);

@@ -25,7 +25,8 @@ struct ProcStat {
   uint64_t start_ticks = 0;  // With the pid, this names one process for a whole boot.
   uint64_t rss_bytes = 0;
   Duration cpu{0};
-  Duration cpu_of_children{0};  // Those that it has waited for.
+  Duration cpu_of_children{0};   // Those that it has waited for.
+  uint64_t blocked_signals = 0;  // By the leader.
   uint64_t ignored_signals = 0;
   uint64_t caught_signals = 0;
   // Where exec put its arguments. Both are 0 for a caller who may not read its memory.
@@ -40,6 +41,7 @@ struct ProcStat {
   // The leader can exit first, and shows as a zombie while the other threads run on.
   bool leader_ended() const { return state == 'Z' || state == 'X'; }
   bool ended() const { return leader_ended() && threads <= 1; }
+  bool blocks(int signal) const { return (blocked_signals >> (signal - 1) & 1) != 0; }
   bool ignores(int signal) const { return (ignored_signals >> (signal - 1) & 1) != 0; }
   bool catches(int signal) const { return (caught_signals >> (signal - 1) & 1) != 0; }
   BootTime started_at() const;

@@ -1,8 +1,11 @@
 // `keep`, `unkeep`, `pause`, `resume` and `reload`.
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include "exchange.h"
 #include "grammar.h"
+#include "orphan/config/user_rules.h"
+#include "orphan/sys/user_paths.h"
 #include "orphan/view/mode.h"
 #include "question.h"
 #include "values.h"
@@ -47,7 +50,17 @@ Result<int> resume(const Options& options) {
 }
 
 Result<int> reload(const Options& options) {
-  return ask_and_print<ReloadReply>(options, Verb::kReload, cli::render_reload);
+  Options with_rules = options;
+  // The system's daemon never opens a file in a home directory, so a user's own rules are sent.
+  if (::geteuid() != 0 && !options.user_daemon) {
+    Result<std::string> rules = read_own_rules();
+    if (!rules) return rules.error();
+    // The daemon checks them too, but a file that is too long would not reach it.
+    const auto valid = parse_user_config(*rules, user_config_file(), ::geteuid(), {});
+    if (!valid) return valid.error();
+    with_rules.request.rules = std::move(*rules);
+  }
+  return ask_and_print<ReloadReply>(with_rules, Verb::kReload, cli::render_reload);
 }
 
 }  // namespace
@@ -76,7 +89,7 @@ std::vector<Subcommand> action_commands() {
        {},
        {{"resume", "what leaked meanwhile is left alone"}}},
       {"reload",
-       "Read the configuration again (root only)",
+       "Read the configuration again, or hand the daemon your own rules",
        reload,
        {},
        {{"reload", "a bad file changes nothing"}}},

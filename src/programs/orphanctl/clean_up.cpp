@@ -1,171 +1,132 @@
 #include "clean_up.h"
 
-#include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <functional>
 
-#include "orphan/evidence/holds_reader.h"
-#include "orphan/model/describe.h"
+#include "orphan/judge/settle.h"
+#include "orphan/reaper/proc_reaper.h"
 #include "wrapper.h"
 
 namespace orphan::ctl {
 namespace {
 
-using namespace std::chrono_literals;
+void drop_builtin_rule(Config& config, std::string_view name) {
+  std::erase_if(config.rules, [&](const Rule& rule) { return rule.builtin && rule.name == name; });
+}
 
-// For how long it goes on looking while no victim is awaited.
-constexpr Duration kLongestSearch = 20s;
-constexpr Duration kLongestSleep = 100ms;
+Config for_run(Config config, const Options& options) {
+  Treatment& defaults = config.defaults;
+  defaults.grace = options.grace.value_or(defaults.grace);
+  if (options.grace) config.for_each_rule([](Rule& rule) { rule.grace.reset(); });
+  config.settle = options.settle.value_or(defaults.wind_down);
+  // It lets an install finish. Here it has, and what its scripts left is the job's leak.
+  drop_builtin_rule(config, "package-manager-children");
+  if (options.programs.empty()) return config;
+  Rule allowed;
+  allowed.name = "--allow";
+  allowed.program = options.programs;
+  allowed.action = Action::kKeep;
+  config.rules.insert(config.rules.begin(), std::move(allowed));
+  return config;
+}
+
+void make_dry(Config& config) {
+  config.defaults.dry_run = true;
+  config.for_each_rule([](Rule& rule) { rule.dry_run.reset(); });
+}
+
+// It returns in time for a first look before kTimeToFinish is over. The signals that come meanwhile
+// were meant for the command.
+bool leaves_something(BootTime end) {
+  const BootTime deadline = end + kTimeToFinish - kSettleLookInterval;
+  while (collect_ended_children().more) {
+    if (BootClock::now() >= deadline) return true;
+    await_signal(deadline - BootClock::now());
+  }
+  return false;
+}
+
+// The daemon takes this process for the root, and knows neither the command nor its flags. So it is
+// told of the top of each tree that a rule has spared here.
+void pass_on_rulings(const std::vector<Listed>& all, ProcTable& table, DaemonLink& daemon) {
+  std::set<ProcessId> covered;
+  for (const Listed& one : all) {
+    const Reason reason = one.finding.reason;
+    if (reason != Reason::kRule && !only_reports(reason)) continue;
+    covered.insert(one.id);
+    if (!covered.contains(one.parent) && table.refresh(one.id) == ORPHAN_RUNNING) {
+      daemon.keep(one.finding.who.pid);
+    }
+  }
+}
 
 }  // namespace
 
-CleanUp::CleanUp(const Process& command, Config config, DaemonLink& daemon)
-    : daemon_(daemon),
-      config_(std::make_shared<Config>(std::move(config))),
-      table_(command),
-      source_(table_, reader_, std::bind_front(&DaemonLink::veto, &daemon)),
-      notes_([this](ProcessId id) { return table_.find(id) != nullptr; }),
-      gate_(source_, restraints_, config_) {}
-
-void CleanUp::signalled(const Finding& victim, Duration /*latency*/) {
-  awaited_.insert(victim.who.id);
-}
-
-void CleanUp::settled(const Finding& finding) {
-  awaited_.erase(finding.who.id);
-  Finding& known = found_[finding.who.id].finding;
-  std::optional<Holds> holds = std::move(known.holds);
-  known = finding;
-  known.holds = std::move(holds);
-}
-
-// Before the first signal, since a server often ends with the wrapper above it.
-void CleanUp::take_stock() {
-  table_.scan();
-  const std::map<pid_t, Root> launchers = daemon_.launchers();
-  HoldsReader holds(reader_);
-  for (Descendants::Entry* entry : table_.live()) {
-    const Process process = entry->process;
-    const Process* const wanted = &process;
-    const auto pid = static_cast<pid_t>(process.pid);
-    entry->placement = daemon_.veto(pid);
-    Holds held = holds.read(pid, process.uid);
-    const std::optional<Facts> facts = source_.facts({&wanted, 1}).front();
-    if (!facts) continue;
-    Leftover leftover{make_finding(process, &*facts, {})};
-    leftover.finding.holds = std::move(held);
-    if (const auto known = launchers.find(pid); known != launchers.end()) {
-      leftover.launcher = known->second;
-    } else if (const auto parent = found_.find(process.parent); parent != found_.end()) {
-      leftover.launcher.emplace().who = parent->second.finding.who;
-    }
-    found_[process.id] = std::move(leftover);
-    parents_[process.id] = process.parent;
+int clean_up(const Options& options, DaemonLink& daemon, const Process& command,
+             const Cancellation& cancellation, Leftovers& leftovers) {
+  if (!leaves_something(command.ended_at())) return 0;
+  if (const Result<> visible = check_proc_is_own(); !visible) {
+    leftovers.add_trouble(visible.error().message);
+    return 0;
   }
-}
+  ProcTable table(command);
+  table.scan();
+  note_cancellation(table, cancellation);
+  const Result<Config> rules = daemon.read_config();
+  const auto launchers = daemon.ask_about(table, ::getpid());
+  const Result<> pidfds = check_pidfds();
+  // Rules that cannot be read, and a daemon that does not answer, may have kept something.
+  const Error* doubt = !rules ? &rules.error() : !launchers ? &launchers.error() : nullptr;
+  const Error* obstacle = doubt != nullptr || pidfds ? doubt : &pidfds.error();
 
-void CleanUp::start_reaper() {
-  wake_ = BootTime::max();
-  reaper_.emplace(ReaperContext{source_, gate_, restraints_, notes_, *this, config_},
-                  [this](BootTime time) { wake_ = time; });
-}
+  Config config = for_run(rules ? *rules : Config(), options);
+  if (options.dry_run || obstacle != nullptr) make_dry(config);
+  ProcSource source(table, config);
+  if (!has_shared_tmux(source)) drop_builtin_rule(config, "tmux-servers");
+  source.set_rules(config);
+  // Before the first signal, since a server often ends with the wrapper above it.
+  leftovers.all = list_leftovers(source, config, launchers ? *launchers : std::map<pid_t, Root>());
 
-// Somebody is out of patience, so SIGKILL goes out now. A victim's `kill 0` does not count.
-void CleanUp::heed(const siginfo_t& signal) {
-  if (signal.si_signo != SIGINT && signal.si_signo != SIGTERM) return;
-  if (interrupted_by_ != 0 || (signal.si_code <= 0 && table_.has_seen(signal.si_pid))) return;
-  interrupted_by_ = signal.si_signo;
-  Config hasty = *config_;
-  hasty.defaults.grace = 0s;
-  for (Rule& rule : hasty.rules) rule.grace.reset();
-  config_ = std::make_shared<Config>(std::move(hasty));
-  awaited_.clear();
-  start_reaper();
-  for (const Descendants::Entry* entry : table_.live()) {
-    if (entry->process.being_reaped()) awaited_.insert(entry->process.id);
-  }
-  std::erase_if(awaited_, [&](ProcessId id) { return table_.refresh(id) != ORPHAN_RUNNING; });
-}
-
-// What a spared process has below it gets no verdict of its own.
-bool CleanUp::all_judged() {
-  if (!table_.scan()) return false;
-  std::set<ProcessId> sheltered;
-  return std::ranges::all_of(table_.live(), [&](const Descendants::Entry* entry) {
-    const Process& process = entry->process;
-    if (spares(process.reason()) || sheltered.contains(process.parent)) {
-      return sheltered.insert(process.id).second;
-    }
-    const auto known = found_.find(process.id);
-    return known != found_.end() && known->second.finding.state != State::kPending;
-  });
-}
-
-// Returns false if it gave up.
-bool CleanUp::reap() {
-  start_reaper();
-  for (BootTime busy_at = source_.now();;) {
-    if (wake_ == BootTime::max()) {
-      // The reaper has closed its session, or has none yet. Its waits count from the root's end.
-      Process& root = table_.find(Descendants::kRoot)->process;
-      root.end_ns = source_.now().time_since_epoch().count();
-      reaper_.value().notice(root);
-    }
-    if (wake_ <= source_.now()) {
-      wake_ = BootTime::max();
-      reaper_.value().run();
-    }
-    if (wake_ == BootTime::max()) awaited_.clear();
-    if (!awaited_.empty()) busy_at = source_.now();
-    if (awaited_.empty() && all_judged()) return true;
-    const BootTime now = source_.now();
-    if (now > busy_at + kLongestSearch) return false;
-    const Duration sleep = wake_ == BootTime::max() ? 1ms : std::min(wake_ - now, kLongestSleep);
-    if (const std::optional<siginfo_t> signal = await_signal(sleep)) heed(*signal);
-  }
-}
-
-// For one that the reaper has not spoken of. Returns false if it ended by itself.
-bool CleanUp::inherit_verdict(Finding& finding) {
-  const bool runs = table_.refresh(finding.who.id) == ORPHAN_RUNNING;
-  for (auto above = parents_.find(finding.who.id); above != parents_.end();
-       above = parents_.find(above->second)) {
-    const auto ancestor = found_.find(above->second);
-    if (ancestor == found_.end()) break;
-    const Finding& verdict = ancestor->second.finding;
-    if (verdict.state != (runs ? State::kSpared : State::kReaped)) continue;
-    finding.state = verdict.state;
-    finding.reason = verdict.reason;
-    finding.rule = verdict.rule;
-    finding.evidence = fmt::format(
-        "{} pid {}", runs ? "it descends from the spared" : "ended along with", verdict.who.pid);
+  int interrupt = 0;
+  const auto sleep = [&](Duration limit) {
+    const std::optional<siginfo_t> signal = await_signal(limit);
+    if (interrupt != 0 || !signal) return false;
+    if (signal->si_signo != SIGINT && signal->si_signo != SIGTERM) return false;
+    if (signal->si_code <= 0 && table.has_seen(signal->si_pid)) return false;  // A `kill 0`.
+    interrupt = signal->si_signo;
     return true;
+  };
+  if (!reap_and_wait(source, config, {&ProcTable::kCommand, 1}, leftovers.all, sleep)) {
+    leftovers.add_trouble("processes came and went too fast to be followed, so some may be left");
+  } else if (collect_ended_children().more && table.live().empty() &&
+             collect_ended_children().more) {
+    leftovers.add_trouble("a process is left that /proc does not show to this user");
   }
-  finding.state = runs ? State::kSpared : State::kReaped;
-  finding.reason = runs ? Reason::kUnknown : Reason::kEverything;
-  finding.evidence = runs ? "it could not be judged in time" : "ended during the clean-up";
-  const auto was_reaped = [](const auto& one) { return one.second.finding.signal.has_value(); };
-  return runs || interrupted_by_ != 0 || std::ranges::any_of(found_, was_reaped);
+
+  if (obstacle == nullptr) pass_on_rulings(leftovers.all, table, daemon);
+  if (obstacle != nullptr && leftovers.leaked()) {
+    leftovers.add_trouble("nothing was reaped: " + obstacle->message);
+  }
+  for (Listed& one : leftovers.all) {
+    Finding& finding = one.finding;
+    finding.root = leftovers.command;
+    if (doubt == nullptr || finding.state != State::kWouldReap) continue;
+    finding.state = State::kSpared;
+    finding.reason = Reason::kUnknown;
+    finding.cause = Reason::kNone;
+    finding.evidence = "it may have been kept";
+  }
+  return interrupt;
 }
 
-void CleanUp::run(Leftovers& leftovers) {
-  take_stock();
-  if (!reap()) {
-    leftovers.trouble = "processes came and went too fast to be followed, so some may be left";
-  } else if (collect_ended_children().more && table_.live().empty() &&
-             collect_ended_children().more) {
-    leftovers.trouble = "a process is left that /proc does not show to this user";
-  }
-  for (auto& [id, leftover] : found_) {
-    Finding& finding = leftover.finding;
-    if (finding.state == State::kPending && !inherit_verdict(finding)) continue;
-    finding.root = leftovers.command;
-    // The daemon takes this process for the root, so a rule about the command would not match.
-    const bool by_rule = finding.reason == Reason::kRule || finding.reason == Reason::kReport;
-    if (by_rule && table_.refresh(id) == ORPHAN_RUNNING) daemon_.keep(finding.who.pid);
-    leftovers.all.push_back(leftover);
-  }
+std::vector<std::string> describe_job(const Process& command) {
+  if (!check_proc_is_own()) return {};
+  ProcTable table(command);
+  const Config config;
+  ProcSource source(table, config);
+  const std::vector<Listed> all = list_leftovers(source, config);
+  return draw_job(all, what_each_waits_for(all));
 }
 
 }  // namespace orphan::ctl

@@ -10,10 +10,17 @@
 
 namespace orphan::ctl {
 
-// The text of a reply that is no refusal.
+// Chooses the socket of `orphand --user`, if that runs and the system's daemon does not.
+void find_user_daemon(Options& options);
+
+// The text of a reply that is no refusal. With no daemon, /proc answers what it can.
 Result<std::string> fetch(const Options& options, const Request& request);
-// The same, asked again while the daemon is busy: many jobs may start at once.
+// Asks only the daemon, and asks again while that is busy: many jobs may start at once.
 Result<std::string> fetch_when_free(const Options& options, const Request& request);
+
+bool means_no_daemon(const Error& error);
+// Whether /proc is to stand in for the daemon after this error. Not if --socket named a daemon.
+bool may_use_proc(const Options& options, const Error& error);
 
 // The command line's request, with this verb.
 Request request_for(const Options& options, Verb verb);

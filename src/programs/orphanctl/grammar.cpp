@@ -1,5 +1,6 @@
 #include "grammar.h"
 
+#include "orphan/rules/glob.h"
 #include "values.h"
 
 namespace orphan::ctl {
@@ -7,6 +8,11 @@ namespace orphan::ctl {
 Argument pid_argument(std::string help) {
   return {"",         0, "PID", std::move(help), [](O o, Text v) { return read_pid(v, o.request); },
           Offer::kPid};
+}
+
+Result<std::string> read_glob(const std::string& text) {
+  if (auto valid = check_glob(text); !valid) return valid.error();
+  return text;
 }
 
 Argument required(Argument argument) {
@@ -23,9 +29,16 @@ const std::vector<Argument>& common_arguments() {
   static const Arguments arguments = {
       {"--json", 0, "", "Print JSON", [](O o, Text) { return set(o.json, true); }},
       {"--socket", 0, "PATH", "The control socket (or set ORPHAND_SOCKET)",
-       [](O o, Text v) { return set(o.socket, v); }, Offer::kFile},
+       [](O o, Text v) {
+         o.socket_given = true;
+         return set(o.socket, v);
+       },
+       Offer::kFile},
       {"--timeout", 0, "DURATION", "How long to wait for orphand (default 25s)",
-       [](O o, Text v) { return set(o.timeout, read_period(v)); }},
+       [](O o, Text v) {
+         o.timeout_given = true;
+         return set(o.timeout, read_period(v));
+       }},
   };
   return arguments;
 }

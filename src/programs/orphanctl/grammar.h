@@ -85,6 +85,7 @@ Result<> add(std::vector<Element>& list, const Value& value) {
   return set(list.emplace_back(), value);
 }
 
+Result<std::string> read_glob(const std::string& text);
 Argument pid_argument(std::string help);
 Argument required(Argument argument);
 Argument several(Argument argument);

@@ -14,6 +14,9 @@ namespace orphan::ctl {
 
 struct Options {
   std::string socket = kDefaultSocket;
+  bool socket_given = false;  // By the flag.
+  bool user_daemon = false;   // The socket is that of `orphand --user`.
+  bool timeout_given = false;
   Duration timeout = std::chrono::seconds(25);
   bool json = false;
 
@@ -32,12 +35,15 @@ struct Options {
   std::vector<Request> targets;  // For `reap`: each has a pid, a port or an object.
 
   // For `clean`.
-  std::vector<std::string> programs;
+  std::vector<std::string> programs;  // Also those that `run` allows.
+  bool forgotten = false;
   Duration older_than{0};
 
   // For `run`.
   std::vector<std::string> command;
-  bool wait = false;
+  bool wait = false;  // Also for `reap`.
+  std::optional<Duration> settle;
+  std::optional<Duration> time_limit;
   std::string report;
   int leak_status = 0;
   std::optional<Duration> grace;

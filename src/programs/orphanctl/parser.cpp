@@ -77,6 +77,9 @@ Result<> check_combination(const Subcommand& command, const Options& options) {
     return Error{"--rules is for programs that have leaked, so leave out --by and --live"};
   }
   if (options.yes && options.dry_run) return Error{"give --yes or --dry-run, not both"};
+  if (options.yes && options.forgotten && options.older_than == Duration(0)) {
+    return Error{"--forgotten with --yes needs --older-than, such as --older-than 1d"};
+  }
   if (command.takes_command() && options.command.empty()) return Error{"COMMAND is required"};
   return {};
 }
@@ -156,11 +159,12 @@ Result<Invocation> parse_arguments(const Words& words) {
 }
 
 int orphanctl(const std::vector<std::string>& arguments) {
-  const auto invocation = parse_arguments(arguments);
+  auto invocation = parse_arguments(arguments);
   if (!invocation) {
     complain(invocation.error().message);
     return 2;
   }
+  find_user_daemon(invocation->options);
   const Result<int> status = invocation->command != nullptr
                                  ? invocation->command->run(invocation->options)
                                  : print(invocation->text);

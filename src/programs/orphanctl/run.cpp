@@ -1,5 +1,5 @@
-// `orphanctl run`: plain, it declares a command to the daemon; with a flag, it stays and cleans up.
-#include <fcntl.h>
+// `orphanctl run`. Plain, it declares a command to the daemon. With a flag or with no daemon, it
+// stays and cleans up. See docs/ci.md.
 #include <fmt/format.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -8,27 +8,45 @@
 #include <charconv>
 #include <cstdlib>
 
-#include "by_hand.h"
 #include "clean_up.h"
 #include "exchange.h"
 #include "grammar.h"
+#include "orphan/kernel/opt_out.h"
 #include "orphan/model/describe.h"
 #include "orphan/sys/duration.h"
 #include "orphan/sys/files.h"
-#include "orphan/sys/pidfd.h"
+#include "orphan/sys/keep_mark.h"
+#include "values.h"
 #include "wrapper.h"
 
 namespace orphan::ctl {
 namespace {
 
-using namespace std::chrono_literals;
+constexpr int kTimedOut = 124;  // As timeout(1) exits.
 
-// What ends by itself this soon after the command is no leak. It is shorter than the daemon's
-// default `linger`, so that a leftover is named here before the daemon takes it.
-constexpr Duration kTimeToFinish = 500ms;
+void warn_of_likely_slips(const Options& options) {
+  std::string environment;
+  for (char** entry = environ; *entry != nullptr; ++entry)
+    environment += *entry + std::string(1, '\0');
+  if (opts_out(environment)) {
+    complain(
+        "ORPHAND_KEEP or a dontKillMe cookie is set for the whole job, so nothing that it leaves "
+        "is "
+        "reaped or counts as a leak (unset it, and use --allow)");
+  } else if (has_keep_mark(::getpid())) {
+    complain(
+        "the whole job is under `orphanctl keep`, so nothing that it leaves is reaped or counts as "
+        "a leak");
+  }
+  if (options.timeout_given) {
+    complain("--timeout is how long to wait for orphand; to limit the command, use --time-limit");
+  }
+}
 
-Result<int> declare_and_exec(const Options& options) {
+// Returns only if there is no daemon, or the command cannot be run.
+std::optional<Result<int>> declare_and_exec(const Options& options) {
   if (const auto declared = fetch_when_free(options, {.verb = Verb::kRun}); !declared) {
+    if (means_no_daemon(declared.error())) return std::nullopt;
     return Error{fmt::format("{} was not run: {}", options.command[0], declared.error().message)};
   }
   const auto status = read_reply<Status>(fetch(options, {.verb = Verb::kStatus}));
@@ -39,96 +57,47 @@ Result<int> declare_and_exec(const Options& options) {
   return exec_command(options.command);
 }
 
-Config for_run(Config config, const Options& options, bool dry_run) {
-  config = without_waits(std::move(config));
-  Treatment& defaults = config.defaults;
-  defaults.dry_run = dry_run;
-  defaults.grace = options.grace.value_or(defaults.grace);
-  // These let an install finish. Here it has, and what its scripts left is the job's leak.
-  std::erase_if(config.rules, [](const Rule& rule) {
-    return rule.builtin &&
-           (rule.name == "package-manager-children" || rule.name == "package-install-children");
-  });
-  for (Rule& rule : config.rules) {
-    if (options.grace) rule.grace.reset();
-  }
-  return config;
+// Says where the job is stuck, and ends its command. Returns that one's status.
+int end_at_time_limit(const Options& options, Wrapper& wrapper, pid_t child, Leftovers& leftovers) {
+  leftovers.add_trouble(
+      fmt::format("the time limit of {} was reached", format_duration(options.time_limit.value())));
+  leftovers.stuck_in = describe_job(record_of_command(options.command, child, 0));
+  (void)write_all(STDERR_FILENO, render_time_limit(leftovers));
+  return wrapper.end_child(options.grace.value_or(Treatment().grace));
 }
 
-Process record_of(const Command& command, pid_t pid, int wait_status) {
-  Process process{};
-  process.pid = process.inner_pid = pid;
-  process.uid = process.run_uid = ::geteuid();
-  process.end_ns = BootClock::now().time_since_epoch().count();
-  process.status = wait_status;
-  process.run = 1;
-  process.flags = ORPHAN_EXECED;
-  std::string raw;
-  for (const std::string& word : command) raw += word + '\0';
-  process.command_length = raw.copy(process.command, sizeof process.command);
-  if (raw.size() > sizeof process.command) process.flags |= ORPHAN_COMMAND_CUT;
-  return process;
-}
-
-// The signals that come meanwhile were meant for the command.
-bool leaves_something() {
-  const BootTime deadline = BootClock::now() + kTimeToFinish;
-  while (collect_ended_children().more) {
-    if (BootClock::now() >= deadline) return true;
-    await_signal(deadline - BootClock::now());
-  }
-  return false;
-}
-
-// Returns the signal that interrupted it, or 0.
-int clean_up(const Options& options, const Process& command, DaemonLink& daemon,
-             Leftovers& leftovers) {
-  const std::optional<ProcStat> self = read_stat(::getpid());
-  const auto seen = read_file("/proc/self/stat");
-  if (!self || !seen || std::atoi(seen->c_str()) != ::getpid()) {
-    leftovers.trouble = "cannot see what was left: mount this PID namespace's own /proc";
-    return 0;
-  }
-  const Result<Config> config = read_config(options, daemon);
-  const Result<PidFd> pidfd = PidFd::open(::getpid(), [] { return true; });
-  // Rules that cannot be read may have kept something.
-  if (!config || !pidfd) {
-    leftovers.trouble = "nothing was reaped: " + (config ? pidfd.error() : config.error()).message;
-  }
-  const bool dry_run = options.dry_run || !leftovers.trouble.empty();
-  CleanUp work(command, for_run(config ? *config : Config(), options, dry_run), daemon);
-  work.run(leftovers);
-  return work.interrupted_by();
-}
-
-// In place, so that the name may be /dev/stdout or a pipe.
-Result<> write_report(const std::string& path, const Leftovers& leftovers) {
-  const UniqueFd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-  if (!file) return errno_error("cannot write the report " + path, errno);
-  const Result<> written = write_all(
-      file.get(), path.ends_with(".xml") ? render_junit(leftovers) : render_json_report(leftovers));
-  return written ? written : errno_error("cannot write the report " + path, written.error().code);
-}
-
-Result<int> run_and_clean_up(const Options& options) {
+Result<int> run_and_clean_up(Options options) {
   if (::prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) return errno_error("cannot become a subreaper");
   DaemonLink daemon(options);
   if (!options.dry_run) daemon.declare_run();
-  const Wrapper wrapper;
+  Wrapper wrapper;
+  const BootTime deadline =
+      options.time_limit ? BootClock::now() + *options.time_limit : BootTime::max();
   const Result<pid_t> child = wrapper.start([&] { return exec_command(options.command); });
   if (!child) return child.error();
-  int status = wrapper.wait_for(*child);
+  const std::optional<int> in_time = wrapper.wait(deadline);
 
-  const Process command = record_of(options.command, *child, status);
-  Leftovers leftovers{root_of(command)};
+  Leftovers leftovers;
+  int status = in_time ? *in_time : end_at_time_limit(options, wrapper, *child, leftovers);
+  const Process command = record_of_command(options.command, *child, status);
+  leftovers.command = root_of(command);
   leftovers.command.who.command = options.command;
   leftovers.command.who.command_cut = false;
-  const int interrupt = leaves_something() ? clean_up(options, command, daemon, leftovers) : 0;
+  Cancellation cancellation = wrapper.cancellation();
+  if (!in_time) {
+    options.settle = Duration(0);
+    status = W_EXITCODE(kTimedOut, 0);
+  } else if (cancellation.signal == 0 && status == W_EXITCODE(kTimedOut, 0)) {
+    // timeout(1) leads a process group, and signals all of it.
+    cancellation = {SIGTERM, BootClock::now(), *child, false};
+  }
+  const int interrupt = clean_up(options, daemon, command, cancellation, leftovers);
 
   std::string text = render_lines(leftovers);
   const char* github = std::getenv("GITHUB_ACTIONS");
-  if (github != nullptr && std::string_view(github) == "true")
+  if (github != nullptr && std::string_view(github) == "true") {
     text += render_annotations(leftovers);
+  }
   (void)write_all(STDERR_FILENO, text);
   if (status == 0 && leftovers.leaked()) status = W_EXITCODE(options.leak_status, 0);
   if (!options.report.empty()) {
@@ -146,20 +115,29 @@ bool adopts_strangers() {
   return ::getpid() == 1 || ::waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
 }
 
-Result<int> run(const Options& options) {
-  if (!options.wait && !options.dry_run) return declare_and_exec(options);
+Result<int> run(const Options& given) {
+  Options options = given;
+  warn_of_likely_slips(options);
+  if (!options.wait) {
+    if (std::optional<Result<int>> failed = declare_and_exec(options)) return *failed;
+  }
+  if (!options.report.empty()) remove_old_report(options.report);
   if (options.config.path_given) {
-    if (const auto config = load_config(options.config); !config) return config.error();
+    const Result<Config> config = load_config(options.config);
+    if (!config) return config.error();
+    const auto acts = [](const Rule& rule) { return rule.dry_run == false; };
+    options.dry_run =
+        options.dry_run || (config->defaults.dry_run && std::ranges::none_of(config->rules, acts));
   }
   if (!adopts_strangers()) return run_and_clean_up(options);
-  const Wrapper wrapper;
+  Wrapper wrapper;
   const Result<pid_t> child = wrapper.start([&] {
     const Result<int> status = run_and_clean_up(options);
     if (!status) complain(status.error().message);
     return status ? *status : 1;
   });
   if (!child) return child.error();
-  return end_like(wrapper.wait_for(*child));
+  return end_like(wrapper.wait().value());
 }
 
 Result<int> read_exit_status(const std::string& text) {
@@ -188,6 +166,9 @@ std::vector<Subcommand> run_commands() {
                 "Wait, and turn a success that leaked into exit status 1, or the one after =",
                 [](O o, Text v) { return stay(o, o.leak_status, read_exit_status(v)); }};
   fail.implied = "1";
+  Argument allow{"--allow", 0, "GLOB", "Wait, but let this program stay; it is no leak",
+                 [](O o, Text v) { return stay(o, o.programs.emplace_back(), read_glob(v)); }};
+  allow.repeats = true;
   return {
       {"run",
        "Run a command, and reap all that it leaves",
@@ -195,10 +176,17 @@ std::vector<Subcommand> run_commands() {
        {{"--wait", 0, "", "Reap and name the leftovers before returning; needs no daemon or root",
          [](O o, Text) { return set(o.wait, true); }},
         fail,
-        {"--report", 0, "FILE", "Wait, and write the leftovers as JSON, or as JUnit to a .xml file",
+        {"--report", 0, "FILE",
+         "Wait, and write the leftovers as JSON, or as JUnit to a .xml file; - is stdout",
          [](O o, Text v) { return stay(o, o.report, read_path(v)); }, Offer::kFile},
         {"--dry-run", 'n', "", "Wait, and only name the leftovers",
          [](O o, Text) { return stay(o, o.dry_run, true); }},
+        allow,
+        {"--settle", 0, "DURATION", "Wait, and give a leftover that works this long (default 10s)",
+         [](O o, Text v) { return stay(o, o.settle, parse_duration(v)); }},
+        {"--time-limit", 0, "DURATION",
+         "Wait this long at most, then show where the job hangs, end it and exit 124",
+         [](O o, Text v) { return stay(o, o.time_limit, read_period(v)); }},
         {"--grace", 0, "DURATION", "Wait, with this long from SIGTERM to SIGKILL (default 10s)",
          [](O o, Text v) { return stay(o, o.grace, parse_duration(v)); }},
         {"--config", 0, "FILE", "Wait, and take the rules from this file",
@@ -210,7 +198,8 @@ std::vector<Subcommand> run_commands() {
                   [](O o, Text v) { return add(o.command, v); }, Offer::kCommand})},
        {{"run -- make test", "nothing outlives it, pass or fail"},
         {"run --wait -- npm test", "the next step finds its port free"},
-        {"run --fail-on-leak pytest", "a leak fails the build"}},
+        {"run --fail-on-leak pytest", "a leak fails the build"},
+        {"run --time-limit 10m make", "shows where a job hangs"}},
        false},
   };
 }

@@ -5,12 +5,17 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
 #include <vector>
 
 #include "exchange.h"
+#include "orphan/sys/proc_stat.h"
 
 namespace orphan::ctl {
 namespace {
+
+// A command that is over by then does not pay for the witness's fork.
+constexpr Duration kWitnessAfter = std::chrono::milliseconds(20);
 
 sigset_t all_signals() {
   sigset_t set;
@@ -33,28 +38,12 @@ bool is_job_stop(int signal) {
   return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
 }
 
-// Whether the terminal sent it to the whole process group.
-bool went_to_group(const siginfo_t& info) {
-  const int signal = info.si_signo;
-  if (info.si_code != SI_KERNEL) return false;
-  // A hang-up goes to the session's leader alone.
-  if (signal == SIGHUP || signal == SIGCONT) return ::getsid(0) != ::getpid();
-  return signal == SIGINT || signal == SIGQUIT || signal == SIGWINCH || is_job_stop(signal);
-}
-
-// The child has not been waited for, so its pid, and a group of that number, are still its own.
-void pass_on(const siginfo_t& info, pid_t child) {
-  const int signal = info.si_signo;
-  const bool sent = info.si_code <= 0;
-  if (sent ? info.si_pid == child : signal == SIGCHLD) return;
-  const bool own_group = ::getpgid(child) == child;
-  if (own_group && (went_to_group(info) || signal == SIGCONT)) {
-    ::kill(-child, signal);
-  } else if (info.si_code == SI_QUEUE) {
-    ::sigqueue(child, signal, info.si_value);
-  } else if (!went_to_group(info)) {
-    ::kill(child, signal);
-  }
+// So that `pkill orphanctl` does not reach it, which would pass for a signal to the group.
+void become_nameless() {
+  ::prctl(PR_SET_NAME, "witness");
+  const ProcStat self = read_stat(::getpid()).value_or(ProcStat());
+  if (reinterpret_cast<uintptr_t>(program_invocation_name) != self.arguments_start) return;
+  std::memset(program_invocation_name, 0, self.arguments_end - self.arguments_start);
 }
 
 bool is_pending(int signal) {
@@ -96,11 +85,11 @@ Wrapper::Wrapper() : on_child_(std::signal(SIGCHLD, SIG_DFL)) {
   ::sigprocmask(SIG_SETMASK, &all, &mask_);
 }
 
-Result<pid_t> Wrapper::start(const std::function<int()>& body) const {
+Result<pid_t> Wrapper::start(const std::function<int()>& body) {
   const pid_t parent = ::getpid();
   const pid_t child = ::fork();
   if (child < 0) return errno_error("cannot fork");
-  if (child > 0) return child;
+  if (child > 0) return child_ = child;
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (::getppid() != parent) std::raise(SIGKILL);
   std::signal(SIGCHLD, on_child_);
@@ -108,22 +97,113 @@ Result<pid_t> Wrapper::start(const std::function<int()>& body) const {
   ::_exit(body());
 }
 
-int Wrapper::wait_for(pid_t child) const {
+void Wrapper::start_witness() {
+  if (!proc_is_own()) return;
+  const pid_t parent = ::getpid();
+  witness_ = ::fork();
+  if (witness_ != 0) return;
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  become_nameless();
+  while (::getppid() == parent) ::pause();
+  ::_exit(0);
+}
+
+void Wrapper::end_witness() {
+  const pid_t witness = std::exchange(witness_, 0);
+  if (witness <= 0) return;
+  ::kill(witness, SIGKILL);
+  ::waitpid(witness, nullptr, 0);
+}
+
+bool Wrapper::went_to_group(const siginfo_t& info) {
+  const int signal = info.si_signo;
+  // The kernel goes through a group from its newest member on, so the witness has had it by now.
+  const std::optional<ProcStatus> witness = witness_ > 0 ? read_status(witness_) : std::nullopt;
+  const bool witnessed = witness && (witness->pending_signals >> (signal - 1) & 1) != 0;
+  if (witnessed) {
+    end_witness();  // It would show that signal for ever.
+    start_witness();
+  }
+  if (info.si_code != SI_KERNEL) return witnessed;
+  // From the terminal. A hang-up goes to the session's leader alone.
+  if (signal == SIGHUP || signal == SIGCONT) return ::getsid(0) != ::getpid();
+  return signal == SIGINT || signal == SIGQUIT || signal == SIGWINCH || is_job_stop(signal);
+}
+
+// The child has not been waited for, so its pid, and a group of that number, are still its own.
+void Wrapper::pass_on(const siginfo_t& info) {
+  const int signal = info.si_signo;
+  const bool sent = info.si_code <= 0;
+  if (!sent && signal == SIGCHLD) return;
+  const bool to_group = went_to_group(info);
+  const pid_t group = ::getpgid(child_);
+  if (signal == SIGINT || signal == SIGTERM) {
+    const bool handled = read_stat(child_).value_or(ProcStat()).catches(signal);
+    cancellation_ = {signal, BootClock::now(), to_group ? group : cancellation_.group,
+                     handled || cancellation_.relayed};
+  }
+  if (sent && info.si_pid == child_) return;
+  if (group == child_ && (to_group || signal == SIGCONT)) {
+    ::kill(-child_, signal);
+  } else if (info.si_code == SI_QUEUE) {
+    ::sigqueue(child_, signal, info.si_value);
+  } else if (!to_group) {
+    ::kill(child_, signal);
+  }
+}
+
+std::optional<int> Wrapper::collect_child(bool asked_to_stop) {
+  int status = 0;
+  for (pid_t pid = 0; (pid = ::waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0;) {
+    if (pid == witness_ && !WIFSTOPPED(status)) witness_ = -1;
+    if (pid != child_) continue;
+    if (!WIFSTOPPED(status)) return status;
+    // Whoever sent SIGSTOP to the child alone will continue it alone, too.
+    const bool by_job_control = asked_to_stop || is_job_stop(WSTOPSIG(status));
+    if (by_job_control && !is_pending(SIGCONT)) succumb_to(WSTOPSIG(status));
+  }
+  return std::nullopt;
+}
+
+std::optional<int> Wrapper::wait(BootTime deadline) {
+  BootTime witness_due = BootClock::now() + kWitnessAfter;
   bool asked_to_stop = false;
-  while (true) {
-    int status = 0;
-    for (pid_t pid = 0; (pid = ::waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0;) {
-      if (pid != child) continue;
-      if (!WIFSTOPPED(status)) return status;
-      // Whoever sent SIGSTOP to the child alone will continue it alone, too.
-      const bool by_job_control = asked_to_stop || is_job_stop(WSTOPSIG(status));
-      if (by_job_control && !is_pending(SIGCONT)) succumb_to(WSTOPSIG(status));
+  std::optional<int> status;
+  while (!(status = collect_child(asked_to_stop)) && BootClock::now() < deadline) {
+    if (BootClock::now() >= witness_due) {
+      start_witness();
+      witness_due = BootTime::max();
     }
-    const std::optional<siginfo_t> info = await_signal(std::chrono::hours(24));
+    const BootTime now = BootClock::now();
+    const std::optional<siginfo_t> info =
+        await_signal(std::min({deadline, witness_due, now + std::chrono::hours(24)}) - now);
     if (!info) continue;
     asked_to_stop = is_job_stop(info->si_signo) || (asked_to_stop && info->si_signo != SIGCONT);
-    pass_on(*info, child);
+    pass_on(*info);
   }
+  // A signal to the group can end the child before this process has taken its own copy.
+  for (const int signal : {SIGINT, SIGTERM}) {
+    if (!status || !is_pending(signal)) continue;
+    siginfo_t info{};
+    sigset_t one;
+    ::sigemptyset(&one);
+    ::sigaddset(&one, signal);
+    ::sigwaitinfo(&one, &info);
+    if (went_to_group(info)) cancellation_ = {signal, BootClock::now(), ::getpgrp(), true};
+  }
+  end_witness();
+  return status;
+}
+
+int Wrapper::end_child(Duration grace) {
+  cancellation_ = {SIGTERM, BootClock::now(), 0,
+                   read_stat(child_).value_or(ProcStat()).catches(SIGTERM)};
+  ::kill(child_, SIGTERM);
+  ::kill(child_, SIGCONT);
+  if (const std::optional<int> status = wait(BootClock::now() + grace)) return *status;
+  ::kill(child_, SIGKILL);
+  // One that is stuck, or that runs as another user, must not hold the job up.
+  return wait(BootClock::now() + std::chrono::seconds(3)).value_or(W_EXITCODE(0, SIGKILL));
 }
 
 }  // namespace orphan::ctl
