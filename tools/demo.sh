@@ -70,7 +70,7 @@ echo "deploy: migration failed" >&2
 exit 1
 PROGRAM
 chmod +x cli deploy
-: > orphand.toml
+echo 'dry_run = false' > orphand.toml
 : > orphand.log
 
 step "Without orphand, a failed program leaves its plugin running"

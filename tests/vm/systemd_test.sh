@@ -116,6 +116,35 @@ test_reaping() {
     not grep -rq hunter2 /var/lib/orphand <(journalctl -u orphand -o export)
 }
 
+# From systemd 258 on, only its owner may write to a terminal.
+test_notice() {
+  check "the notice of a reap reaches a terminal of mode 0600" \
+    as_user timeout "$patience" python3 -S - $work <<'PYTHON'
+import os, pty, sys
+pid, terminal = pty.fork()
+if pid == 0:
+    os.fchmod(0, 0o600)
+    os.execlp("sh", "sh", "-c", "$0/launcher $0/noticed sleep 900; read line", sys.argv[1])
+screen = b""
+while b"orphand: reaping sleep" not in screen:
+    screen += os.read(terminal, 4096)
+os.write(terminal, b"\n")
+os.wait()
+PYTHON
+}
+
+test_user_unit() {
+  local user=(as_user env HOME=/home/tester XDG_RUNTIME_DIR=/run/user/1000)
+  systemctl stop orphand
+  systemctl start user@1000 || abort "the user's systemd does not start"
+  check "the user unit is not enabled" not "${user[@]}" systemctl --user --quiet is-enabled orphand
+  check "it starts" "${user[@]}" systemctl --user start orphand
+  check "and reloads" "${user[@]}" systemctl --user reload orphand
+  check "and orphanctl finds that daemon" wait_for "$patience" "${user[@]}" orphanctl status
+  systemctl stop user@1000
+  systemctl start orphand
+}
+
 test_sparing() {
   local pid
   systemd-run --quiet --unit=failing -p KillMode=process "$work/launcher" "$work/service" sleep 900
@@ -247,7 +276,8 @@ test_upgrade_from_the_last_release() {
 spared=()
 links_before=$(count_links)
 write_launcher
-for step in installation dry_run reload reaping sparing restarts full_disk watchdog upgrade; do
+for step in installation dry_run reload reaping notice sparing restarts full_disk watchdog \
+  upgrade user_unit; do
   note "$step"
   "test_$step"
 done

@@ -66,7 +66,7 @@ def orphand(*flags: str, build: Path = BUILD, niceness: int = CHART_NICENESS) ->
     """Yields once the daemon is tracking and idle."""
     sandbox.require()
     config = Path("orphand.toml").resolve()
-    config.touch()
+    config.write_text("dry_run = false\n")
     paths = ["--config", str(config), "--state-dir", str(config.with_name("state"))]
     step = niceness - os.getpriority(os.PRIO_PROCESS, 0)
     priority = ["nice", "-n", str(step), "setpriv", "--bounding-set", "-sys_nice"]
