@@ -2,6 +2,7 @@
 // undo what the other programs wrote meanwhile, so the daemon runs this program instead.
 #pragma once
 
+#include "find_pid.bpf.h"
 #include "inspect.bpf.h"
 
 static __always_inline int locate_caller(struct orphan_slot* slot) {
@@ -69,6 +70,7 @@ int control(struct orphan_call* call) {
   struct orphan_slot* slot = get_slot(call->slot);
   if (!slot) return 0;
   if (operation == ORPHAN_OP_LOCATE) return locate_caller(slot);
+  if (operation == ORPHAN_OP_FIND_PID) return find_pid(slot, value);
   struct orphan_process* process = find(id);
   if (!process) return 0;
 

@@ -96,7 +96,29 @@ struct user_namespace {
   kuid_t owner;
 };
 
+struct xa_node {
+  unsigned char shift;
+  void* slots[1];
+};
+
+struct xarray {
+  void* xa_head;
+};
+
+struct idr {
+  struct xarray idr_rt;
+};
+
+struct hlist_node {
+  struct hlist_node* next;
+};
+
+struct hlist_head {
+  struct hlist_node* first;
+};
+
 struct pid_namespace {
+  struct idr idr;
   struct user_namespace* user_ns;
   struct task_struct* child_reaper;
   struct ns_common ns;
@@ -109,6 +131,7 @@ struct upid {
 
 struct pid {
   unsigned int level;
+  struct hlist_head tasks[1];
   struct upid numbers[1];
 };
 
@@ -403,6 +426,7 @@ struct task_struct {
   struct task_struct* real_parent;
   struct task_struct* group_leader;
   struct pid* thread_pid;
+  struct hlist_node pid_links[1];
   struct list_head children;
   struct list_head sibling;
   struct list_head thread_node;

@@ -175,8 +175,9 @@ ORPHAN_ASSERT_SIZE(struct orphan_watch, 32);
 // Not stored: the daemon's calls into the programs that it loaded itself.
 
 enum orphan_operation {
-  ORPHAN_OP_LOCATE,   // Fills in `level` and `init_start_ns` of the slot, for the caller.
-  ORPHAN_OP_CONDEMN,  // value: the verdict; extra: the exec_count that was judged.
+  ORPHAN_OP_LOCATE,    // Fills in `level` and `init_start_ns` of the slot, for the caller.
+  ORPHAN_OP_FIND_PID,  // Fills in `found`; value: a pid of the caller's namespace.
+  ORPHAN_OP_CONDEMN,   // value: the verdict; extra: the exec_count that was judged.
   ORPHAN_OP_SET_VERDICT,
   ORPHAN_OP_SET_STOPPED,  // Returns whether it runs.
   ORPHAN_OP_KEEP,         // Likewise.
@@ -300,6 +301,7 @@ struct orphan_counters {
 // Where a call leaves its answer. Each thread of the daemon has its own.
 struct orphan_slot {
   __u64 init_start_ns;
+  __u64 found;  // The id of a process.
   __u64 rss_pages;
   __u64 cgroup_id;
   __u64 next_thread;

@@ -39,12 +39,10 @@ class KernelProcesses : public ProcessSource {
   }
   std::optional<Process> record(ProcessId id) const override { return table_.find(id); }
   std::optional<Process> find(pid_t pid) override {
-    std::optional<Process> found;
-    (void)table_.for_each([&](const Process& one) {
-      const bool newer = !found || one.start_ns > found->start_ns;
-      if (static_cast<pid_t>(one.pid) == pid && !one.ended() && newer) found = one;
-    });
-    return found;
+    if (!inspector_.apply(ORPHAN_OP_FIND_PID, 0, pid)) return std::nullopt;
+    const std::optional<Process> found = table_.find(inspector_.slot().found);
+    const bool same = found && static_cast<pid_t>(found->pid) == pid && !found->ended();
+    return same ? found : std::nullopt;
   }
   std::vector<Process> children_of(const Process& parent) override {
     Process current = parent;
@@ -130,11 +128,11 @@ class KernelProcesses : public ProcessSource {
   bool may_hold_port_or_device(const Process& process) {
     bool may = false;
     inspector_.for_each_file(process, [&](const orphan_file& file) {
-      may = may || (file.kind != ORPHAN_FILE_CLOSED && file.kind != ORPHAN_FILE_NULL &&
-                    file.kind != ORPHAN_FILE_PIPE && file.kind != ORPHAN_FILE_UNIX &&
-                    file.kind != ORPHAN_FILE_TCP &&
-                    // A block device counts as a regular file, of the file system that /dev is on.
-                    (file.kind != ORPHAN_FILE_REGULAR || file.file_system == TMPFS_MAGIC));
+      // A block device counts as a regular file, of the file system that /dev is on.
+      const bool in_dev = file.kind == ORPHAN_FILE_REGULAR && file.file_system == TMPFS_MAGIC;
+      may = may || in_dev || file.kind == ORPHAN_FILE_TCP_LISTENER ||
+            file.kind == ORPHAN_FILE_INET || file.kind == ORPHAN_FILE_DEVICE ||
+            file.kind == ORPHAN_FILE_FUSE || file.kind == ORPHAN_FILE_TERMINAL;
     });
     return may;
   }

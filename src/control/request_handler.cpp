@@ -43,15 +43,14 @@ Result<Viewer> follower_of(const Job& job) {
 
 }  // namespace
 
-RequestHandler::RequestHandler(EventLoop& loop, DaemonControls daemon,
-                               const std::function<std::unique_ptr<ProcessSource>()>& new_source)
+RequestHandler::RequestHandler(EventLoop& loop, WorkerPool& pool, DaemonControls daemon,
+                               const Workers<ProcessSource>::NewTool& new_source)
     : loop_(loop),
       daemon_(std::move(daemon)),
       history_(daemon_.state_dir),
       followers_(std::make_shared<Followers>()),
-      for_sparing_(new_source()),
-      for_root_(new_source()),
-      for_users_(new_source()) {
+      for_sparing_(pool, Lane::kSparing, new_source),
+      for_questions_(pool, Lane::kQuestions, new_source) {
   if (daemon_.subscribe) daemon_.subscribe(*followers_);
 }
 
@@ -89,26 +88,27 @@ void RequestHandler::handle(const Request& request, const Peer& peer, const Repl
 
   const std::optional<uid_t> user = peer.uid == 0 ? std::nullopt : std::optional(peer.uid);
   const Status status = request.verb == Verb::kStatus ? daemon_.status(user) : Status();
-  RequestWorker& worker = route->spares ? for_sparing_ : user ? for_users_ : for_root_;
-  worker.submit(peer.uid, [=, this, config = daemon_.config()](ProcessSource& processes) {
-    const Job job{request, peer, *config, status, daemon_, processes, history_};
-    if (request.follow) {
-      return loop_.post([this, reply, all = request.all, viewer = follower_of(job)] {
-        viewer ? followers_->add(*viewer, all, reply) : reply(error_reply(viewer.error()));
+  Workers<ProcessSource>& workers = route->spares ? for_sparing_ : for_questions_;
+  workers.submit(
+      account_for_user(peer.uid), [=, this, config = daemon_.config()](ProcessSource& processes) {
+        const Job job{request, peer, *config, status, daemon_, processes, history_};
+        if (request.follow) {
+          return loop_.post([this, reply, all = request.all, viewer = follower_of(job)] {
+            viewer ? followers_->add(*viewer, all, reply) : reply(error_reply(viewer.error()));
+          });
+        }
+        auto response = route->answer(job);
+        loop_.post([this, reply, response = std::move(response)]() mutable {
+          if (!response) return reply(error_reply(response.error()));
+          const Result<> done = response->then ? response->then(daemon_) : Result<>();
+          reply(done ? std::move(response->text) : error_reply(done.error()));
+        });
       });
-    }
-    auto response = route->answer(job);
-    loop_.post([this, reply, response = std::move(response)]() mutable {
-      if (!response) return reply(error_reply(response.error()));
-      const Result<> done = response->then ? response->then(daemon_) : Result<>();
-      reply(done ? std::move(response->text) : error_reply(done.error()));
-    });
-  });
 }
 
 void RequestHandler::count(std::function<void(std::optional<Status>)> done) {
-  for_root_.submit(0, [this, done = std::move(done),
-                       status = daemon_.status(std::nullopt)](ProcessSource& processes) mutable {
+  for_questions_.submit(0, [this, done = std::move(done), status = daemon_.status(std::nullopt)](
+                               ProcessSource& processes) mutable {
     const bool counted =
         count_processes(processes, std::nullopt, status) && count_orphans(processes, status);
     loop_.post([done, answer = counted ? std::optional(status) : std::nullopt] { done(answer); });

@@ -6,10 +6,18 @@
 #include <map>
 #include <span>
 
-#include "fair_share.h"
 #include "history_files.h"
 
 namespace orphan {
+
+// Bytes of records, before compression.
+using Tally = std::map<Account, uint64_t>;
+
+// Decides whose old records outlast their file, so that no user's leaks push out another's.
+// Returns how much of `expiring` each account keeps, `room` in all, beside what it has in
+// `staying`. Those who have least are served first, and nobody is brought above the largest of
+// `staying`.
+Tally fair_shares(const Tally& expiring, const Tally& staying, uint64_t room);
 
 class Archiver {
  public:

@@ -1,5 +1,4 @@
-#include "hidden_arguments.h"
-
+// Finds where a rule would turn on something that a snapshot does not hold.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 #include "orphan/rules/privacy.h"
 #include "orphan/rules/program.h"
 #include "orphan/rules/subject.h"
+#include "rejudging.h"
 
 namespace orphan {
 namespace {

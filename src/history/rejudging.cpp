@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "hidden_arguments.h"
 #include "orphan/model/describe.h"
 
 namespace orphan {

@@ -46,6 +46,10 @@ struct Rejudging {
   std::function<bool(const Snapshot&)> admit;
 };
 
+// Why it is not known which of the session's rules match this live member. Empty if it is known.
+std::string doubt_about_rules(const Snapshot& snapshot, const Session& session,
+                              const RulesDigest& rules, size_t member);
+
 // Brings `decisions`, which the earlier snapshots of the same boot have left, up to date.
 void rejudge(const Rejudging& how, const Snapshot& snapshot, Decisions& decisions);
 

@@ -8,12 +8,10 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include <cstdio>
-
 #include "orphan/rules/privacy.h"
 #include "orphan/rules/rules.h"
 #include "orphan/sys/fd.h"
-#include "orphan/sys/files.h"
+#include "orphan/sys/proc_stat.h"
 
 namespace orphan {
 namespace {
@@ -26,24 +24,12 @@ std::string name_of(const Who& who) {
   return printable(program_name(mask_arguments(who.command)).substr(0, kMaxNoticeNameBytes));
 }
 
-// The device that controls the session, or 0.
-dev_t terminal_of(pid_t leader) {
-  const auto stat = read_file(fmt::format("/proc/{}/stat", leader), 4096);
-  const size_t name_end = stat ? stat->rfind(')') : std::string::npos;
-  pid_t sid = 0;
-  int device = 0;
-  if (name_end == std::string::npos ||
-      std::sscanf(&(*stat)[name_end], ") %*c %*d %*d %d %d", &sid, &device) != 2 || sid != leader) {
-    return 0;
-  }
-  return static_cast<unsigned>(device);
-}
-
 // The leader chooses what its descriptors are, so none is opened until it has proved to be that
 // terminal, and the user's. A shell keeps a copy as descriptor 255 or 10.
 UniqueFd open_terminal(pid_t leader, uid_t user) {
-  const dev_t terminal = terminal_of(leader);
-  if (terminal == 0) return {};
+  const std::optional<ProcStat> stat = read_stat(leader);
+  if (!stat || stat->sid != leader || stat->terminal == 0) return {};
+  const dev_t terminal = stat->terminal;
   for (const int number : {0, 1, 2, 10, 255}) {
     const UniqueFd path(
         ::open(fmt::format("/proc/{}/fd/{}", leader, number).c_str(), O_PATH | O_CLOEXEC));

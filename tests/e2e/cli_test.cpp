@@ -131,6 +131,65 @@ TEST_F(Cli, ADryRunIsReviewedWithTop) {
   expect_reaped(leak("unwanted"), "leak");
 }
 
+TEST_F(Cli, ListShowsARowForEachTreeAndSaysWhatItLeftOut) {
+  daemon.start({.flags = "--dry-run"});
+  expect_reported(
+      leak("parent", "child [ as first idle ] child [ as second idle ] await first await second"),
+      "dry-run");
+  play("child [ as helper idle ] await helper exit 0");
+  EXPECT_EQ(lines_of(run("orphanctl list").out).size(), 2U);
+  EXPECT_HAS(run("orphanctl list").out, "PROCS");
+  EXPECT_HAS(run("orphanctl list").err, "--all adds 1 process");
+  EXPECT_EQ(lines_of(run("orphanctl list --processes").out).size(), 4U);
+  EXPECT_EQ(daemon.list().size(), 3U);
+  const Json user = ctl_json("top --live --by user")["programs"].items().at(0);
+  EXPECT_EQ(user["uid"].number(), 0);
+  EXPECT_EQ(user["processes"].number(), 4);
+}
+
+TEST_F(Cli, APeriodTakesDatesAndTimes) {
+  daemon.start();
+  expect_reaped(leak("plugin"), "leak");
+  const std::string soon = "\"$(date -d '2 minutes' '+%F %R')\"";
+  for (const std::string& period :
+       {std::string("--since yesterday"), "--since 2020-02-29 --until " + soon,
+        std::string("--since $(date -u -d '1 hour ago' +%FT%T.5Z)"),
+        std::string("--since $(TZ=JST-9 date -d '1 hour ago' -Iseconds)")}) {
+    EXPECT_EQ(programs(ctl_json("history " + period)), "plugin") << period;
+  }
+  for (const std::string& period : {"--since " + soon, std::string("--until 1h")}) {
+    EXPECT_EQ(programs(ctl_json("history " + period)), "") << period;
+    EXPECT_HAS(ctl("top --by user " + period), "Nothing has leaked");
+    EXPECT_HAS(ctl("replay --config orphand.toml " + period), "Of 0 orphans");
+  }
+  for (const std::string bad : {"--since 2026-02-30", "--until 25:00", "--since 1h --until 2h"}) {
+    EXPECT_EQ(run("orphanctl history " + bad).status, 2) << bad;
+  }
+}
+
+TEST_F(Cli, WhyNamesTheLeftoverThatHoldsAPipeOrALock) {
+  daemon.start();
+  const auto blockers = [&](const std::string& pid) {
+    std::string all;
+    const Json answer = ctl_json("why " + pid)["answers"].items().at(0);
+    for (const Json& one : answer["blocked_by"].items()) {
+      all += std::to_string(static_cast<int>(one.number()));
+    }
+    return all;
+  };
+  play("child [ null as bystander idle ] await bystander exit 0");
+  spawn({"sh", "-c", "act child [ as writer idle ] await writer exit 0 | act as reader idle"});
+  expect_spared("writer", "root-succeeded");
+  EXPECT_EQ(blockers(pid_of("reader")), pid_of("writer"));
+  EXPECT_HAS(ctl("why " + pid_of("reader")), "Blocked by: pid " + pid_of("writer"));
+
+  must_run("flock lock sh -c 'sleep 900 & echo $! > holder' > /dev/null 2>&1");
+  const Process waiter = spawn({"flock", "lock", "true"});
+  await("the holder to be named",
+        [&] { return blockers(pid_of(waiter)) + '\n' == read_text("holder"); });
+  EXPECT_EQ(blockers(pid_of("bystander")), "");
+}
+
 TEST_F(Cli, KeepSparesASubtreeAndNotItsSibling) {
   daemon.start();
   const Process root =

@@ -332,27 +332,20 @@ TEST_F(Access, KeepAndPauseOvertakeSlowQuestions) {
   by_root.wait();
 }
 
-TEST(RequestWorker, UsersTakeTurnsAndRootGoesFirst) {
-  World world;
-  std::promise<void> started;
+TEST_F(Access, OneUsersKeepDoesNotWaitForAnothers) {
   std::promise<void> go;
-  std::promise<void> finished;
-  std::vector<uid_t> order;
-  RequestWorker worker(std::make_unique<FakeProcesses>(world));
-  worker.submit(1, [&](ProcessSource&) {
-    started.set_value();
-    go.get_future().wait();
-  });
-  started.get_future().wait();
-  for (const uid_t uid : {1, 1, 1, 2, 2, 3, 0}) {
-    worker.submit(uid, [&, uid](ProcessSource&) {
-      order.push_back(uid);
-      if (order.size() == 7) finished.set_value();
-    });
-  }
+  std::promise<void> begun;
+  world.before_keep = [&, released = go.get_future().share()](ProcessId id) {
+    if (id != 31) return;
+    begun.set_value();
+    released.wait();
+  };
+  auto slow = send(peer(kBobShell), {.verb = Verb::kKeep, .pid = 31});
+  begun.get_future().wait();
+  EXPECT_EQ(send(peer(kAnnShell), {.verb = Verb::kKeep, .pid = 22}).wait_for(30s),
+            std::future_status::ready);
   go.set_value();
-  finished.get_future().wait();
-  EXPECT_THAT(order, ElementsAre(0, 2, 3, 1, 2, 1, 1));
+  slow.wait();
 }
 
 }  // namespace

@@ -194,8 +194,9 @@ class ControlFixture : public testing::Test {
                                   world.done += text + " for " + std::to_string(uid) + ';';
                                   return Result<size_t>(2);
                                 }};
-    handler = std::make_unique<RequestHandler>(
-        *loop, std::move(controls), [this] { return std::make_unique<FakeProcesses>(world); });
+    handler = std::make_unique<RequestHandler>(*loop, pool, std::move(controls), [this] {
+      return std::make_unique<FakeProcesses>(world);
+    });
     thread_ = std::thread([this] { EXPECT_TRUE(loop->run()); });
   }
   ~ControlFixture() override {
@@ -228,6 +229,7 @@ class ControlFixture : public testing::Test {
   World world;
   Pause pause{state_dir};
   std::unique_ptr<EventLoop> loop = std::move(*EventLoop::create());
+  WorkerPool pool;
   std::unique_ptr<RequestHandler> handler;
 
  private:

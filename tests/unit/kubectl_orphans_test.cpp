@@ -76,8 +76,11 @@ TEST(RunProgram, GivesUpOnAProgramThatHangsAndReadsAllOfOneThatDoesNot) {
 }
 
 NodeReply orphan_on(const std::string& node, const std::string& pod_namespace) {
-  const json orphan = {{"pid", 7},     {"command", {"x\x1b[2J\u202e"}}, {"state", "spared"},
-                       {"pod", "web"}, {"namespace", pod_namespace},    {"newer", true}};
+  const json orphan = {{"pid", 7},
+                       {"command", {"x\x1b[2J\u202e"}},
+                       {"state", "spared"},
+                       {"pod", "web"},
+                       {"namespace", pod_namespace}};
   return {node, json{{"schema", 1}, {"orphans", {orphan}}}.dump()};
 }
 
@@ -98,7 +101,6 @@ TEST(ClusterReport, ListsAllNodesAndNamesTheSilentOnes) {
   json merged = json::parse(text);
   ASSERT_EQ(merged["orphans"].size(), 1);
   EXPECT_EQ(merged["orphans"][0]["node"], "d");
-  EXPECT_EQ(merged["orphans"][0]["newer"], true);
   EXPECT_EQ(merged["answered"], 2);
   EXPECT_EQ(merged["unanswered"][0], (json{{"node", "b"}, {"error", "down"}}));
   EXPECT_EQ(merged["unanswered"][1]["node"], "c");
@@ -113,7 +115,7 @@ TEST(ClusterReport, ShowsAndFiltersByWhatIsHeld) {
   const json held =
       json::parse(report_list(replies, {.holding = {"/dev/nvidia*"}}, {true, {}}).text);
   ASSERT_EQ(held["orphans"].size(), 1);
-  EXPECT_EQ(held["orphans"][0]["holds"], trainer["holds"]);
+  EXPECT_EQ(held["orphans"][0]["holds"]["devices"], trainer["holds"]["devices"]);
 }
 
 TEST(ClusterReport, SumsTopOverTheNodes) {
@@ -142,7 +144,8 @@ TEST(ClusterReport, SumsTopOverTheNodes) {
   EXPECT_EQ(wide["rss_bytes"], 300);
   EXPECT_EQ(wide["nodes"], (json{"a", "b", "c"}));
   EXPECT_EQ(wide["last_time"], "2032-01-01T00:00:00.000Z");
-  EXPECT_EQ(wide["example"], (json{{"pid", 3}, {"node", "b"}}));
+  EXPECT_EQ(wide["example"]["pid"], 3);
+  EXPECT_EQ(wide["example"]["node"], "b");
   EXPECT_THAT(report_top(replies, {}).text, testing::ContainsRegex("\n3 nodes +wide.*\na +local"));
 }
 

@@ -7,13 +7,13 @@
 #include <string>
 
 #include "orphan/control/process_source.h"
-#include "orphan/control/request_worker.h"
 #include "orphan/control/server.h"
 #include "orphan/history/history.h"
 #include "orphan/model/event_sink.h"
 #include "orphan/model/status.h"
 #include "orphan/reaper/object_source.h"
 #include "orphan/reaper/pause.h"
+#include "orphan/sys/worker_pool.h"
 
 namespace orphan {
 
@@ -42,9 +42,9 @@ class Followers;
 // For the event loop's thread.
 class RequestHandler {
  public:
-  // `new_source` is called once for each of the handler's threads.
-  RequestHandler(EventLoop& loop, DaemonControls daemon,
-                 const std::function<std::unique_ptr<ProcessSource>()>& new_source);
+  // `new_source` is called on a worker, for each request that finds all sources in use.
+  RequestHandler(EventLoop& loop, WorkerPool& pool, DaemonControls daemon,
+                 const Workers<ProcessSource>::NewTool& new_source);
 
   void handle(const Request& request, const Peer& peer, const Reply& reply);
 
@@ -59,10 +59,9 @@ class RequestHandler {
   DaemonControls daemon_;
   HistoryReader history_;
   std::shared_ptr<Followers> followers_;
-  // Nothing that only asks can hold up a request that spares, and no user can hold up root.
-  RequestWorker for_sparing_;
-  RequestWorker for_root_;
-  RequestWorker for_users_;
+  // Nothing that only asks can hold up a request that spares.
+  Workers<ProcessSource> for_sparing_;
+  Workers<ProcessSource> for_questions_;
 };
 
 }  // namespace orphan

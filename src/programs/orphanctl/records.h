@@ -19,8 +19,6 @@ Argument since_argument();
 Argument until_argument();
 Arguments operator+(Arguments first, const Arguments& second);
 
-// `history --follow`.
-Result<int> follow_history(const Options& options);
 Subcommand replay_command();
 
 }  // namespace orphan::ctl

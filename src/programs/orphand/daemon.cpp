@@ -97,16 +97,13 @@ Result<> Daemon::start_reaping() {
   Gate& gate = gate_.emplace(processes, *restraints_, config_);
   auto timer = loop_->timer(Urgency::kReaping, [this] { reaper_->run(); });
   if (auto step = assign(reaper_timer_, std::move(timer)); !step) return step;
-  const auto with_source = [this](const BackgroundCollector::Job& serve) {
-    Inspector own = tracker_->new_inspector();
-    FactReader reader(own, adapters_->locator());
-    KernelSource source(tracker_->table(), own, reader);
-    serve(source);
+  const auto new_source = [this] {
+    return new_kernel_source(tracker_->table(), tracker_->new_inspector(), adapters_->locator());
   };
-  background_.emplace(with_source);
+  background_.emplace(pool_, Lane::kReaping, new_source);
   Recording& recording = recording_.emplace(
-      Recording::Parts{*loop_, *history_, events_, table, processes, watches, config_},
-      with_source);
+      Recording::Parts{*loop_, *history_, events_, table, processes, watches, config_}, pool_,
+      new_source);
   const auto collected = [this](SessionKey key) {
     loop_->post([this, key] { reaper_->collected(key); });
   };
@@ -148,7 +145,7 @@ Result<> Daemon::start_serving() {
                           .shares_pid_namespace = shares_pid_namespace,
                           .subscribe = [this](EventSink& sink) { events_.add(sink); },
                           .set_user_rules = std::bind_front(&Daemon::set_user_rules, this)};
-  requests_ = std::make_unique<RequestHandler>(*loop_, std::move(controls), [this] {
+  requests_ = std::make_unique<RequestHandler>(*loop_, pool_, std::move(controls), [this] {
     return kernel_processes(tracker_->table(), notes_.value(), gate_.value(),
                             tracker_->new_inspector(), adapters_->locator(), tracker_->viewpoint());
   });

@@ -78,6 +78,7 @@ class Daemon {
   std::optional<WatchTable> watches_;
   std::optional<KernelSource> processes_;
   std::optional<Gate> gate_;
+  WorkerPool pool_;
   std::optional<BackgroundCollector> background_;
   std::optional<Recording> recording_;
   Subscription reaper_timer_;

@@ -1,5 +1,5 @@
 // What the daemon does for the record alone: snapshots, holdings, outcomes and notices. It has
-// threads of its own, so no verdict waits for any of it.
+// a lane of its own, so no verdict waits for any of it.
 #pragma once
 
 #include <memory>
@@ -25,14 +25,14 @@ class Recording {
     const std::shared_ptr<const Config>& config;
   };
 
-  Recording(const Parts& parts, BackgroundCollector::WithSource with_source);
-  // Ends the threads before what they use.
-  ~Recording() { workers_.reset(); }
+  Recording(const Parts& parts, WorkerPool& pool, BackgroundCollector::NewTool new_source);
+  // Ends the jobs before what they use.
+  ~Recording() { workers_.drain(); }
 
   SessionObserver& observer() { return recorder_; }
 
  private:
-  std::unique_ptr<BackgroundCollector> workers_;
+  BackgroundCollector workers_;
   SessionRecorder recorder_;
   OutcomeTracker outcomes_;
   TerminalNotice notice_;
