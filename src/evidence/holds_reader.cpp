@@ -59,41 +59,45 @@ bool was_opened_with(pid_t pid, int fd, mode_t permission) {
          (link.st_mode & permission) != 0;
 }
 
+// In a PID namespace /proc/locks omits a lock whose taker has ended, and so all who wait for it.
+// That is the very lock that a leftover has inherited, so threads and descriptors are asked.
+bool waits_for_lock(pid_t pid) {
+  constexpr size_t kMaxThreadsAsked = 256;
+  std::vector<int> threads = numbered_entries(fmt::format("/proc/{}/task", pid));
+  threads.resize(std::min(threads.size(), kMaxThreadsAsked));
+  return std::ranges::any_of(threads, [&](int tid) {
+    const auto function = read_file(fmt::format("/proc/{}/task/{}/wchan", pid, tid));
+    const auto is_in = [&](const char* name) { return function->find(name) != std::string::npos; };
+    return function &&
+           (is_in("lock_inode_wait") || is_in("fcntl_setlk") || is_in("lock_file_wait"));
+  });
+}
+
+bool holds_lock(pid_t pid, int fd) {
+  constexpr size_t kMaxInfoBytes = 4096;
+  const auto info = read_file(fmt::format("/proc/{}/fdinfo/{}", pid, fd), kMaxInfoBytes);
+  return info && info->find("\nlock:") != std::string::npos;
+}
+
 }  // namespace
 
 Awaited::Awaited(pid_t pid) {
+  const bool for_lock = waits_for_lock(pid);
   for (const int fd : descriptor_numbers(pid)) {
     std::string target = link_of(pid, fmt::format("fd/{}", fd));
     if (target.starts_with("pipe:") && was_opened_with(pid, fd, S_IRUSR)) {
       pipes_.insert(std::move(target));
-    }
-  }
-  // "1: -> FLOCK  ADVISORY  WRITE 4242 08:01:1234 0 EOF" is a request that waits.
-  const auto locks = read_file("/proc/locks", kMaxTableBytes);
-  std::istringstream lines(locks ? *locks : "");
-  for (std::string line; std::getline(lines, line);) {
-    pid_t waiter = 0;
-    std::array<char, 64> file{};
-    if (std::sscanf(line.c_str(), "%*s -> %*s %*s %*s %d %63s", &waiter, file.data()) == 2 &&
-        waiter == pid) {
-      locks_.insert(file.data());
+    } else if (for_lock && target.starts_with('/') && !holds_lock(pid, fd)) {
+      locks_.insert(std::move(target));
     }
   }
 }
 
-// A lock outlives the process that took it, if a child has the descriptor. So the holder's pid in
-// /proc/locks is of no use, and each descriptor is asked.
 bool Awaited::is_held_by(pid_t pid) const {
-  constexpr size_t kMaxInfoBytes = 4096;
   return std::ranges::any_of(descriptor_numbers(pid), [&](int fd) {
-    if (pipes_.contains(link_of(pid, fmt::format("fd/{}", fd)))) {
-      return was_opened_with(pid, fd, S_IWUSR);
-    }
-    if (locks_.empty()) return false;
-    const auto info = read_file(fmt::format("/proc/{}/fdinfo/{}", pid, fd), kMaxInfoBytes);
-    return info && std::ranges::any_of(locks_, [&](const std::string& file) {
-             return info->find(' ' + file + ' ') != std::string::npos;
-           });
+    const std::string target = link_of(pid, fmt::format("fd/{}", fd));
+    return (pipes_.contains(target) && was_opened_with(pid, fd, S_IWUSR)) ||
+           (locks_.contains(target) && holds_lock(pid, fd));
   });
 }
 

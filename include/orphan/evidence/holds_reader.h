@@ -36,7 +36,7 @@ class Awaited {
 
  private:
   std::set<std::string> pipes_;  // "pipe:[INODE]".
-  std::set<std::string> locks_;  // "MAJOR:MINOR:INODE".
+  std::set<std::string> locks_;  // Paths.
 };
 
 // Make one for each listing: it reads the sockets of a network namespace only once.
