@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <array>
 #include <type_traits>
 
@@ -78,7 +79,8 @@ Shown show(const T& value) {
     names.reserve(value.size());
     for (const Reason mark : value) names.emplace_back(reason_name(mark));
     return names;
-  } else if constexpr (std::is_same_v<T, std::vector<uid_t>>) {
+  } else if constexpr (std::is_same_v<T, std::vector<uid_t>> ||
+                       std::is_same_v<T, std::vector<uint16_t>>) {
     if (value.size() == 1) return static_cast<int64_t>(value[0]);
     return std::vector<int64_t>(value.begin(), value.end());
   } else if constexpr (std::is_same_v<T, Groups>) {
@@ -161,6 +163,30 @@ Result<Globs> read_cgroups(const Written& value) {
   return patterns;
 }
 
+Result<Globs> read_paths(const Written& value) {
+  auto patterns = read_patterns(value);
+  if (!patterns) return patterns;
+  for (const std::string& pattern : *patterns) {
+    // A leading ~ or $ gets a message of its own, as a slip.
+    if (pattern.find_first_of("/*?[\\~$") == 0) continue;
+    return Error{in_quotes(pattern) + " can never match; write the full path, or begin it with */"};
+  }
+  return patterns;
+}
+
+Result<std::vector<uint16_t>> read_ports(const Written& value) {
+  std::vector<uint16_t> ports;
+  for (const std::string& item :
+       value.form == Written::Form::kList ? value.items : std::vector{value.text}) {
+    const Result<uint32_t> port = read_count({Written::Form::kText, item, {}}, 1, UINT16_MAX);
+    if (!port) return Error{port.error().message + "; for several, write a list, as in [80, 443]"};
+    ports.push_back(*port);
+  }
+  if (ports.empty()) return Error{"the list is empty; give a port"};
+  std::ranges::sort(ports);
+  return ports;
+}
+
 }  // namespace
 
 std::span<const Key<Config>> config_keys() {
@@ -228,6 +254,9 @@ std::span<const Key<Rule>> rule_keys() {
       key<R>("namespace", &R::pod_namespace, read_patterns, "LIST"),
       key<R>("pod", &R::pod, read_patterns, "LIST"),
       key<R>("container", &R::container, read_patterns, "LIST"),
+      key<R>("cwd", &R::cwd, read_paths, "LIST"),
+      key<R>("port", &R::port, read_ports, "IDS"),
+      key<R>("device", &R::device, read_paths, "LIST"),
       key<R>("on", &R::on, read_choice<Trigger>),
       key<R>("action", &R::action, read_action),
       key<R>("policy", &R::policy, read_policy),

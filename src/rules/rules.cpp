@@ -74,6 +74,32 @@ bool in_place(const Rule& rule, const Subject& subject) {
          (rule.cgroup.empty() || std::ranges::any_of(subject.cgroups, in_cgroup));
 }
 
+// With a slash too, so that "/srv/app/*" covers /srv/app itself.
+bool works_in(const Globs& patterns, const std::string& cwd, bool in_doubt, Patterns how) {
+  if (cwd.empty()) return in_doubt;
+  return how.match(patterns, cwd, in_doubt) || how.match(patterns, cwd + '/', in_doubt);
+}
+
+bool holds_what_it_names(const Rule& rule, const Facts* facts, bool in_doubt, Patterns how) {
+  if (!rule.names_holding()) return true;
+  if (facts == nullptr) return false;
+  const auto serves_port = [&](const Descriptor& one) {
+    const bool serves = one.kind == ORPHAN_FILE_TCP_LISTENER ||
+                        (one.kind == ORPHAN_FILE_INET && one.peer_port == 0);
+    return serves && std::ranges::binary_search(rule.port, one.port);
+  };
+  size_t budget = how.limit;  // All the paths together count as one text.
+  const auto is_device = [&](const Descriptor& one) {
+    if (one.kind != ORPHAN_FILE_DEVICE && one.kind != ORPHAN_FILE_TERMINAL) return false;
+    if (one.name.size() > budget) return in_doubt;
+    budget -= one.name.size();
+    return any_glob_matches(rule.device, one.name);
+  };
+  return (rule.cwd.empty() || works_in(rule.cwd, facts->cwd, in_doubt, how)) &&
+         (rule.port.empty() || facts->find_descriptor(serves_port) != nullptr) &&
+         (rule.device.empty() || facts->find_descriptor(is_device) != nullptr);
+}
+
 bool covers_user(const Rule& rule, uid_t uid) {
   return (rule.user.empty() || std::ranges::count(rule.user, uid) > 0) &&
          (rule.group.names.empty() || std::ranges::binary_search(rule.group.members, uid));
@@ -98,6 +124,7 @@ class Matcher {
            orphan_.has_subcommand(rule.subcommand, how) && covers_user(rule, subject_.uid) &&
            agrees(rule.execed, subject_.execed) &&
            agrees(rule.inherited_stdout, subject_.inherited_stdout) && in_place(rule, subject_) &&
+           holds_what_it_names(rule, subject_.holder, in_doubt, how) &&
            root_.reads(rule.root, in_doubt, how) && orphan_.reads(rule.process, in_doubt, how) &&
            (rule.except.empty() || !orphan_.reads(rule.except, !in_doubt, how));
   }

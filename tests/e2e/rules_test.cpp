@@ -37,6 +37,32 @@ action = "keep")"});
   expect_reaped("wrong-root", "leak");
 }
 
+TEST_F(Rules, KeepCanGoByWhatAnOrphanHoldsThroughEveryDoor) {
+  const std::string rules =
+      "[[rule]]\ncwd = '/run/work/project/*'\naction = 'keep'\n"
+      "[[rule]]\nport = 8123\naction = 'keep'\n"
+      "[[rule]]\ndevice = '/dev/ptmx'\naction = 'keep'\n";
+  must_run("mkdir project");
+  write_text("gate.toml", rules);
+  // It announces itself first, since it does so in its working directory.
+  run("orphanctl run --wait --config gate.toml -- act child [ name in-project ready chdir project "
+      "sleep 99999 ] child [ as on-port listen 8123 idle ] child [ as on-pty open /dev/ptmx idle ] "
+      "child [ as on-other-port listen 8124 idle ] await on-port await on-pty await on-other-port");
+  EXPECT_TRUE(running("on-other-port").empty());
+  for (const char* name : {"in-project", "on-port", "on-pty"}) {
+    const Process kept = find(name);
+    EXPECT_TRUE(kept.alive()) << name;
+    kept.signal(SIGKILL);
+    kept.await_end();
+  }
+
+  daemon.start({.config = "policy = 'everything'\n" + rules});
+  expect_spared(leak("project", "ready chdir project"), "rule");
+  expect_spared(leak("server", "listen 8123"), "rule");
+  expect_spared(leak("terminal", "open /dev/ptmx"), "rule");
+  expect_reaped(leak("other", "listen 8124 open /dev/zero"), "everything");
+}
+
 TEST_F(Rules, KeepBeatsReportWhichBeatsReap) {
   daemon.allow_warning("\"reap-all\": it changes nothing");
   daemon.start({.config = R"([[rule]]

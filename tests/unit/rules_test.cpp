@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "orphan/model/facts.h"
 #include "rule_support.h"
 
 namespace orphan::test {
@@ -89,6 +90,37 @@ TEST(Rules, EachKeyNarrows) {
   for (const auto& [matching, other] : cases) {
     EXPECT_EQ(pair.rule(with_rule(matching)), "r") << matching;
     EXPECT_EQ(pair.rule(with_rule(other)), "") << other;
+  }
+}
+
+TEST(Rules, CanAskWhatTheOrphanHolds) {
+  Facts facts;
+  facts.cwd = "/srv/app";
+  facts.others = {{.kind = ORPHAN_FILE_TCP_LISTENER, .port = 3000},
+                  {.kind = ORPHAN_FILE_INET, .port = 53},
+                  {.kind = ORPHAN_FILE_INET, .port = 40000, .peer_port = 123},
+                  {.kind = ORPHAN_FILE_DEVICE, .name = "/dev/nvidia0"},
+                  {.kind = ORPHAN_FILE_UNIX, .name = "/dev/log"}};
+  const Pair pair{.holder = &facts};
+  const std::pair<const char*, const char*> cases[] = {
+      {"cwd = '/srv/app'", "cwd = '/srv'"},
+      {"cwd = '/srv/app/*'", "cwd = '/srv/ap/*'"},
+      {"port = [8080, 3000]", "port = 8080"},
+      {"port = '53'", "port = [40000, 123]"},
+      {"device = '/dev/nvidia*'", "device = '/dev/log'"},
+  };
+  for (const auto& [matching, other] : cases) {
+    EXPECT_EQ(pair.rule(loaded(parse_config(render_toml(with_rule(matching))))), "r") << matching;
+    EXPECT_EQ(pair.rule(with_rule(other)), "") << other;
+    EXPECT_EQ(Pair{}.rule(with_rule(matching)), "") << matching;
+  }
+  facts.cwd.clear();
+  EXPECT_EQ(pair.rule(with_rule("cwd = '/a'\naction = 'keep'")), "r");
+  EXPECT_EQ(pair.rule(with_rule("cwd = '/a'\npolicy = 'everything'")), "");
+
+  for (const std::string bad : {"port = 0", "port = 65536", "port = '1-9'", "port = []",
+                                "cwd = 'src/app'", "cwd = '~/src/*'", "device = 'ttyUSB0'"}) {
+    EXPECT_FALSE(parse_config("[[rule]]\naction = 'keep'\n" + bad)) << bad;
   }
 }
 
