@@ -109,12 +109,19 @@ UserRules to_user_rules(const Config& own) {
   return result;
 }
 
-Result<> add_own_rules(Config& config) {
+Result<Config> load_own_config(const std::vector<Override>& overrides) {
+  const std::string path = user_config_file();
   const Result<std::string> text = read_own_rules();
   if (!text) return text.error();
-  if (text->empty()) return {};
-  const Result<Config> own = parse_user_config(*text, user_config_file(), ::geteuid(), {});
+  Result<Config> own = parse_user_config(*text, path, ::geteuid(), overrides);
+  if (own) (trim(*text).empty() ? own->empty_files : own->files).push_back(path);
+  return own;
+}
+
+Result<> add_own_rules(Config& config) {
+  const Result<Config> own = load_own_config({});
   if (!own) return own.error();
+  if (own->files.empty()) return {};
   config.user_rules[::geteuid()] = to_user_rules(*own);
   return {};
 }

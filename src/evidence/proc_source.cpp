@@ -150,6 +150,8 @@ ChildFinder::Children ProcSource::children_of(Process& parent) {
     ProcTable::Entry& child = *table_.find(id);
     update_record(child);
     children.records.push_back(child.process);
+    // A launcher that was seen too briefly to be read is placed as a stand-in would be.
+    if (parent.ended() && parent.cgroups == 0) parent.cgroups = child.process.cgroups;
   }
   return children;
 }

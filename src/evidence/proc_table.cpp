@@ -164,6 +164,7 @@ ProcTable::Newcomers ProcTable::list_newcomers() {
 
 bool ProcTable::scan() {
   if (below_command_) collect_ended_children();
+  ++scans_;
   oldest_by_cgroups_.clear();
   Newcomers newcomers = list_newcomers();
   std::vector<pid_t> by_age;
@@ -276,7 +277,8 @@ ProcTable::Entry* ProcTable::stand_in_for(const ProcStat& stat, const Entry* par
   // What systemd started in a unit is older than all that came of it.
   if (is_own_unit(text) && is_oldest_in_cgroup(stat, cgroups)) return nullptr;
   // The orphans of one POSIX session share a stand-in, so that the pipes between them are seen.
-  const ProcessId id = kStandIn | uint64_t{cgroups} << ORPHAN_PID_BITS | stat.sid;
+  // A later scan's get another, so that a pause or a dry run that is over does not hold them back.
+  const ProcessId id = kStandIn | uint64_t{cgroups + scans_} << ORPHAN_PID_BITS | stat.sid;
   Entry& stand_in = add_stand_in(id, stat, cgroups);
   // Then init may be its real launcher, and a rule about that program's children has to hold.
   const bool may_be_inits = parent != nullptr && parent->stat.name != "systemd" &&

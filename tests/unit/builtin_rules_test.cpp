@@ -319,6 +319,7 @@ TEST(BuiltinRules, SharedDaemonsStayUnderRunAndTheirClientsDoNot) {
             "java org.gradle.launcher.daemon.bootstrap.GradleDaemon 8"},
            {"shared-tool-servers", "job", "/usr/bin/sccache"},
            {"shared-tool-servers", "job", "watchman --foreground --logfile=/l"},
+           {"shared-tool-servers", "job", "watchman get-pid", false},
            {"tmux-servers", "job", "tmux new -d", false},
            {"", "job", "java -jar app.jar"},
            {"", "job", "sccache rustc a.rs"},

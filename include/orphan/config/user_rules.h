@@ -27,6 +27,9 @@ bool within_user_limits(const Config& own);
 // The part of such a configuration that can apply within the operator's.
 UserRules to_user_rules(const Config& own);
 
+// The caller's file as a whole configuration. It need not exist.
+Result<Config> load_own_config(const std::vector<Override>& overrides);
+
 // Adds the caller's file to the operator's configuration.
 Result<> add_own_rules(Config& config);
 

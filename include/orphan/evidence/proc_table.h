@@ -109,6 +109,7 @@ class ProcTable {
   std::set<pid_t> pids_seen_;
   std::unordered_map<uint32_t, ProcessId> oldest_by_cgroups_;  // Filled at most once in a scan.
   pid_t probed_ = 0;
+  uint32_t scans_ = 0;
 };
 
 }  // namespace orphan

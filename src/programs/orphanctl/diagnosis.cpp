@@ -58,7 +58,7 @@ Check check_privileges(const Machine& machine, bool daemon_runs) {
   if (daemon_runs) return {"privileges", kOk, "orphand has loaded its programs"};
   if (machine.in_user_namespace) {
     return {"privileges", kFailure, "this is a user namespace, where BPF cannot be loaded",
-            "Run orphand on the host, or in a container that shares the host's users."};
+            "Run orphand on the host, or `orphand --user` here."};
   }
   const auto has = [&](int capability) { return (machine.capabilities >> capability & 1) != 0; };
   std::vector<std::string_view> missing;
@@ -69,7 +69,7 @@ Check check_privileges(const Machine& machine, bool daemon_runs) {
   if (missing.empty()) return {"privileges", kOk, "orphand could be started from here"};
   const std::string detail = fmt::format("this process lacks {}", fmt::join(missing, ", "));
   if (machine.uid != 0) {
-    return {"privileges", kWarning, detail, "Start orphand as root, or as its systemd service."};
+    return {"privileges", kWarning, detail, "Start orphand as root, or run `orphand --user`."};
   }
   return {"privileges", kFailure, detail,
           "Add those capabilities to the container or the service."};
@@ -223,21 +223,26 @@ void check_faults(const Status& status, std::vector<Check>& checks) {
 
 }  // namespace
 
+bool is_users_daemon(const Result<Status>& status) {
+  return status && status->features.contains("user");
+}
+
 std::vector<Check> diagnose(const Machine& machine, const Result<Config>& config,
                             const Result<Status>& status, WallTime now) {
   const bool runs = static_cast<bool>(status);
-  std::vector<Check> checks = {
-      check_kernel(machine, runs),     check_btf(machine),
-      check_lockdown(machine),         check_bpffs(machine, status),
-      check_privileges(machine, runs), check_config(config, machine),
-  };
+  const bool uses_bpf = !is_users_daemon(status);
+  std::vector<Check> checks;
+  if (uses_bpf) {
+    checks = {check_kernel(machine, runs), check_btf(machine), check_lockdown(machine),
+              check_bpffs(machine, status), check_privileges(machine, runs)};
+  }
+  checks.push_back(check_config(config, machine));
   check_slips(config, status, checks);
-  checks.push_back(check_state(machine.state, config));
+  if (uses_bpf) checks.push_back(check_state(machine.state, config));
   checks.push_back(check_daemon(status));
   if (!runs) return checks;
   checks.push_back(check_mode(*status, now));
-  checks.push_back(check_events(*status));
-  checks.push_back(check_map(*status));
+  if (uses_bpf) checks.insert(checks.end(), {check_events(*status), check_map(*status)});
   check_faults(*status, checks);
   return checks;
 }

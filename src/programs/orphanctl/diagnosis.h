@@ -23,4 +23,7 @@ struct Check {
 std::vector<Check> diagnose(const Machine& machine, const Result<Config>& config,
                             const Result<Status>& status, WallTime now);
 
+// `orphand --user`, which needs nothing of the kernel and reads the user's own file.
+bool is_users_daemon(const Result<Status>& status);
+
 }  // namespace orphan::ctl

@@ -58,7 +58,12 @@ std::string as_text(const std::vector<Check>& checks, const cli::Terminal& termi
 Result<int> doctor(const Options& options) {
   const auto status = read_reply<Status>(fetch(options, {.verb = Verb::kStatus}));
   const cli::View view = current_view();
-  Result<Config> config = load_config(options.config);
+  const bool given = options.config.path_given;
+  const bool own = is_users_daemon(status) && !given;
+  Result<Config> config = own ? load_own_config({}) : load_config(options.config);
+  if (config && !own && !given) {
+    if (const Result<> added = add_own_rules(*config); !added) config = added.error();
+  }
   // A daemon that runs may have been given another file, and says so itself if it misses this one.
   if (config && status && std::ranges::count(config->files, options.config.path) == 0) {
     std::erase_if(config->warnings,

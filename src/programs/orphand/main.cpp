@@ -13,6 +13,7 @@
 #include "orphan/kube/uninstall.h"
 #include "orphan/sys/log.h"
 #include "orphan/sys/text.h"
+#include "user_daemon.h"
 
 namespace orphan {
 namespace {
@@ -24,7 +25,7 @@ constexpr int kNiceness = -10;
 constexpr int kReturnedBlockBytes = 1 << 20;
 
 Result<> check_config(const Options& options) {
-  Result<Config> config = load_config(options.config);
+  Result<Config> config = load_config(options);
   // What the daemon would make of it, if its state can be read from here.
   if (config && ::access(options.state_dir.c_str(), R_OK | X_OK) == 0) {
     config = DryRuns(options.state_dir + "/dry-runs").continued(std::move(*config));
@@ -52,21 +53,26 @@ Result<> unpin(const std::string& pin_dir) {
 }
 
 Result<> serve(const Options& options) {
-  Result<Config> config = load_config(options.config);
+  Result<Config> config = load_config(options);
   if (!config) return config.error();
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
-  if (::getpriority(PRIO_PROCESS, 0) == 0) ::setpriority(PRIO_PROCESS, 0, kNiceness);
   ::mallopt(M_MMAP_THRESHOLD, kReturnedBlockBytes);
-  Daemon daemon(options, std::move(*config));
-  if (auto started = daemon.start(); !started) return started;
-  return daemon.run();
+  std::unique_ptr<DaemonBase> daemon;
+  if (options.user) {
+    daemon = std::make_unique<UserDaemon>(options, std::move(*config));
+  } else {
+    if (::getpriority(PRIO_PROCESS, 0) == 0) ::setpriority(PRIO_PROCESS, 0, kNiceness);
+    daemon = std::make_unique<Daemon>(options, std::move(*config));
+  }
+  if (auto started = daemon->start(); !started) return started;
+  return daemon->run();
 }
 
 // An upgrade keeps the pins for the next pod. After an uninstall no pod comes to remove them.
 Result<> serve_and_leave(const Options& options) {
   if (auto served = serve(options); !served) return served;
-  return kube::was_uninstalled() ? unpin(options.pin_dir) : Result<>();
+  return !options.user && kube::was_uninstalled() ? unpin(options.pin_dir) : Result<>();
 }
 
 int run(int argc, char** argv) {

@@ -6,6 +6,7 @@
 
 #include "orphan/sys/spelling.h"
 #include "orphan/sys/text.h"
+#include "orphan/sys/user_paths.h"
 
 namespace orphan {
 namespace {
@@ -14,6 +15,7 @@ constexpr int kBadUsage = 2;
 constexpr const char* kSettings = "Settings (each wins over the same key in the files)";
 constexpr const char* kFooter = R"(Examples:
   orphand --dry-run                          Report leaks and signal nothing
+  orphand --user                             Without root, for your own processes
   orphand --policy careful --grace 1m        Reap only the plainest leaks, patiently
   orphand --check-config --config new.toml   Check a file before installing it
 
@@ -93,7 +95,18 @@ Result<std::vector<std::string>> arguments_of(const CLI::App& app, int argc, cha
   return arguments;
 }
 
+void use_own_paths(const CLI::App& app, Options& options) {
+  if (app.count("--config") == 0) options.config.path = user_config_file();
+  if (app.count("--state-dir") == 0) options.state_dir = user_state_dir();
+  if (app.count("--socket") == 0) options.socket = user_runtime_dir() + "/orphand.sock";
+}
+
 }  // namespace
+
+Result<Config> load_config(const Options& options) {
+  const bool own_file = options.user && !options.config.path_given;
+  return own_file ? load_own_config(options.config.overrides) : load_config(options.config);
+}
 
 std::variant<Options, int> parse_options(int argc, char** argv) {
   Options options;
@@ -113,6 +126,9 @@ std::variant<Options, int> parse_options(int argc, char** argv) {
       ->excludes(check)
       ->option_text(" ");
   check->option_text(" ");
+  app.add_flag("--user", options.user, "Reap your own leftovers, from /proc and with no privilege")
+      ->excludes("--unpin", "--pin-dir")
+      ->option_text(" ");
   for (const Setting& setting : settings()) add_setting(app, setting, options.config.overrides);
 
   auto arguments = arguments_of(app, argc, argv);
@@ -125,6 +141,7 @@ std::variant<Options, int> parse_options(int argc, char** argv) {
     return bad_usage(error.what());
   }
   options.config.path_given = app.count("--config") > 0;
+  if (options.user) use_own_paths(app, options);
   if (const auto alone = parse_config("", "", options.config.overrides); !alone) {
     return bad_usage(alone.error().message);
   }
