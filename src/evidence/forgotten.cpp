@@ -60,7 +60,7 @@ bool only_burns_cpu(const WatchedTree& tree) {
   const Counters& last = tree.usage.counters;
   const Duration watched = tree.usage.looked_at - tree.usage.began.value();
   const bool uses_cpu =
-      (last.cpu - tree.first.cpu) * 20 >= watched || tree.member().facts->runnable;
+      (last.cpu - tree.first.cpu) * 20 >= watched || tree.member().facts.value().runnable;
   return tree.usage.activity == Activity::kBusy && uses_cpu && !tree.usage.work_began &&
          last.stored == tree.first.stored;
 }
@@ -151,10 +151,11 @@ bool ForgottenFinder::is_idle(const WatchedTree& tree) const {
   if (used && *used > top.process.started_at() + kStartUp && now - *used < top.summary.wind_down) {
     return false;
   }
-  // A timer that has not made it start anything for that long only ticks.
-  return tree.usage.activity == Activity::kIdle ||
-         (tree.usage.activity == Activity::kWaiting &&
-          now - last_start > top.ruling.treatment.horizon);
+  if (tree.usage.activity != Activity::kWaiting) return tree.usage.activity == Activity::kIdle;
+  // A timer only ticks if it has not made the tree start anything for that long, or if nobody is
+  // left to talk to it.
+  const bool cut_off = top.facts.value().in.dead() && top.facts.value().out.dead();
+  return cut_off || now - last_start > top.ruling.treatment.horizon;
 }
 
 // Empty if it is not forgotten.
@@ -169,8 +170,9 @@ std::string ForgottenFinder::evidence_for(const WatchedTree& tree,
   if (orphan) {
     // A shell's job is no weak mark: somebody typed it, and may have disowned it.
     const bool typed = tree.member().process.has(ORPHAN_EXEC_OWN_GROUP);
-    return typed && !tree.member().facts->out.dead() ? ""
-                                                     : "its launcher has ended, and it is idle";
+    return typed && !tree.member().facts.value().out.dead()
+               ? ""
+               : "its launcher has ended, and it is idle";
   }
   const auto copies = copies_.find(tree.top);
   if (copies == copies_.end() || copies->second->back() == tree.top) return {};

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 #include <thread>
-#include <unordered_set>
+#include <utility>
 
 #include "orphan/evidence/collector.h"
 #include "orphan/judge/preview.h"
@@ -27,10 +27,19 @@ std::optional<Session> session_around(ProcSource& source, const Config& config, 
   return make_session(std::move(*evidence), config);
 }
 
-// A browser and its crash handler, which has detached, are joined like this.
-bool is_socket_pair(const Descriptor& file) {
-  return file.kind == ORPHAN_FILE_UNIX && file.has_peer() && file.name.empty() &&
-         !file.has(ORPHAN_FILE_ACCEPTED);
+std::string waiting_words(const Usage& usage) {
+  const Usage::Wait& wait = usage.wait.value();
+  switch (wait.what) {
+    case Usage::Wait::For::kTimer:
+      return "it waits for a timer that is due within " +
+             format_duration(wait.until - usage.looked_at);
+    case Usage::Wait::For::kLock:
+      return "it waits for a lock";
+    case Usage::Wait::For::kReply:
+      return "it waits for a reply";
+    default:
+      return "it may be at work in a way that /proc does not show";
+  }
 }
 
 class Surveyor {
@@ -167,7 +176,7 @@ class Surveyor {
     // The daemon has then watched it for as long as the rules ask.
     const bool watched_before = known != nullptr && only_reports(known->reason);
     if (tree.usage.activity == Activity::kWorking) return tree.usage.last_work;
-    if (tree.usage.activity == Activity::kWaiting) return "it is waiting for something";
+    if (tree.usage.activity == Activity::kWaiting) return waiting_words(tree.usage);
     if (tree.usage.activity != Activity::kIdle) {
       // Only a long watch tells a process that spins from one that computes.
       return watched_before && member.facts.value().out.dead() ? "" : "it is busy";
@@ -188,27 +197,28 @@ class Surveyor {
   // For each suspect that is still there.
   std::map<ProcessId, std::string> signs_of_use() const {
     std::map<ProcessId, std::string> signs;
-    std::unordered_set<uint64_t> unused_ends;
+    std::set<ProcessId> unused;
     for (const auto& [top, tree] : trees_) {
-      if (!suspects_.contains(top) || !(signs[top] = sign_of_use(tree)).empty()) continue;
-      if (by_daemon(tree.member().process) == nullptr &&
-          spares(judge(*tree.session, tree.index).reason)) {
-        continue;
-      }
-      for (const size_t i : tree.session->live_subtree(tree.index)) {
-        tree.session->members[i].facts->for_each_descriptor(
-            [&](const Descriptor& file) { unused_ends.insert(file.reads_from); });
-      }
+      if (!suspects_.contains(top)) continue;
+      signs[top] = sign_of_use(tree);
+      if (signs[top].empty() && !spares(judge(*tree.session, tree.index).reason))
+        unused.insert(top);
     }
-    // The planner sees only the links between the orphans of one launcher.
-    for (auto& [top, sign] : signs) {
-      const Facts& facts = trees_.at(top).member().facts.value();
-      const auto leads_to_one_that_stays = [&](const Descriptor& file) {
-        return is_socket_pair(file) && &file != &facts.err && !unused_ends.contains(file.writes_to);
-      };
-      if (sign.empty() && facts.find_descriptor(leads_to_one_that_stays) != nullptr) {
-        sign = "it has a private connection to a process that stays";
+    // The planner sees only the links between the orphans of one launcher. Each that stays for a
+    // link to another launcher's can make more stay.
+    for (size_t before = 0; std::exchange(before, unused.size()) != unused.size();) {
+      SocketPairs pairs;
+      for (const ProcessId top : unused) {
+        const WatchedTree& tree = trees_.at(top);
+        for (const size_t i : tree.session->live_subtree(tree.index)) {
+          pairs.add(tree.session->members[i].facts.value());
+        }
       }
+      std::erase_if(unused, [&](ProcessId top) {
+        if (!pairs.lead_elsewhere(trees_.at(top).member().facts.value())) return false;
+        signs[top] = "it has a private connection to a process that stays";
+        return true;
+      });
     }
     return signs;
   }
@@ -285,6 +295,18 @@ std::optional<BootTime> WatchedTree::last_used(ProcTable& table) const {
     if (entry != nullptr) latest = std::max(latest, entry->last_used);
   }
   return latest;
+}
+
+void SocketPairs::add(const Facts& facts) {
+  facts.for_each_descriptor([&](const Descriptor& file) { ends_.insert(file.reads_from); });
+}
+
+bool SocketPairs::lead_elsewhere(const Facts& facts) const {
+  return facts.find_descriptor([&](const Descriptor& file) {
+    const bool is_pair = file.kind == ORPHAN_FILE_UNIX && file.has_peer() && file.name.empty() &&
+                         !file.has(ORPHAN_FILE_ACCEPTED);
+    return is_pair && &file != &facts.err && !ends_.contains(file.writes_to);
+  }) != nullptr;
 }
 
 Config for_unknown_endings(Config config) {

@@ -5,6 +5,8 @@
 namespace orphan {
 namespace {
 
+constexpr Duration kHelperCheckInterval = std::chrono::seconds(30);
+
 std::shared_ptr<const Config> for_user_reaper(const Config& in_force) {
   Config config = for_unknown_endings(in_force);
   // As for `clean`, it does not matter how long ago a launcher ended.
@@ -33,7 +35,7 @@ BootTime UserReaper::run() {
 void UserReaper::review() {
   config_ = for_user_reaper(*in_force_);
   source_.set_rules(*config_);
-  noticed_.clear();
+  cut_off_.clear();
   reaper_.review();
 }
 
@@ -44,18 +46,45 @@ void UserReaper::scan() {
   for (ProcTable::Entry* entry : live) {
     if (!entry->children.empty()) source_.describe(*entry);
   }
-  std::set<ProcessId> noticed;
-  for (ProcTable::Entry* entry : live) {
-    Process& process = entry->process;
+  std::vector<const ProcTable::Entry*> cut_off;
+  for (const ProcTable::Entry* entry : live) {
     if (entry->image == 0 || !table_.is_orphan(*entry)) continue;
-    const bool known = noticed_.contains(process.id);
-    if (!known && !source_.stdout_is_dead(entry->stat.pid)) continue;
-    noticed.insert(process.id);
-    if (!known) reaper_.notice(process.parent);
+    if (cut_off_.contains(entry->process.id) || source_.stdout_is_dead(entry->stat.pid)) {
+      cut_off.push_back(entry);
+    }
+  }
+  notice_new_ones(cut_off);
+}
+
+// `cut_off` has the oldest first. One that serves an older process stays for as long as that does.
+void UserReaper::notice_new_ones(const std::vector<const ProcTable::Entry*>& cut_off) {
+  const BootTime now = source_.now();
+  std::map<ProcessId, BootTime> known;
+  for (const ProcTable::Entry* entry : cut_off) {
+    known.insert(*cut_off_.try_emplace(entry->process.id, now).first);
+  }
+  cut_off_ = std::move(known);
+  if (std::ranges::none_of(cut_off_, [&](const auto& one) { return one.second <= now; })) return;
+
+  SocketPairs younger;
+  bool noticed = false;
+  for (auto next = cut_off.rbegin(); next != cut_off.rend(); ++next) {
+    const Process& top = (*next)->process;
+    std::vector<const Process*> tree;
+    for (const ProcTable::Entry* entry : table_.live_from(top.id)) tree.push_back(&entry->process);
+    const std::vector<std::optional<Facts>> facts = source_.facts(tree);
+    for (const std::optional<Facts>& one : facts) {
+      if (one) younger.add(*one);
+    }
+    BootTime& due = cut_off_.at(top.id);
+    if (due > now || facts.empty() || !facts.front()) continue;
+    const bool serves = younger.lead_elsewhere(facts.front().value());
+    due = serves ? now + kHelperCheckInterval : BootTime::max();
+    if (!serves) reaper_.notice(top.parent);
+    noticed = noticed || !serves;
   }
   // A session that is open already has not seen the newcomer's stdout die.
-  if (!std::ranges::includes(noticed_, noticed)) reaper_.review();
-  noticed_ = std::move(noticed);
+  if (noticed) reaper_.review();
 }
 
 // The Reaper takes a launcher to have exited 0, but /proc does not show how it ended.

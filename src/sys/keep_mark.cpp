@@ -50,7 +50,11 @@ Result<> set_keep_mark(pid_t pid, bool kept) {
   int code = change_lock_limit(pid, kept);
   if (code == EPERM && ::geteuid() == 0) code = change_lock_limit_as_owner(pid, kept);
   if (code == 0) return {};
-  return errno_error(fmt::format("cannot change the limit on file locks of pid {}", pid), code);
+  Error error =
+      errno_error(fmt::format("cannot mark pid {} by its limit on file locks", pid), code);
+  if (code == EPERM)
+    error.message += " (if it runs with another group, use `sg GROUP`, or ask root)";
+  return error;
 }
 
 }  // namespace orphan

@@ -106,24 +106,52 @@ TEST_F(Clean, LeavesWhatIsWaitingForATimer) {
   EXPECT_EQ(reply["in_use"].items().at(0)["activity"].text(), "waiting");
 }
 
-// As a browser's crash handler does, it has left the POSIX session of the process that it serves.
-TEST_F(Clean, LeavesTheDetachedHelperOfAProcessThatStays) {
-  write_text("browser.py",
-             "import os, socket, sys\n"
-             "mine, helpers = socket.socketpair()\n"
-             "if os.fork() == 0:\n"
-             "    os.setsid()\n"
-             "    if os.fork(): os._exit(0)\n"
-             "    helpers.set_inheritable(True)\n"
-             "    os.execvp('act', ['act', 'as', sys.argv[1] + '-helper', 'idle'])\n"
-             "os.wait()\n"
-             "mine.set_inheritable(True)\n"
-             "os.execvp('act', ['act', 'as', sys.argv[1], sys.argv[2]])\n");
-  play("pipe-out child [ run /usr/bin/python3 browser.py busy spin ] await busy await busy-helper");
-  play("pipe-out child [ run /usr/bin/python3 browser.py idle idle ] await idle await idle-helper");
-  expect_survives("busy");
-  expect_survives("busy-helper");
-  EXPECT_EQ(programs(ctl_json("clean --yes")), "idle idle-helper");
+// As a browser's crash handlers do, its two helpers leave its POSIX session. Only the first is
+// joined to the browser, and the second to the first.
+void start_browser(const std::string& name, const std::string& last_step) {
+  write_text("browser.py", R"(
+import os, socket, sys
+name, last_step = sys.argv[1:]
+for role, step in [(name, last_step), (name + "-helper", "idle")]:
+    mine, helpers = socket.socketpair()
+    mine.set_inheritable(True)
+    helpers.set_inheritable(True)
+    if os.fork():
+        helpers.close()
+        os.wait()
+        os.execvp("act", ["act", "as", role, step])
+    mine.close()
+    os.setsid()
+    if os.fork():
+        os._exit(0)
+    if role == name:
+        to_browser = helpers
+    else:
+        to_browser.close()
+os.execvp("act", ["act", "as", name + "-monitor", "idle"])
+)");
+  play("pipe-out child [ run /usr/bin/python3 browser.py " + name + ' ' + last_step + " ] await " +
+       name + " await " + name + "-helper await " + name + "-monitor");
+}
+
+TEST_F(Clean, LeavesTheDetachedHelpersOfAProcessThatStays) {
+  start_browser("busy", "spin");
+  start_browser("idle", "idle");
+  for (const char* name : {"busy", "busy-helper", "busy-monitor"}) expect_survives(name);
+  EXPECT_EQ(programs(ctl_json("clean --yes")), "idle idle-helper idle-monitor");
+}
+
+TEST_F(Clean, TheUsersDaemonLeavesThoseHelpersToo) {
+  write_text("user.toml", "wind_down = '1s'\n[[rule]]\nprogram = 'kept'\naction = 'keep'\n");
+  start_browser("kept", "idle");
+  start_browser("idle", "idle");
+  const Process idle = find("idle");
+  const Process own = spawn({"orphand", "--user", "--config", "user.toml"});
+  idle.await_end();
+  cut_off("later").await_end();
+  for (const char* name : {"kept", "kept-helper", "kept-monitor"}) expect_survives(name);
+  own.signal(SIGTERM);
+  EXPECT_EQ(own.ending(), "exit 0");
 }
 
 TEST_F(Clean, TakesWhatANewRuleNoLongerSpares) {

@@ -136,6 +136,18 @@ TEST_F(Protections, RunRespectsAKeepThatOnlyALateDaemonKnows) {
   expect_survives(kept);
 }
 
+TEST_F(Protections, RunRespectsTheKeepOfAProcessWithAHugeCommandLine) {
+  daemon.start();
+  write_text(
+      "job",
+      "long=$(printf %0100000d 0)\n"
+      "act child [ as kept idle $long $long $long ] await kept; orphanctl keep $(cat kept.pid)");
+  must_run("orphanctl run --fail-on-leak --report report.json sh job");
+  EXPECT_EQ(reported(), "kept spared opt-out;");
+  outlast_canary();
+  expect_survives("kept");
+}
+
 TEST_F(Protections, RunNeitherHangsNorReapsWithAStalledDaemon) {
   daemon.start({.flags = "--dry-run"});
   const Process job = start_job("--timeout 1s --fail-on-leak=9");

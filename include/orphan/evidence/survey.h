@@ -53,6 +53,18 @@ struct Survey {
 Survey survey(ProcSource& source, const Config& config, const std::optional<DaemonFindings>& daemon,
               bool with_forgotten);
 
+// A helper can detach from the process that it serves, as a browser's crash handler does. In /proc
+// it then looks like an orphan, and only a pair of sockets shows whose it is.
+class SocketPairs {
+ public:
+  void add(const Facts& facts);
+  // Whether it holds one of a pair whose other is not held by any process that was added.
+  bool lead_elsewhere(const Facts& facts) const;
+
+ private:
+  std::set<uint64_t> ends_;
+};
+
 // The configuration under which /proc's evidence is judged. It is `thorough`, and since /proc does
 // not show how a launcher ended, a rule that spares after some ending spares after any.
 Config for_unknown_endings(Config config);

@@ -2,8 +2,9 @@
 // that for as long as the rules ask. It needs no privilege, and never sleeps.
 #pragma once
 
+#include <map>
 #include <memory>
-#include <set>
+#include <vector>
 
 #include "orphan/reaper/proc_reaper.h"
 
@@ -27,6 +28,7 @@ class UserReaper : private EventSink {
 
  private:
   void scan();
+  void notice_new_ones(const std::vector<const ProcTable::Entry*>& cut_off);
   Finding with_launcher(Finding finding);
 
   void signalling(std::span<const Finding> victims) override;
@@ -45,7 +47,8 @@ class UserReaper : private EventSink {
   ProcSource source_;
   ProcReaper reaper_;
   BootTime next_scan_;
-  std::set<ProcessId> noticed_;  // The orphans that have been seen with a dead stdout.
+  // The orphans whose stdout is dead, each with the time at which to consider it for the Reaper.
+  std::map<ProcessId, BootTime> cut_off_;
 };
 
 }  // namespace orphan

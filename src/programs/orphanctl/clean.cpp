@@ -93,7 +93,7 @@ class Clean {
       if (!agreed) return agreed.error();
       chosen = std::move(*agreed);
     } else if (!options_.json) {
-      const auto printed = print(render_survey(survey_, options_.processes, view));
+      auto printed = print(render_survey(survey_, options_.processes, view));
       if (!printed) return printed;
     }
     reap(chosen);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "orphan/protocol/reply_text.h"
 #include "orphan/view/holdings.h"
@@ -116,7 +117,11 @@ std::string render_survey(const Survey& survey, bool every_process, const cli::V
         paragraph("Perhaps forgotten. These go only if you pick them, or with --forgotten:", view);
     out += group(survey.forgotten, 1 + survey.abandoned.size());
   }
-  return out + name_each("Left alone, because in use:", survey.in_use, view);
+  std::set<ProcessId> shown;
+  for (const ListedTree& tree : survey.forgotten) shown.insert(tree.front().id);
+  std::vector<Listed> in_use = survey.in_use;
+  std::erase_if(in_use, [&](const Listed& one) { return shown.contains(one.id); });
+  return out + name_each("Left alone, because in use:", in_use, view);
 }
 
 std::string render_recovery(const std::vector<Listed>& chosen, bool done, const cli::View& view) {

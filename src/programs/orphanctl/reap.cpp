@@ -100,7 +100,7 @@ class Reap {
     }
     const ReapReply done = local_ ? reap_here() : reap_by_daemon();
     if (done.items.empty()) return 1;
-    const Result<int> shown = show(done, true);
+    Result<int> shown = show(done, true);
     if (!shown || !options_.wait) return shown;
     if (!local_) await_ends(done);
     for (const Request& target : options_.targets) {
