@@ -32,7 +32,7 @@ std::string test_in(std::string_view environment) {
     const std::string_view binary = value("NEXTEST_BINARY_ID");
     return binary.empty() ? std::string(test) : fmt::format("{} {}", binary, test);
   }
-  for (const char* name : {"BATS_TEST_DESCRIPTION", "BATS_TEST_NAME"}) {
+  for (const char* name : {"BATS_TEST_NAME", "BATS_TEST_DESCRIPTION"}) {
     if (value(name).empty()) continue;
     const std::string_view file = value("BATS_TEST_FILENAME");
     if (file.empty()) return std::string(value(name));

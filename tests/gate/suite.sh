@@ -102,7 +102,7 @@ test_ecosystems() {
   local suite words
   local -A names=(
     ["/usr/bin/python3 -m pytest -q"]=test_server.py::test_server
-    ["bats server.bats"]="server.bats: serves"
+    ["bats server.bats"]="server.bats: test_serves"
     ["npm test"]="leftover 1: httpd"
     ["go test -count=1 -vet=off"]="go test in /run/work"
   )
