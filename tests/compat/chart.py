@@ -15,6 +15,7 @@ AFFINITY = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerm
 # For the values whose type alone does not give one that is valid.
 SAMPLES: dict[str, Json] = {
     "affinity": {"nodeAffinity": AFFINITY},
+    "appArmorProfile.type": "RuntimeDefault",
     "image.digest": "sha256:" + "a" * 64,
     "imagePullSecrets": [{"name": "registry"}],
     "maxUnavailable": "33%",
@@ -34,6 +35,8 @@ BY_TYPE: dict[str, list[Json]] = {
 # What other values must be for some to have any effect.
 COMPANIONS = {
     "podMonitor.": "podMonitor.enabled=true",
+    "prometheusRule.": "prometheusRule.enabled=true",
+    "grafanaDashboard.": "grafanaDashboard.enabled=true",
     "appArmorProfile.": "appArmorProfile.type=Localhost,appArmorProfile.localhostProfile=mine",
     "seccompProfile.": "seccompProfile.type=Localhost,seccompProfile.localhostProfile=mine",
 }
@@ -42,6 +45,7 @@ COMPANIONS = {
 def settings(schema: Json, node: Json, prefix: str = "") -> Iterator[tuple[str, list[Json]]]:
     for key, entry in node["properties"].items():
         name = prefix + key
+        entry = entry.get("allOf", [entry])[0]
         if "$ref" in entry:
             entry = schema["definitions"][entry["$ref"].rpartition("/")[2]]
         if "properties" in entry:

@@ -1,5 +1,6 @@
 """Whether a new answer holds all that the release's did. Additions are allowed everywhere."""
 
+import re
 from collections.abc import Collection, Iterator
 
 from checks import Json, Unmet
@@ -25,6 +26,13 @@ def includes(old: Collection[str], new: Collection[str]) -> bool:
     return True
 
 
+def is_masked(old: Json, new: Json, path: str) -> bool:
+    """This version hides more of a program's arguments than the releases did."""
+    if not (isinstance(new, str) and re.search(r"\.command\[[1-9]\d*\]$", path)):
+        return False
+    return bool(re.fullmatch(".*".join(map(re.escape, new.split("***"))), old))
+
+
 def keeps_values(old: Json, new: Json, but: Collection[str] = (), path: str = "") -> bool:
     """Every field has the same value, `but` those of these names."""
     if isinstance(old, dict) and isinstance(new, dict):
@@ -35,6 +43,6 @@ def keeps_values(old: Json, new: Json, but: Collection[str] = (), path: str = ""
     elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         for index, (before, after) in enumerate(zip(old, new)):
             keeps_values(before, after, but, f"{path}[{index}]")
-    elif old != new:
+    elif old != new and not is_masked(old, new, path):
         raise Unmet(f"{path} was {old!r} and is {new!r}")
     return True
