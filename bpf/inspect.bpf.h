@@ -98,6 +98,7 @@ __noinline int inspect_threads(__u32 slot_index, __u64 handle) {
                           BPF_CORE_READ(signal, cstime);
   add_io(&slot->counters, &signal->ioac);
   slot->counters.written_by_ended = slot->counters.written;
+  slot->counters.read_by_ended = slot->counters.read;
   slot->next_thread = (__u64)BPF_CORE_READ(signal, thread_head.next);
 #pragma nounroll
   for (int i = 0; i < THREAD_ROUNDS; i++) {

@@ -74,6 +74,7 @@ static __always_inline void count_opened(struct sock* sock, __u64 opener) {
   struct orphan_watched_port* port = bpf_map_lookup_elem(&watched_ports, &key);
   if (port && port->root == process->root && has_local_peer(sock)) {
     ATOMIC_ADD(port->from_inside, 1);
+    ATOMIC_ADD(process->inner_connections, 1);
   } else {
     ATOMIC_ADD(process->connections, 1);
   }

@@ -293,6 +293,7 @@ struct orphan_counters {
   __u64 written;           // Likewise.
   __u64 stored;            // Bytes that it gave a disk to write.
   __u64 written_by_ended;  // The part of `written` that is from ended threads and children.
+  __u64 read_by_ended;     // Likewise for `read`.
   __u64 read_calls;
   __u64 write_calls;
   __u64 faults;  // Of its live threads.
@@ -341,7 +342,8 @@ struct orphan_slot {
 
 struct orphan_watched_process {
   __u64 root;
-  __u64 connections;  // Opened by it or a descendant, to a peer outside the root's session.
+  __u64 connections;        // Opened by it or a descendant, to a peer outside the root's session.
+  __u64 inner_connections;  // And to a listener inside it.
   __u64 empty_calls;  // Their receives that found the end of the stream, and sends that failed.
 };
 

@@ -10,6 +10,7 @@
 #include "orphan/judge/crossplane.h"
 #include "orphan/model/describe.h"
 #include "orphan/reaper/removal_gate.h"
+#include "orphan/view/grounds.h"
 
 namespace orphan::docker {
 namespace {
@@ -25,12 +26,8 @@ State state_for(Reason reason) {
 void set_verdict(Finding& finding, ObjectVerdict verdict) {
   finding.state = state_for(verdict.reason);
   finding.reason = verdict.reason;
-  finding.evidence = std::move(verdict.evidence);
+  finding.evidence = in_words(verdict.grounds, verdict.reason);
   finding.rule = std::move(verdict.rule);
-}
-
-ObjectVerdict plain_verdict(Reason reason) {
-  return {reason, std::string(reason_meaning(reason))};
 }
 
 // The client stands in for a root that is not there.
@@ -155,7 +152,7 @@ void TrackedObject::restore_verdict(std::span<const Process> lineage) {
   const auto again = judge_object(*around_.config, {lineage, request_.uid, cgroups_});
   grace_ = again ? again->grace : around_.config->defaults.grace;
   set_verdict(finding_,
-              again && again->verdict.reason == reason ? again->verdict : plain_verdict(reason));
+              again && again->verdict.reason == reason ? again->verdict : ObjectVerdict{reason});
   apply(reaps(reason) ? Change::kCondemned : Change::kSpared);
 }
 
@@ -165,13 +162,13 @@ ObjectVerdict TrackedObject::hold_back(BootTime now) const {
   const Config& config = *around_.config;
   auto hold = check_restraints(around_.restraints, decision_.ended_at);
   if (!hold && now - decision_.due > config.stale_after) {
-    hold = {Reason::kStale, "the failure was learnt of later than stale_after"};
+    hold = ObjectVerdict{Reason::kStale};
   }
   if (!hold && !around_.restraints.rate_limit.admit(decision_.root_uid, decision_.root,
                                                     config.max_reaps_per_minute, now)) {
-    hold = plain_verdict(Reason::kRateLimit);
+    hold = ObjectVerdict{Reason::kRateLimit};
   }
-  return hold ? ObjectVerdict{hold->reason, hold->evidence, verdict.rule} : verdict;
+  return hold ? ObjectVerdict{hold->reason, hold->grounds, verdict.rule} : verdict;
 }
 
 // What ends a wait for the Engine without a call to it.
@@ -179,7 +176,7 @@ std::optional<ObjectVerdict> TrackedObject::reprieve(BootTime now) const {
   if (stage_ != Stage::kCondemned) return std::nullopt;
   std::optional<ObjectVerdict> verdict;
   if (const Duration limit = around_.limits.give_up; now - request_.judged_at() > limit) {
-    verdict = {Reason::kStale, "the Engine did not remove it in " + format_duration(limit)};
+    verdict = {Reason::kStale, because(Ground::kEngineTooSlow, limit)};
   } else if (request_.reason() != Reason::kByHand) {
     verdict = check_restraints(around_.restraints, root_ended_at_);
   }
@@ -199,7 +196,7 @@ Result<Finding> TrackedObject::reap(uid_t asker) {
   auto objection = protection(details_.value_or(ObjectDetails()));
   if (!objection)
     objection = wish_to_keep(*around_.config, origin(lineage), index_of(root, lineage));
-  if (objection) return refuse(objection->evidence);
+  if (objection) return refuse(in_words(objection->grounds, objection->reason));
   const Reason reason = stage_ == Stage::kLingering ? decision_.verdict.reason : request_.reason();
   if (reason == Reason::kOptOut) return refuse("its client asked for it to be kept");
   if (reason == Reason::kRule) return refuse("a keep rule matches");
@@ -207,7 +204,7 @@ Result<Finding> TrackedObject::reap(uid_t asker) {
   request_.root = root;
   request_.judged_through_ns = BootClock::now().time_since_epoch().count();
   asker_ = asker;
-  give_verdict(plain_verdict(Reason::kByHand));
+  give_verdict(ObjectVerdict{Reason::kByHand});
   return finding_;
 }
 
@@ -339,7 +336,7 @@ void TrackedObject::publish() {
   } else if ((lingers ? decision_.verdict.reason : request_.reason()) == Reason::kRootSucceeded) {
     entry.shown = Listing::Shown::kWithAll;
   } else if (lingers) {
-    set_verdict(entry.finding, {Reason::kNone, "it is judged once linger has passed"});
+    set_verdict(entry.finding, {Reason::kNone, because(Ground::kLingers)});
   }
   around_.listing.put(std::move(entry));
 }

@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "orphan/protocol/reply_text.h"
+#include "orphan/view/grounds.h"
 #include "peer_view.h"
 
 namespace orphan {

@@ -13,6 +13,7 @@
 #include "orphan/protocol/reply_text.h"
 #include "orphan/rules/privacy.h"
 #include "orphan/sys/keep_mark.h"
+#include "orphan/view/grounds.h"
 
 namespace orphan {
 namespace {
@@ -124,8 +125,7 @@ class ProcAnswers {
       Entry* entry = table_.find(one);
       std::optional<Finding> finding = entry != nullptr ? standing_of(*entry) : std::nullopt;
       if (!finding) continue;
-      if (kept)
-        restate(*finding, State::kSpared, {Reason::kOptOut, "orphanctl keep asked for it to stay"});
+      if (kept) restate(*finding, State::kSpared, {Reason::kOptOut, because(Ground::kKept)});
       reply.add(shown(*finding));
     }
     return reply.finish() + '\n';
@@ -203,7 +203,7 @@ class ProcAnswers {
   static void restate(Finding& finding, State state, Verdict verdict) {
     finding.state = state;
     finding.reason = verdict.reason;
-    finding.evidence = std::move(verdict.evidence);
+    finding.evidence = in_words(verdict.grounds, verdict.reason);
   }
 
   static void judge_orphan(Session& session, size_t index, Finding& finding) {
@@ -211,16 +211,14 @@ class ProcAnswers {
     if (judge(session, index).reason == Reason::kAbandoned) {
       return restate(
           finding, State::kPending,
-          {Reason::kAbandoned,
-           "nobody is left to read its stdout, so `orphanctl clean` takes it if it is idle"});
+          {Reason::kAbandoned, because(Ground::kNobodyReads) + because(Ground::kCleanTakesIt)});
     }
     // That mark would only repeat the assumption that its launcher succeeded.
     member.ruling.ignored_marks.push_back(Reason::kHandedOff);
     Verdict verdict = judge(session, index);
     member.ruling.ignored_marks.pop_back();
     if (!spares(verdict.reason)) {
-      verdict = {Reason::kUnknown,
-                 "its launcher has ended, and /proc does not show whether it failed"};
+      verdict = {Reason::kUnknown, because(Ground::kEndingUnknown)};
     }
     if (verdict.reason == Reason::kRule && member.ruling.rule != nullptr) {
       finding.rule = member.ruling.rule->name;
@@ -240,8 +238,8 @@ class ProcAnswers {
       } else if (top != standings_.end()) {
         finding.parent = member.process.parent;
         restate(finding, top->second.state,
-                {top->second.reason, fmt::format("it descends from pid {}, and {}",
-                                                 top->second.who.pid, top->second.evidence)});
+                {top->second.reason,
+                 because(Ground::kDescendsFrom, top->second.who.pid, top->second.evidence)});
       }
       standings_[member.process.id] = std::move(finding);
     }

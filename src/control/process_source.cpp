@@ -8,6 +8,7 @@
 #include "orphan/evidence/holds_reader.h"
 #include "orphan/evidence/kernel_source.h"
 #include "orphan/judge/preview.h"
+#include "orphan/view/grounds.h"
 
 namespace orphan {
 namespace {
@@ -17,7 +18,7 @@ std::vector<ProcessSource::Judged> verdicts_of(const Session& session, std::vect
   judged.reserve(steps.size());
   for (Step& step : steps) {
     judged.push_back({session.members[step.member].process.id, step.verdict.reason,
-                      std::move(step.verdict.evidence)});
+                      in_words(step.verdict.grounds, step.verdict.reason)});
   }
   return judged;
 }

@@ -6,6 +6,8 @@
 #include <numeric>
 #include <unordered_set>
 
+#include "orphan/view/grounds.h"
+
 namespace orphan {
 namespace {
 

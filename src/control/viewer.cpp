@@ -2,6 +2,8 @@
 
 #include <charconv>
 
+#include "orphan/view/grounds.h"
+
 namespace orphan {
 
 pid_t Viewer::pid_of(const Who& who) const {

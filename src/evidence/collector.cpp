@@ -58,7 +58,7 @@ class Collector {
   }
 
   void list_members(size_t from) {
-    std::vector<MemberEvidence>& members = evidence_.members;
+    std::deque<MemberEvidence>& members = evidence_.members;
     std::vector<unsigned> failures(members.size());
     std::unordered_set<ProcessId> listed;
     std::optional<bool> reaches;
@@ -70,8 +70,6 @@ class Collector {
       const ChildFinder::Children children = source_.children_of(members[i].process);
       // A live parent is looked at again when it ends, and its children with it.
       if (!children.complete && members[i].process.ended()) evidence_.complete = false;
-      const size_t needed = members.size() + children.records.size();
-      if (needed > 2 * members.capacity()) members.reserve(needed);
       for (const Process& child : children.records) {
         if (!listed.insert(child.id).second) continue;  // It moved up a chain as we listed it.
         members.push_back({.process = child, .parent = i});

@@ -157,6 +157,7 @@ void read_counters(pid_t pid, Counters& counters) {
   if (own && numbered_entries(fmt::format("/proc/{}/task", pid)).size() == 1) {
     counters.written_by_ended =
         counters.written - std::min(counters.written, number_after(*own, "wchar:"));
+    counters.read_by_ended = counters.read - std::min(counters.read, number_after(*own, "rchar:"));
   }
 }
 

@@ -10,6 +10,7 @@
 #include "orphan/evidence/collector.h"
 #include "orphan/judge/preview.h"
 #include "orphan/model/describe.h"
+#include "orphan/view/grounds.h"
 #include "watched_tree.h"
 
 namespace orphan {
@@ -175,8 +176,8 @@ class Surveyor {
     const Finding* known = by_daemon(member.process);
     // The daemon has then watched it for as long as the rules ask.
     const bool watched_before = known != nullptr && only_reports(known->reason);
-    if (tree.usage.activity == Activity::kWorking) return tree.usage.last_work;
     if (tree.usage.activity == Activity::kWaiting) return waiting_words(tree.usage);
+    if (tree.usage.activity == Activity::kWorking) return in_words(tree.usage.last_work);
     if (tree.usage.activity != Activity::kIdle) {
       // Only a long watch tells a process that spins from one that computes.
       return watched_before && member.facts.value().out.dead() ? "" : "it is busy";
@@ -244,7 +245,8 @@ class Surveyor {
     listed.finding.state = State::kPending;
     listed.finding.reason = Reason::kNone;
     listed.finding.activity = tree.usage.activity;
-    listed.finding.evidence = sign.empty() ? step.verdict.evidence : sign;
+    listed.finding.evidence =
+        sign.empty() ? in_words(step.verdict.grounds, step.verdict.reason) : sign;
     return listed;
   }
 
@@ -341,7 +343,7 @@ ListedTree preview_order(ProcSource& source, const Config& config, ProcessId tar
     tree.back().dry_run = false;
     finding.state = takes(step) ? State::kWouldReap : State::kSpared;
     finding.reason = step.verdict.reason;
-    finding.evidence = std::move(step.verdict.evidence);
+    finding.evidence = in_words(step.verdict.grounds, step.verdict.reason);
   }
   return tree;
 }

@@ -11,7 +11,7 @@ namespace {
 
 using Kind = Decision::Kind;
 
-Decision unknown(Kind kind, std::string why) {
+Decision unknown(Kind kind, Grounds why) {
   return {kind, {Reason::kNone, std::move(why)}};
 }
 
@@ -156,11 +156,11 @@ class Rejudger {
       if (!results_[i]) results_[i] = without_step(i);
       if (!results_[i]) continue;
       if (const auto doubt = doubts_.find(group_of(i)); doubt != doubts_.end()) {
-        results_[i] = unknown(Kind::kUndecidable, doubt->second);
+        results_[i] = unknown(Kind::kUndecidable, because(Ground::kQuoted, doubt->second));
       } else if (!admitted && reaped(results_[i])) {
-        results_[i] = unknown(Kind::kUndecidable, "max_reaps_per_minute may have been reached");
+        results_[i] = unknown(Kind::kUndecidable, because(Ground::kMayHaveHitRateLimit));
       } else if (below_another_past(i) && !objection(session_, i)) {
-        results_[i] = unknown(Kind::kUndecidable, "what launched it would have had another end");
+        results_[i] = unknown(Kind::kUndecidable, because(Ground::kOtherPast));
       }
     }
   }
@@ -182,13 +182,13 @@ class Rejudger {
   Decision of_wait(const Step& step) const {
     const Verdict verdict = judge(session_, step.member);
     if (verdict.reason == Reason::kAttached) {
-      return unknown(Kind::kUndecidable, "what it is attached to may have ended during its wait");
+      return unknown(Kind::kUndecidable, because(Ground::kTieMayHaveEnded));
     }
     if (spares(verdict.reason) && !verdict.provisional) {
       return of_verdict({Step::Kind::kLeave, step.member, verdict});
     }
     const std::optional<State> real = snapshot_.courses[step.member].step;
-    std::string why = "it would have been watched at a time when no look was taken";
+    Grounds why = because(Ground::kNoLookThen);
     if (real != State::kPending) return unknown(Kind::kUndecidable, std::move(why));
     return hastened_ ? unknown(Kind::kDoubted, std::move(why)) : Decision();
   }
@@ -198,12 +198,12 @@ class Rejudger {
     const Reason reason = step.verdict.reason;
     if (member.branch.countdown && !session_.parent_of(step.member).ended() &&
         turns_on_parents_end(member, reason)) {
-      return unknown(Kind::kUndecidable, "it would have been judged after its parent was reaped");
+      return unknown(Kind::kUndecidable, because(Ground::kAfterParentsReap));
     }
     const Terms& before = terms_before(step.member);
     const Terms now = terms_now(step.member);
     if (sign_of_intent(reason) && now.linger + now.splay < before.linger + before.splay) {
-      return unknown(Kind::kUndecidable, "it would have been judged before the stored look");
+      return unknown(Kind::kUndecidable, because(Ground::kBeforeStoredLook));
     }
     const Kind kind = spares(reason)         ? Kind::kSpared
                       : only_reports(reason) ? Kind::kWouldReap
@@ -228,7 +228,7 @@ class Rejudger {
     }
     const std::optional<Decision>& carried = results_[above];
     if (carried && carried->kind == Kind::kSpared) {
-      return Decision{Kind::kSpared, {Reason::kNone, "what launched it would have been spared"}};
+      return Decision{Kind::kSpared, {Reason::kNone, because(Ground::kLauncherSpared)}};
     }
     if (carried && carried->kind < Kind::kSpared) {
       const std::optional<Verdict> verdict = objection(session_, i);
@@ -238,9 +238,9 @@ class Rejudger {
     if (!snapshot_.courses[i].step) return std::nullopt;
     if (!session_.members[i].ruling.triggered && !session_.members[i].branch.below_failure) {
       const Reason reason = Reason::kRootSucceeded;
-      return Decision{Kind::kSpared, {reason, std::string(reason_meaning(reason))}};
+      return Decision{Kind::kSpared, {reason}};
     }
-    return unknown(Kind::kElsewhere, "it would have been judged for another root's end");
+    return unknown(Kind::kElsewhere, because(Ground::kForOtherLauncher));
   }
 
   bool below_a_reap(size_t i) const {

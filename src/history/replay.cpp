@@ -6,6 +6,7 @@
 #include <tuple>
 #include <utility>
 
+#include "orphan/view/grounds.h"
 #include "rejudging.h"
 
 namespace orphan {
@@ -22,7 +23,7 @@ std::optional<Finding> changed(Finding finding, const Decision& decision) {
   if (decision.kind < Kind::kSpared) finding.state = State::kUndecidable;
   if (finding.state_text() == finding.was) return std::nullopt;
   finding.reason = decision.verdict.reason;
-  finding.evidence = decision.verdict.evidence;
+  finding.evidence = in_words(decision.verdict.grounds, decision.verdict.reason);
   finding.cause = decision.cause;
   finding.rule = decision.rule;
   finding.signal.reset();

@@ -151,7 +151,7 @@ bool deserves_snapshot(const Planning& planning, std::unordered_set<ProcessId>& 
     // A wait that has no words is the linger.
     const bool is_news =
         step.kind != Step::Kind::kWait ||
-        (!step.verdict.evidence.empty() && weighed.insert(member.process.id).second);
+        (!step.verdict.grounds.empty() && weighed.insert(member.process.id).second);
     deserves = deserves || is_news;
   }
   return deserves;
@@ -214,11 +214,6 @@ void mask(Snapshot& snapshot, const Config& config) {
     if (member.facts) alike = mask_facts(*member.facts, config) && alike;
   }
   snapshot.masks_change_nothing = alike;
-  for (Snapshot::Course& course : snapshot.courses) {
-    if (!course.usage || course.usage->last_work.empty()) continue;
-    std::string& work = course.usage->last_work;
-    work = names_only ? "it worked" : mask_file_names(work);
-  }
 }
 
 RulesDigest RulesDigest::of(const Config& config) {

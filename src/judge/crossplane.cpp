@@ -97,21 +97,20 @@ Cleanup cleanup_among(const Render& render, const std::vector<Function>& functio
 }
 
 // Empty if crossplane would have removed it.
-std::string why_it_stays(const Process& client, const ObjectDetails& details) {
+Grounds why_it_stays(const Process& client, const ObjectDetails& details) {
   if (details.is_network) {
-    return details.name.starts_with("crossplane-render-") ? ""
-                                                          : "it is not the render's own network";
+    return because_if(!details.name.starts_with("crossplane-render-"), Ground::kNotRendersNetwork);
   }
   const Render recorded{client.has(ORPHAN_COMMAND_CUT) ? Command() : client.recorded_command()};
   switch (details.cleanup != Cleanup::kUnknown ? details.cleanup : cleanup_of(recorded, details)) {
     case Cleanup::kRemove:
-      return "";
+      return {};
     case Cleanup::kStop:
-      return "its clean-up policy is Stop";
+      return because(Ground::kCleanupPolicy, "Stop");
     case Cleanup::kOrphan:
-      return "its clean-up policy is Orphan";
+      return because(Ground::kCleanupPolicy, "Orphan");
     default:
-      return "its clean-up policy could not be learnt from the Functions' file";
+      return because(Ground::kCleanupUnknown);
   }
 }
 
@@ -147,13 +146,13 @@ Cleanup cleanup_of(const Render& render, const ObjectDetails& container) {
 std::optional<ObjectVerdict> would_have_stayed(const Config& config, const ObjectOrigin& origin,
                                                const ObjectDetails& details) {
   if (!is_crossplane(origin.lineage.front())) return std::nullopt;
-  const std::string why = why_it_stays(origin.lineage.front(), details);
+  const Grounds why = why_it_stays(origin.lineage.front(), details);
   if (why.empty() || !asks_for_removal(config, origin)) return std::nullopt;
   Config without = config;
   std::erase_if(without.rules,
                 [](const Rule& rule) { return rule.builtin && rule.name == kRuleName; });
   if (asks_for_removal(without, origin)) return std::nullopt;
-  return ObjectVerdict{Reason::kReport, "crossplane might not have removed it: " + why};
+  return ObjectVerdict{Reason::kReport, because(Ground::kCrossplaneWouldKeep) + why};
 }
 
 }  // namespace orphan::crossplane

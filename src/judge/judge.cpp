@@ -1,6 +1,4 @@
-// The signs of intent, and what cancels them. Each mark gives its evidence, or nothing.
-
-#include <fmt/format.h>
+// The signs of intent, and what cancels them. Each mark gives its grounds, or nothing.
 
 #include <algorithm>
 #include <array>
@@ -50,64 +48,76 @@ bool is_forgotten_server(const Judged& it) {
          has_parents_stdout(it) && it.facts.out.kind != ORPHAN_FILE_NULL;
 }
 
-std::string handed_off(const Judged& it) {
-  if (!it.parent.ended() || it.parent.signalled() || it.parent.ending().failed()) return {};
-  return "its parent exited 0 and left it running";
+// A server upgrades itself by running its own command line again, and the new master forks workers.
+bool is_new_master(const Judged& it) {
+  const auto is_worker = [&](size_t child) {
+    const Member& one = it.session.members[child];
+    return one.facts && !one.process.has(ORPHAN_EXECED);
+  };
+  return it.process.has(ORPHAN_EXECED) && !it.parent.raw_command().empty() &&
+         it.process.raw_command() == it.parent.raw_command() &&
+         it.facts.find_descriptor(ORPHAN_FILE_TCP_LISTENER) != nullptr &&
+         std::ranges::any_of(it.member.children, is_worker);
 }
 
-std::string nohup(const Judged& it) {
+Grounds handed_off(const Judged& it) {
+  if (!it.parent.signalled() && is_new_master(it)) return because(Ground::kNewMaster);
+  if (!it.parent.ended() || it.parent.signalled() || it.parent.ending().failed()) return {};
+  return because(Ground::kParentSucceeded);
+}
+
+Grounds nohup(const Judged& it) {
   const Process& process = it.process;
-  if (process.has(ORPHAN_RAN_NOHUP)) return "it was started through nohup";
+  if (process.has(ORPHAN_RAN_NOHUP)) return because(Ground::kRanNohup);
   if (process.has(ORPHAN_IGNORED_HUP) ||
       (it.facts.ignores_hup && !process.has(ORPHAN_PARENT_IGNORED_HUP))) {
-    return "it came to ignore SIGHUP, which its parent did not";
+    return because(Ground::kIgnoresHangUp);
   }
   // 129 alone is no hang-up: git exits with it after bad usage.
   const Ending ending = it.parent.ending();
   const bool hung_up =
       ending.signal == SIGHUP || (it.parent.hung_up != 0 && ending.exit_code == 128 + SIGHUP);
-  return it.parent.failed() && hung_up ? "it outlived the hang-up that ended the root" : "";
+  return because_if(it.parent.failed() && hung_up, Ground::kOutlivedHangUp);
 }
 
-std::string own_session(const Judged& it) {
+Grounds own_session(const Judged& it) {
   if (!in_other_sid(it) || is_coprocess(it)) return {};
-  return it.facts.sid_leader ? "it called setsid" : "it is not in its parent's POSIX session";
+  return it.facts.sid_leader ? because(Ground::kCalledSetsid) : because(Ground::kOtherSession);
 }
 
-std::string shell_job(const Judged& it) {
+Grounds shell_job(const Judged& it) {
   const Process& process = it.process;
   const bool own_group = process.has(ORPHAN_EXECED) ? process.has(ORPHAN_EXEC_OWN_GROUP)
                                                     : it.facts.pgid != process.parent_pgid;
   if (!process.has(ORPHAN_FROM_SHELL) || !own_group) return {};
-  return "a shell started it as a job, in another process group";
+  return because(Ground::kShellJob);
 }
 
-std::string background_job(const Judged& it) {
+Grounds background_job(const Judged& it) {
   if (!in_background(it) || is_forgotten_server(it)) return {};
-  return it.parent.ending().signal
-             ? "a shell started it with SIGINT ignored or stdin on /dev/null, as shells do for `&`"
-             : "the root is a shell that exited without waiting for it";
+  return it.parent.ending().signal ? because(Ground::kStartedForBackground)
+                                   : because(Ground::kShellDidNotWait);
 }
 
-std::string ended_root(const Judged& it) {
+Grounds ended_root(const Judged& it) {
   if (!it.parent.ended() || it.parent.signalled()) return {};
   // A root that catches the signal ends with a code of its own choosing.
   const int signal = it.parent.ending().signal.value_or(it.parent.told_signal);
   if (signal == 0 || signal >= 32 || (it.process.sent_to_parent >> signal & 1) == 0) return {};
-  return fmt::format("it or a descendant sent the {} that ended the root", signal_name(signal));
+  return because(Ground::kEndedLauncher, signal_name(signal));
 }
 
-std::string other_cgroup(const Judged& it) {
+Grounds other_cgroup(const Judged& it) {
   const auto& live_parent = it.session.members[it.member.parent].facts;
   // A parent that is on its way out shows no cgroup until it has ended.
   if (!it.parent.ended() && !live_parent) return {};
   const CgroupId parents = it.parent.ended() ? it.parent.cgroup_at_end() : live_parent->cgroup;
-  return it.facts.cgroup.differs_from(parents) ? "it is not in its parent's cgroup" : "";
+  return because_if(it.facts.cgroup.differs_from(parents), Ground::kOtherCgroup);
 }
 
 // The service's main process has ended if the line of ended processes reaches the one that systemd
 // started. While a wrapper lives on, KillMode= has no say.
-std::string supervised(const Judged& it) {
+Grounds supervised(const Judged& it) {
   const bool in_service = it.facts.place && it.facts.place->in_service;
   if (!in_service || !it.parent.ended() || it.parent.signalled()) return {};
   const Process& root = it.session.root();
@@ -117,24 +127,24 @@ std::string supervised(const Judged& it) {
     if (!root.ended() || !ancestor.ended() || cgroup.differs_from(it.facts.cgroup)) break;
     found = found || ancestor.has(ORPHAN_FROM_SYSTEMD);
   }
-  return found ? "systemd started the root as a service, so the unit's KillMode= decides" : "";
+  return because_if(found, Ground::kLauncherIsService);
 }
 
-std::string desktop(const Judged& it) {
+Grounds desktop(const Judged& it) {
   if (it.process.has(ORPHAN_VIA_OPENER) || it.process.has(ORPHAN_OPENER)) {
-    return "it was opened through xdg-open or gio";
+    return because(Ground::kOpened);
   }
   const Descriptor* display = it.facts.find_descriptor(std::mem_fn(&Descriptor::leads_to_display));
-  return display == nullptr ? "" : "it is connected to the display at " + display->name;
+  return display == nullptr ? Grounds() : because(Ground::kOnDisplay, display->name);
 }
 
-std::string mount(const Judged& it) {
+Grounds mount(const Judged& it) {
   if (it.facts.find_descriptor(ORPHAN_FILE_FUSE) == nullptr) return {};
-  return "it holds /dev/fuse, so a mounted file system depends on it";
+  return because(Ground::kHoldsFuse);
 }
 
 // Without KVM, as under emulation, only the program's name shows it.
-std::string virtual_machine(const Judged& it) {
+Grounds virtual_machine(const Judged& it) {
   constexpr std::array<std::string_view, 7> kMonitors = {
       "qemu-system", "qemu-kvm",     "firecracker", "cloud-hypervisor",
       "crosvm",      "VBoxHeadless", "vmware-vmx"};
@@ -145,18 +155,16 @@ std::string virtual_machine(const Judged& it) {
   const bool uses_kvm = it.facts.find_descriptor([](const Descriptor& file) {
     return file.kind == ORPHAN_FILE_DEVICE && file.name == "/dev/kvm";
   }) != nullptr;
-  return named || uses_kvm ? "it runs a virtual machine, whose memory is saved nowhere else" : "";
+  return because_if(named || uses_kvm, Ground::kRunsMachine);
 }
 
-std::string attached(const Judged& it) {
+Grounds attached(const Judged& it) {
   const Summary& summary = it.member.summary;
   if (summary.relays_to != 0) {
-    return fmt::format("it could relay a signal to its descendant, pid {}, which is meant to stay",
-                       it.pid_of(summary.relays_to));
+    return because(Ground::kAboveOneThatStays, it.pid_of(summary.relays_to));
   }
   if (summary.attached_to == 0) return {};
-  return fmt::format("it has a live pipe or connection to pid {}, which is spared",
-                     it.pid_of(summary.attached_to));
+  return because(Ground::kTiedToSpared, it.pid_of(summary.attached_to));
 }
 
 constexpr Mark kSignsOfIntent[] = {
@@ -204,36 +212,33 @@ Verdict ordered(const Judged& it) {
   const Order& order = it.session.order.value();
   const Rule* rule = it.member.ruling.rule;
   if (it.session.by_hand()) {
-    return {Reason::kByHand, fmt::format("uid {} ran orphanctl reap", order.uid)};
+    return {Reason::kByHand, because(Ground::kReapedByHand, order.uid)};
   }
-  if (it.member.parent != 0) return {Reason::kMaxAge, "an ancestor is older than max_age"};
-  if (rule == nullptr || !rule->max_age) return {Reason::kMaxAge, "it is older than max_age"};
-  return {Reason::kMaxAge, fmt::format("it is older than the {} that the rule \"{}\" allows",
-                                       format_duration(*rule->max_age), rule->name)};
+  if (it.member.parent != 0) return {Reason::kMaxAge, because(Ground::kAncestorTooOld)};
+  if (rule == nullptr || !rule->max_age) return {Reason::kMaxAge, because(Ground::kTooOld)};
+  return {Reason::kMaxAge, because(Ground::kTooOldForRule, *rule->max_age, rule->name)};
 }
 
 Verdict unmarked(const Judged& it) {
   if (it.session.order) return ordered(it);
   if (it.member.policy() == Policy::kEverything) {
-    return {Reason::kEverything, it.session.root().run != 0
-                                     ? "the root was started by orphanctl run"
-                                     : "the policy is everything, so signs of intent do not count"};
+    return {Reason::kEverything, it.session.root().run != 0 ? because(Ground::kUnderRun)
+                                                            : because(Ground::kUnderEverything)};
   }
   if (in_other_sid(it) && is_coprocess(it)) {
-    return {Reason::kCoprocess,
-            "it was started detached, but stdin and stdout are pipes to the ended root"};
+    return {Reason::kCoprocess, because(Ground::kDetachedOnPipes)};
   }
   if (in_background(it) && is_forgotten_server(it)) {
     const Facts& server = it.session.members[it.member.summary.listener].facts.value();
     return {Reason::kForgottenServer,
-            fmt::format("it is a background job that serves TCP port {} and still writes to the "
-                        "script's own output",
-                        server.find_descriptor(ORPHAN_FILE_TCP_LISTENER)->port)};
+            because(Ground::kServesOnScriptsOutput,
+                    server.find_descriptor(ORPHAN_FILE_TCP_LISTENER)->port)};
   }
-  if (!it.facts.out.dead()) return {Reason::kLeak, std::string(reason_meaning(Reason::kLeak))};
-  if (it.facts.out.kind == ORPHAN_FILE_TERMINAL) return {Reason::kLeak, "its terminal was hung up"};
-  return {Reason::kLeak, it.facts.in.dead() ? "stdin and stdout are pipes to the ended root"
-                                            : "stdout is a pipe to the ended root"};
+  if (!it.facts.out.dead()) return {Reason::kLeak, because(Ground::kUnmarked)};
+  if (it.facts.out.kind == ORPHAN_FILE_TERMINAL)
+    return {Reason::kLeak, because(Ground::kTerminalHungUp)};
+  return {Reason::kLeak,
+          it.facts.in.dead() ? because(Ground::kStdioDead) : because(Ground::kStdoutDead)};
 }
 
 }  // namespace
@@ -255,11 +260,11 @@ bool verdict_stands(const Member& member) {
 bool meant_to_stay(const Session& session, size_t index) {
   if (!session.members[index].facts) return false;
   const Judged it(session, index);
-  const auto holds = [&](Reason mark, const std::string& evidence) {
-    return !evidence.empty() && !ignores(it.member, mark) && !lifts(it, mark);
+  const auto holds = [&](Reason mark, const Grounds& grounds) {
+    return !grounds.empty() && !ignores(it.member, mark) && !lifts(it, mark);
   };
   return it.facts.is_self || it.process.has(ORPHAN_ORPHAND) ||
-         !opt_out_evidence(it.member).empty() || holds(Reason::kNohup, nohup(it)) ||
+         !opt_out_grounds(it.member).empty() || holds(Reason::kNohup, nohup(it)) ||
          holds(Reason::kMount, mount(it)) ||
          (heeds(it.member, Reason::kDesktop) && !desktop(it).empty()) ||
          (heeds(it.member, Reason::kVirtualMachine) && !virtual_machine(it).empty());
@@ -270,16 +275,15 @@ Verdict judge(const Session& session, size_t index) {
   if (std::optional<Verdict> verdict = respected_mark(it)) return std::move(*verdict);
   bool lifted = false;
   for (const Mark& mark : kSignsOfIntent) {
-    std::string evidence = heeds(it.member, mark.reason) ? mark.evidence(it) : "";
-    if (evidence.empty()) continue;
-    if (!lifts(it, mark.reason)) return {mark.reason, std::move(evidence)};
+    Grounds grounds = heeds(it.member, mark.reason) ? mark.grounds(it) : Grounds();
+    if (grounds.empty()) continue;
+    if (!lifts(it, mark.reason)) return {mark.reason, std::move(grounds)};
     lifted = true;
   }
   if (std::optional<Verdict> verdict = relays_to_respected(it)) return std::move(*verdict);
   if (!lifted) return unmarked(it);
-  return {Reason::kAbandoned, it.facts.out.dead()
-                                  ? "nobody is left to read its stdout"
-                                  : "it is a background job that holds its ended script's output"};
+  return {Reason::kAbandoned, it.facts.out.dead() ? because(Ground::kNobodyReads)
+                                                  : because(Ground::kHoldsScriptsOutput)};
 }
 
 }  // namespace orphan

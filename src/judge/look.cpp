@@ -1,7 +1,5 @@
 // From what a subtree did since the last look to its activity: working, busy, waiting or idle.
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "orphan/judge/use.h"
@@ -77,7 +75,7 @@ Usage look(const Session& session, const SessionSockets& sockets, size_t member,
     seen.doubt = Doubt::kNone;
   } else if (!seen.work.empty()) {
     usage.activity = Activity::kWorking;
-    usage.last_work = fmt::format("{} in the last {}", seen.work, format_duration(interval));
+    usage.last_work = std::move(seen.work) + because(Ground::kInTheLast, interval);
     if (!usage.work_began) usage.work_began = usage.looked_at;
     usage.idle_since = usage.quiet_since = now;
     usage.undecided = 0;

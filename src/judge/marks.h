@@ -25,7 +25,7 @@ struct Judged {
 
 struct Mark {
   Reason reason;
-  std::string (*evidence)(const Judged&);  // Empty if the mark does not hold.
+  Grounds (*grounds)(const Judged&);  // Empty if the mark does not hold.
 };
 
 // The first that holds of the marks that every policy respects.

@@ -1,7 +1,5 @@
 #include "orphan/judge/object_judge.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "orphan/judge/crossplane.h"
@@ -36,19 +34,18 @@ Config rules_in_doubt(const Config& config, const ObjectOrigin& origin) {
 std::optional<ObjectVerdict> opt_out(const ObjectOrigin& origin, size_t root, bool by_hand) {
   const Process& client = origin.lineage.front();
   if (client.has(ORPHAN_OPT_OUT)) {
-    return ObjectVerdict{Reason::kOptOut, "its client's environment asks to be kept"};
+    return ObjectVerdict{Reason::kOptOut, because(Ground::kClientOptsOut)};
   }
   // `keep` marks only living processes, so after the client's end it shows on an ancestor.
   if (std::any_of(origin.lineage.begin(), origin.lineage.end(),
                   [](const Process& one) { return one.keep != 0; })) {
-    return ObjectVerdict{Reason::kOptOut, "orphanctl keep covered its client"};
+    return ObjectVerdict{Reason::kOptOut, because(Ground::kClientKept)};
   }
   for (const Process& between : origin.lineage.first(root)) {
     const Reason reason = between.reason();
     const bool kept = reason == Reason::kOptOut || reason == Reason::kRule;
     if (by_hand ? !kept : !always_respected(reason)) continue;
-    return ObjectVerdict{
-        reason, fmt::format("its client is, or came from, pid {}, which was spared", between.pid)};
+    return ObjectVerdict{reason, because(Ground::kClientSpared, between.pid)};
   }
   return std::nullopt;
 }
@@ -59,20 +56,17 @@ std::optional<ObjectVerdict> doubt(const Config& config, const ObjectOrigin& ori
   const auto foreign = [&](uid_t uid) { return uid != 0 && uid != origin.uid; };
   if (index != 0 && (foreign(root.uid) || foreign(origin.lineage[index - 1].parent_uid) ||
                      (root.run != 0 && foreign(root.run_uid)))) {
-    return ObjectVerdict{Reason::kNotPermitted, "its client ran as another user than the root"};
+    return ObjectVerdict{Reason::kNotPermitted, because(Ground::kClientWasOtherUser)};
   }
   if (client.has(ORPHAN_UNDESCRIBED) || client.has(ORPHAN_ENVIRONMENT_UNREAD) ||
       root.has(ORPHAN_UNDESCRIBED)) {
-    return ObjectVerdict{Reason::kUnknown,
-                         "its client's command or environment was not read in full"};
+    return ObjectVerdict{Reason::kUnknown, because(Ground::kClientUnread)};
   }
   const Config doubtful = rules_in_doubt(config, origin);
   for (const size_t at : {size_t{0}, index}) {
     const Ruling ruling = rule_on(doubtful, origin, at);
     if (ruling.action == Action::kReap) continue;
-    return ObjectVerdict{Reason::kUnknown,
-                         "where its client ran is not known, so a rule may spare it",
-                         name_of(ruling)};
+    return ObjectVerdict{Reason::kUnknown, because(Ground::kClientsPlaceUnknown), name_of(ruling)};
   }
   return std::nullopt;
 }
@@ -86,7 +80,7 @@ bool claims(const ObjectOrigin& origin, size_t index, const Ruling& ruling) {
 }
 
 // Empty unless Testcontainers lets other clients use the object.
-std::string why_shared(const ObjectOrigin& origin, const ObjectDetails& details) {
+Grounds why_shared(const ObjectOrigin& origin, const ObjectDetails& details) {
   constexpr std::string_view kPrefix = "org.testcontainers.";
   // Go's library has one session for all the test binaries that one `go test` starts.
   const bool parent_runs = origin.lineage.size() > 1 && !origin.lineage[1].ended();
@@ -94,20 +88,20 @@ std::string why_shared(const ObjectOrigin& origin, const ObjectDetails& details)
     if (!label.starts_with(kPrefix)) continue;
     const std::string_view key = std::string_view(label).substr(kPrefix.size());
     if (key == "ryuk" && value == "true") {
-      return "it is Testcontainers' Ryuk, which serves other clients too and then ends by itself";
+      return because(Ground::kIsRyuk);
     }
     if (key == "hash" || key == "reuse-hash" || key == "container-hash") {
-      return "Testcontainers made it to be used again";
+      return because(Ground::kReusable);
     }
     if (key == "lang" && value == "go" && parent_runs) {
-      return "other test binaries of its Testcontainers session may be using it";
+      return because(Ground::kSharedByTests);
     }
   }
-  return "";
+  return {};
 }
 
 ObjectVerdict kept_by(const Ruling& ruling) {
-  return {Reason::kRule, "a keep rule matches", name_of(ruling)};
+  return {Reason::kRule, {}, name_of(ruling)};
 }
 
 ObjectDecision make_decision(const Process& root, const Treatment& treatment, ObjectVerdict verdict,
@@ -155,19 +149,19 @@ ObjectVerdict judge_object_at(const Config& config, const ObjectOrigin& origin, 
   const Ruling& strictest = own.action > ruling.action ? own : ruling;
   if (strictest.action == Action::kKeep) return kept_by(strictest);
   if (strictest.action == Action::kReport) {
-    return {Reason::kReport, "a rule asks only for a report", name_of(strictest)};
+    return {Reason::kReport, because(Ground::kOnlyReported), name_of(strictest)};
   }
   if (!claims(origin, index, ruling)) {
-    return {Reason::kReport, "its client left it, and no rule has containers = \"remove\""};
+    return {Reason::kReport, because(Ground::kNoRemovalRule)};
   }
   if (auto verdict = doubt(config, origin, index)) return *verdict;
   if (own.treatment.dry_run || ruling.treatment.dry_run) {
-    return {Reason::kDryRun, "it would be removed, but this is a dry run", name_of(ruling)};
+    return {Reason::kDryRun, because(Ground::kWouldBeRemoved), name_of(ruling)};
   }
   if (origin.lineage[index].run != 0) {
-    return {Reason::kEverything, "it was created under orphanctl run", name_of(ruling)};
+    return {Reason::kEverything, because(Ground::kCreatedUnderRun), name_of(ruling)};
   }
-  return {index == 0 ? Reason::kLeak : Reason::kEverything, "a rule has containers = \"remove\"",
+  return {index == 0 ? Reason::kLeak : Reason::kEverything, because(Ground::kRemovalRule),
           name_of(ruling)};
 }
 
@@ -185,9 +179,9 @@ std::optional<ObjectDecision> judge_object(const Config& config, const ObjectOri
   if (origin.judged_through_ns != 0) return std::nullopt;
 
   const Process& client = origin.lineage.front();
-  ObjectVerdict verdict{Reason::kRootSucceeded, "its client succeeded"};
+  ObjectVerdict verdict{Reason::kRootSucceeded, because(Ground::kClientSucceeded)};
   if (client.has(ORPHAN_END_UNSEEN)) {
-    verdict = {Reason::kUnknown, "how its client ended was not seen"};
+    verdict = {Reason::kUnknown, because(Ground::kClientsEndUnseen)};
   } else if (own.triggered) {
     verdict = judge_object_at(config, origin, 0);
   }
@@ -200,7 +194,7 @@ std::optional<ObjectVerdict> meant_to_outlive(const Config& config, const Object
                                               size_t index, const ObjectDetails& details) {
   // A session that claims all that is inside it has seen the other clients end too.
   if (index != 0 || origin.lineage.empty() || origin.lineage.front().run != 0) return std::nullopt;
-  if (std::string why = why_shared(origin, details); !why.empty()) {
+  if (Grounds why = why_shared(origin, details); !why.empty()) {
     return ObjectVerdict{Reason::kReport, std::move(why)};
   }
   return crossplane::would_have_stayed(config, origin, details);
@@ -218,9 +212,9 @@ std::optional<ObjectVerdict> wish_to_keep(const Config& config, const ObjectOrig
 
 std::optional<ObjectVerdict> protection(const ObjectDetails& details) {
   if (details.labels.contains("orphand.keep"))
-    return ObjectVerdict{Reason::kRule, "it has the label orphand.keep"};
+    return ObjectVerdict{Reason::kRule, because(Ground::kKeepLabel)};
   if (details.restart_policy.empty()) return std::nullopt;
-  return ObjectVerdict{Reason::kRule, "it has the restart policy " + details.restart_policy};
+  return ObjectVerdict{Reason::kRule, because(Ground::kRestartPolicy, details.restart_policy)};
 }
 
 }  // namespace orphan

@@ -1,7 +1,5 @@
 #include "orphan/judge/plan.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <csignal>
 #include <map>
@@ -85,7 +83,6 @@ class Planner {
     if (memory.foreign) return retry(member.process.signalled_at() - 1s);
 
     Step step{Step::Kind::kReap, index, {reason}, countdown_of(member, memory)};
-    if (!memory.countdown) step.verdict.evidence = reason_meaning(reason);
     Countdown& countdown = step.countdown;
     if (!memory.killed && member.facts) {
       if (std::optional<Verdict> verdict = objection(session_, index)) {
@@ -93,7 +90,7 @@ class Planner {
         return leave(index, std::move(*verdict));
       }
       if (const Reason hold = hold_for(index); hold != Reason::kNone && reason != Reason::kByHand) {
-        return leave(index, {hold, "it was signalled, and then reaping was turned off"}, reason);
+        return leave(index, {hold, because(Ground::kReapingTurnedOff)}, reason);
       }
       allow_for_save(step, memory);
       if (member.summary.cleans_up && !gave_up(countdown.start)) {
@@ -183,7 +180,7 @@ class Planner {
     std::optional<Respite> respite = settling(session_, wait.member, *wait.usage, now_);
     if (!respite) return false;
     look_again(respite->until);
-    wait.verdict.evidence = std::move(respite->why);
+    wait.verdict.grounds = std::move(respite->why);
     return true;
   }
 
@@ -215,22 +212,21 @@ class Planner {
     if (awaits_release(wait.member)) return true;
 
     due = end + member.summary.wind_down;
-    if (now_ < due) wait.verdict.evidence = winding_down(member, end - member.summary.wind_down);
-    if (wait.verdict.evidence.empty()) return false;
+    if (now_ < due) wait.verdict.grounds = winding_down(member, end - member.summary.wind_down);
+    if (wait.verdict.grounds.empty()) return false;
     look_again(due);
-    if (!member.ruling.triggered) wait.verdict.evidence.clear();
+    if (!member.ruling.triggered) wait.verdict.grounds.clear();
     if (wait.usage) look_later(*wait.usage, due);
     return true;
   }
 
-  std::string winding_down(const Member& member, BootTime recently) const {
+  Grounds winding_down(const Member& member, BootTime recently) const {
     const Summary& summary = member.summary;
     const Process& told = session_.members[summary.told].process;
     if (summary.told != 0 && told.told_at() >= recently) {
-      return fmt::format("pid {} was sent {}, and has time to finish", told.pid,
-                         signal_name(told.told_signal));
+      return because(Ground::kToldToFinish, told.pid, signal_name(told.told_signal));
     }
-    return summary.drains == 0 ? "" : "its input has ended, and it has time to write the rest";
+    return because_if(summary.drains != 0, Ground::kDrains);
   }
 
   // The exit event comes before the parent closes its files, so its pipes do not look dead yet. Any
@@ -261,7 +257,7 @@ class Planner {
     }
     look_later(usage, prospect.due);
     in_use_.push_back(wait.member);
-    wait.verdict.evidence = std::move(prospect.outlook);
+    wait.verdict.grounds = std::move(prospect.outlook);
     add(std::move(wait));
   }
 
@@ -293,12 +289,11 @@ class Planner {
       while (leader != 0 && !unused_.contains(leader)) leader = session_.members[leader].parent;
       if (leader == 0 || ignores(session_.members[leader], Reason::kAttached)) return member;
       Step step = std::move(unused_.extract(leader).mapped());
-      std::string tie = fmt::format("it has a live pipe or connection to pid {}, which is in use",
-                                    session_.members[from].process.pid);
+      Grounds tie = because(Ground::kTiedToUsed, session_.members[from].process.pid);
       if (kind == Step::Kind::kLeave) {
         leave(leader, {Reason::kAttached, std::move(tie)});
       } else {
-        step.verdict = {Reason::kNone, tie + "; will be judged again when that ends"};
+        step.verdict = {Reason::kNone, tie + because(Ground::kJudgedAfterTie)};
         add(std::move(step));
       }
       return leader;
@@ -308,7 +303,7 @@ class Planner {
   void condemn(size_t index, Verdict verdict) {
     const Member& member = session_.members[index];
     if (const Reason hold = hold_for(index); hold != Reason::kNone) {
-      return leave(index, {hold, std::move(verdict.evidence)}, verdict.reason);
+      return leave(index, {hold, std::move(verdict.grounds)}, verdict.reason);
     }
     // What was forked after the session's first signal gets no time of its own, unless it has been
     // watched since.

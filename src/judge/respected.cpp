@@ -1,6 +1,4 @@
-// The marks that every policy respects. Each function gives its evidence, or nothing.
-
-#include <fmt/format.h>
+// The marks that every policy respects. Each function gives its grounds, or nothing.
 
 #include <algorithm>
 #include <array>
@@ -10,73 +8,74 @@
 namespace orphan {
 namespace {
 
-std::string standing(const Judged& it, Placement::Standing which) {
+Grounds standing(const Judged& it, Placement::Standing which) {
   if (!it.facts.place || it.facts.place->placement.standing != which) return {};
-  const std::string& evidence = it.facts.place->placement.evidence;
-  return evidence.empty() ? "of where it runs" : evidence;
+  const std::string& words = it.facts.place->placement.evidence;
+  return words.empty() ? because(Ground::kWhereItRuns) : because(Ground::kQuoted, words);
 }
 
-std::string is_protected(const Judged& it) {
-  if (it.process.inner_pid == 1) return "it is the init of a PID namespace";
+Grounds is_protected(const Judged& it) {
+  if (it.process.inner_pid == 1) return because(Ground::kNamespaceInit);
   const bool daemon = it.facts.is_self || (it.process.has(ORPHAN_ORPHAND) && it.facts.euid == 0);
-  return daemon ? "it is orphand" : "";
+  return because_if(daemon, Ground::kIsOrphand);
 }
 
 // Unlike missing facts, a gap in the history never closes.
-std::string history_gap(const Judged& it) {
+Grounds history_gap(const Judged& it) {
   // It had none when it was judged, and filling the table with forks must not be a way out.
   if (it.process.being_reaped()) return {};
   // Whoever names a process, or asks what /proc shows, knows that its past is unknown.
   if (it.process.has(ORPHAN_ADOPTED)) {
     const bool waived = it.session.by_hand() || it.process.has(ORPHAN_FROM_PROC);
-    return waived ? "" : "it was already running when orphand first saw it";
+    return because_if(!waived, Ground::kRanBeforeTracking);
   }
-  if (it.process.incomplete != 0) return "one of its execs or forks was not recorded";
+  if (it.process.incomplete != 0) return because(Ground::kGapInRecord);
   if (it.session.by_hand()) return {};
-  if (it.parent.has(ORPHAN_END_UNSEEN)) return "its parent's end was not recorded";
-  if (it.session.root().has(ORPHAN_UNDESCRIBED)) return "the root's program was not recorded";
+  if (it.parent.has(ORPHAN_END_UNSEEN)) return because(Ground::kParentsEndUnseen);
+  if (it.session.root().has(ORPHAN_UNDESCRIBED)) return because(Ground::kLauncherUnseen);
   return {};
 }
 
-std::string missing_facts(const Judged& it) {
-  if (!it.facts.missing.empty()) return it.facts.missing;
+Grounds missing_facts(const Judged& it) {
+  if (!it.facts.missing.empty()) return because(Ground::kQuoted, it.facts.missing);
   return standing(it, Placement::Standing::kUndecided);
 }
 
-std::string not_permitted(const Judged& it) {
+Grounds not_permitted(const Judged& it) {
   const Facts& facts = it.facts;
   // A container's uid 0 has its capabilities only inside, and not wherever that uid runs.
   const bool inside =
       !it.session.by_hand() && it.session.root().pid_namespace == it.process.pid_namespace;
   // The other uid is left out, since the process's owner may not see whose the root was.
-  const auto check = [&](uid_t uid, const char* who) {
-    if (permitted(uid, facts) || (inside && uid == facts.namespace_root)) return std::string();
-    return fmt::format("{} another user; its own real, effective and saved uids are {}, {} and {}",
-                       who, facts.uid, facts.euid, facts.suid);
+  const auto check = [&](uid_t uid, Ground whose) {
+    if (permitted(uid, facts) || (inside && uid == facts.namespace_root)) return Grounds();
+    return because(whose) + because(Ground::kOwnUids, facts.uid, facts.euid, facts.suid);
   };
-  if (it.session.by_hand()) return check(it.session.order->uid, "the request came from");
+  if (it.session.by_hand()) return check(it.session.order->uid, Ground::kAskedByOtherUser);
 
   const Process& root = it.session.root();
-  std::string evidence = check(root.uid, "the root ran as");
-  if (evidence.empty()) {
-    evidence = check(it.session.members[it.member.top].process.parent_uid, "the root forked as");
+  Grounds grounds = check(root.uid, Ground::kLauncherWasOtherUser);
+  if (grounds.empty()) {
+    grounds =
+        check(it.session.members[it.member.top].process.parent_uid, Ground::kForkedByOtherUser);
   }
   // Otherwise `orphanctl run -- sudo ...` would lend a user the power of what sudo starts.
-  if (evidence.empty() && root.run != 0) evidence = check(root.run_uid, "`run` came from");
-  return evidence;
+  if (grounds.empty() && root.run != 0) grounds = check(root.run_uid, Ground::kRunByOtherUser);
+  return grounds;
 }
 
-std::string opt_out(const Judged& it) {
-  std::string evidence = opt_out_evidence(it.member);
-  return evidence.empty() ? standing(it, Placement::Standing::kOptedOut) : evidence;
+Grounds opt_out(const Judged& it) {
+  Grounds grounds = opt_out_grounds(it.member);
+  return grounds.empty() ? standing(it, Placement::Standing::kOptedOut) : grounds;
 }
 
-std::string keep_rule(const Judged& it) {
+Grounds keep_rule(const Judged& it) {
   const Rule* rule = it.member.ruling.rule;
   if (it.member.ruling.action != Action::kKeep) return standing(it, Placement::Standing::kExcluded);
-  if (rule == nullptr) return std::string(reason_meaning(Reason::kRule));
-  return fmt::format("the {}rule \"{}\" keeps it{}{}", rule->builtin ? "built-in " : "", rule->name,
-                     rule->reason.empty() ? "" : ": ", rule->reason);
+  if (rule == nullptr) return because(Ground::kKeptByRule, "unnamed");
+  const Grounds kept =
+      because(rule->builtin ? Ground::kKeptByBuiltInRule : Ground::kKeptByRule, rule->name);
+  return rule->reason.empty() ? kept : kept + because(Ground::kRulesReason, rule->reason);
 }
 
 constexpr Mark kRespected[] = {
@@ -96,11 +95,11 @@ bool is_relay(const Command& command) {
 
 std::optional<Verdict> respected_mark(const Judged& it) {
   for (const Mark& mark : kRespected) {
-    std::string evidence = mark.evidence(it);
-    if (evidence.empty()) continue;
+    Grounds grounds = mark.grounds(it);
+    if (grounds.empty()) continue;
     const bool provisional =
-        mark.evidence == missing_facts && (it.facts.missing.empty() || it.facts.may_clear);
-    return Verdict{mark.reason, std::move(evidence), provisional};
+        mark.grounds == missing_facts && (it.facts.missing.empty() || it.facts.may_clear);
+    return Verdict{mark.reason, std::move(grounds), provisional};
   }
   return std::nullopt;
 }
@@ -111,9 +110,7 @@ std::optional<Verdict> relays_to_respected(const Judged& it) {
   if (below == 0 || it.member.ruling.action == Action::kReport || !is_relay(it.facts.command)) {
     return std::nullopt;
   }
-  return Verdict{
-      Reason::kAttached,
-      fmt::format("it would pass a signal on to pid {}, which must not get one", it.pid_of(below))};
+  return Verdict{Reason::kAttached, because(Ground::kPassesSignalOn, it.pid_of(below))};
 }
 
 std::optional<Verdict> objection(const Session& session, size_t member) {
@@ -129,11 +126,11 @@ Reason held_by_rules(const Session& session, size_t member) {
   return ruling.treatment.dry_run ? Reason::kDryRun : Reason::kNone;
 }
 
-std::string opt_out_evidence(const Member& member) {
+Grounds opt_out_grounds(const Member& member) {
   if (member.process.keep != 0 || (member.facts && member.facts->kept))
-    return "orphanctl keep asked for it to stay";
+    return because(Ground::kKept);
   if (member.process.has(ORPHAN_OPT_OUT) || (member.facts && member.facts->opt_out)) {
-    return "its environment asks for it to stay, as with ORPHAND_KEEP";
+    return because(Ground::kEnvironmentOptsOut);
   }
   return {};
 }

@@ -97,10 +97,9 @@ Session make_session(Evidence evidence, const Config& config) {
   session.ancestors = std::move(evidence.ancestors);
   session.order = std::move(evidence.order);
   session.complete = evidence.complete;
-  session.members.reserve(evidence.members.size());
   const Command root_command = evidence.members.front().process.recorded_command();
-  for (MemberEvidence& found : evidence.members) {
-    const size_t at = session.add(std::move(found));
+  for (; !evidence.members.empty(); evidence.members.pop_front()) {
+    const size_t at = session.add(std::move(evidence.members.front()));
     Member& member = session.members[at];
     member.ruling.treatment = config.defaults;
     if (at != 0 && member.facts) {

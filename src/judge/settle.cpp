@@ -1,7 +1,5 @@
 #include "orphan/judge/settle.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "orphan/judge/judge.h"
@@ -43,32 +41,32 @@ bool is_finishing(const Session& session, const Member& member, const Usage& usa
 }
 
 // Empty if its time is up.
-std::string reason_to_wait(const Session& session, size_t index, const Usage& usage, BootTime now) {
+Grounds reason_to_wait(const Session& session, size_t index, const Usage& usage, BootTime now) {
   const Member& member = session.members[index];
   const Duration wind_down = member.summary.wind_down;
   const BootTime end = session.root().ended_at();
   const BootTime settled = end + session.config->settle.value();
-  if (now < end + kTimeToFinish) return "it may be about to end";
+  if (now < end + kTimeToFinish) return because(Ground::kMayEnd);
 
   const Process& told = session.members[member.summary.told].process;
   if (member.summary.told != 0 && now < told.told_at() + wind_down) {
-    return fmt::format("it was sent {}, and has time to finish", signal_name(told.told_signal));
+    return because(Ground::kToldToFinish, told.pid, signal_name(told.told_signal));
   }
   // One that keeps changing its pid would otherwise be new, and so undecided, for ever.
   const bool finishing = member.process.started_at() < std::max(settled, end + kTimeToFinish) &&
                          is_finishing(session, member, usage);
   if (now < (finishing ? end + member.ruling.treatment.patience : settled)) {
-    if (!usage.activity || usage.looked_at != now) return "it has yet to show whether it works";
+    if (!usage.activity || usage.looked_at != now) return because(Ground::kNotShownYet);
     const bool was_active = usage.was_busy || usage.work_began;
     if (was_active && now < usage.idle_since + (finishing ? wind_down : kTimeToFinish)) {
-      return finishing ? "it is finishing its work" : "it is still at work";
+      return finishing ? because(Ground::kFinishing) : because(Ground::kStillWorks);
     }
     if (finishing && usage.activity == Activity::kWaiting && now < end + wind_down) {
-      return "it is finishing, and waits for something";
+      return because(Ground::kFinishingButWaits);
     }
   }
   if (now < settled + member.summary.grace && is_fed_by_a_leak(session, index)) {
-    return "its input ends when another leftover has gone";
+    return because(Ground::kFedByLeak);
   }
   return {};
 }
@@ -77,7 +75,7 @@ std::string reason_to_wait(const Session& session, size_t index, const Usage& us
 
 std::optional<Respite> settling(const Session& session, size_t member, const Usage& usage,
                                 BootTime now) {
-  std::string why = reason_to_wait(session, member, usage, now);
+  Grounds why = reason_to_wait(session, member, usage, now);
   if (why.empty()) return std::nullopt;
   return Respite{usage.looked_at + kSettleLookInterval, std::move(why)};
 }

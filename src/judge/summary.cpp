@@ -10,7 +10,7 @@ namespace {
 
 bool is_untouchable(const Member& member) {
   return member.facts && (member.ruling.action != Action::kReap || member.process.inner_pid == 1 ||
-                          !opt_out_evidence(member).empty());
+                          !opt_out_grounds(member).empty());
 }
 
 // In `cd app && ./server > log &` the job is a subshell that still has the script's output. The
@@ -22,7 +22,7 @@ bool passes_listener_up(const Member& child, const Member& parent) {
 }
 
 void summarise_subtrees(Session& session) {
-  std::vector<Member>& members = session.members;
+  std::deque<Member>& members = session.members;
   for (size_t i = 0; i < members.size(); ++i) {
     Member& member = members[i];
     member.summary = {};
@@ -71,7 +71,7 @@ bool is_surely_spared(const Session& session, size_t index) {
 
 void summarise(Session& session) {
   summarise_subtrees(session);
-  std::vector<Member>& members = session.members;
+  std::deque<Member>& members = session.members;
   std::vector<size_t> draining;
   for (size_t i = 1; i < members.size(); ++i) {
     const auto& facts = members[i].facts;

@@ -2,8 +2,6 @@
 
 #include "orphan/judge/use.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <csignal>
 
@@ -22,7 +20,7 @@ constexpr Duration kIdleToSupersede = 1s;
 struct Holdings {
   bool listener = false;
   bool file_or_connection = false;
-  std::string words;  // For the first of them.
+  Grounds first;  // What the first of them is.
 
   bool any() const { return listener || file_or_connection; }
 };
@@ -30,9 +28,9 @@ struct Holdings {
 Holdings holdings_of(const Session& session, const SessionSockets& sockets, size_t index,
                      const Usage& usage) {
   Holdings held;
-  const auto hold = [&](bool& kind, const auto&... words) {
+  const auto hold = [&](bool& kind, Grounds what) {
     kind = true;
-    if (held.words.empty()) ((held.words += words), ...);
+    if (held.first.empty()) held.first = std::move(what);
   };
   for (const size_t i : watched_with(session, index)) {
     // A worker that never called exec has all its parent's descriptors, wanted or not.
@@ -43,12 +41,12 @@ Holdings holdings_of(const Session& session, const SessionSockets& sockets, size
     facts.for_each_descriptor([&](const Descriptor& file) {
       if (is_inherited(session, facts, file)) return;
       if (file.has(ORPHAN_FILE_LISTENS)) {
-        hold(held.listener, "listens on ",
-             file.port == 0 ? "a Unix socket" : "port " + std::to_string(file.port));
+        hold(held.listener,
+             because(file.port == 0 ? Ground::kListensOnUnix : Ground::kListensOnPort, file.port));
       } else if (is_output_file(facts, file) && member.summary.counted_use == CountedUse::kAll) {
-        hold(held.file_or_connection, "has ", file.name, " open for writing");
+        hold(held.file_or_connection, because(Ground::kHasOutputFile, file.name));
       } else if (file.is_socket() && sockets.leads_outside(file)) {
-        hold(held.file_or_connection, "has a live connection");
+        hold(held.file_or_connection, because(Ground::kHasConnection));
       }
     });
   }
@@ -99,26 +97,18 @@ std::optional<BootTime> spinning_until(const Member& member, const Usage& usage,
   return std::nullopt;
 }
 
-std::string waiting_words(const Usage::Wait& wait, const Usage& usage) {
-  switch (wait.what) {
-    case Usage::Wait::For::kTimer:
-      return "waiting for a timer that is due in " + format_duration(wait.until - usage.looked_at);
-    case Usage::Wait::For::kLock:
-      return "waiting for a lock on a file, for " +
-             format_duration(usage.looked_at - usage.idle_since) + " so far";
-    case Usage::Wait::For::kReply:
-      return "waiting for a reply, for " + format_duration(usage.looked_at - usage.idle_since) +
-             " so far";
-    case Usage::Wait::For::kUnseenWork:
-      break;
-  }
-  return "waiting, since it has run and may have moved data where that cannot be seen";
+Grounds grounds_of(const Usage::Wait& wait, const Usage& usage) {
+  using For = Usage::Wait::For;
+  if (wait.what == For::kTimer) return because(Ground::kAwaitsTimer, wait.until - usage.looked_at);
+  if (wait.what == For::kUnseenWork) return because(Ground::kMayBeWorking);
+  return because(wait.what == For::kLock ? Ground::kAwaitsLock : Ground::kAwaitsReply,
+                 usage.looked_at - usage.idle_since);
 }
 
-std::string idle_words(const Usage& usage, const Holdings& held) {
-  std::string words = "idle for " + format_duration(usage.looked_at - usage.idle_since);
-  if (usage.work_began) words += ", after working for " + format_duration(usage.worked_for());
-  return held.words.empty() ? words : words + ", and " + held.words;
+Grounds idleness(const Usage& usage, const Holdings& held) {
+  Grounds idle = because(Ground::kIdle, usage.looked_at - usage.idle_since);
+  if (usage.work_began) idle = idle + because(Ground::kAfterWorking, usage.worked_for());
+  return idle + held.first;
 }
 
 }  // namespace
@@ -147,7 +137,7 @@ Prospect weigh_use(const Session& session, const SessionSockets& sockets, size_t
   const Holdings held = holdings_of(session, sockets, index, usage);
   const Signs signs(session, member);
   if (held.listener && usage.had_client && !signs.any() && !ignores(member, Reason::kServing)) {
-    return {{Reason::kServing, "it listens, and has had a client since the root ended"}, {}};
+    return {{Reason::kServing, because(Ground::kHadClient)}, {}};
   }
 
   const bool abandoned = by_marks.reason == Reason::kAbandoned;
@@ -157,30 +147,28 @@ Prospect weigh_use(const Session& session, const SessionSockets& sockets, size_t
   Duration wait = std::max(idle_wait(member, usage, held, signs), abandoned ? wind_down : 0s);
   Prospect prospect{std::move(by_marks), std::nullopt};
   const std::optional<Usage::Wait> awaited = find_wait(session, sockets, index, usage);
-  std::string seen;
+  Grounds seen;
   if (usage.activity == Activity::kWorking) {
     seen = usage.last_work;
-    prospect.outlook = fmt::format("will be reaped {} after it stops", format_duration(wait));
+    prospect.outlook = because(Ground::kReapedAfterItStops, wait);
   } else if (usage.activity == Activity::kBusy) {
-    seen = usage.futile_since ? "busy with a loop that leads nowhere for " +
-                                    format_duration(usage.looked_at - *usage.futile_since)
-                              : "busy, with no file or connection moving for " +
-                                    format_duration(usage.looked_at - usage.quiet_since);
-    prospect.outlook = fmt::format("will be reaped {} after it stops", format_duration(wait));
+    seen = usage.futile_since ? because(Ground::kLoops, usage.looked_at - *usage.futile_since)
+                              : because(Ground::kBusy, usage.looked_at - usage.quiet_since);
+    prospect.outlook = because(Ground::kReapedAfterItStops, wait);
     prospect.due = spinning_until(member, usage, signs);
     if (prospect.due && !abandoned) prospect.verdict.reason = Reason::kSpinning;
   } else if (!usage.activity && (usage.undecided > 0 || held.any() || wait > 0s || awaited)) {
     return prospect;  // The next look will tell.
   } else if (usage.port_wanted && usage.doubted_at != usage.looked_at &&
              !(usage.work_began && usage.looked_at - usage.quiet_since < kIdleToSupersede)) {
-    prospect.verdict = {Reason::kSuperseded, "another process of its user wanted its port"};
-    seen = idle_words(usage, held);
+    prospect.verdict = {Reason::kSuperseded, because(Ground::kPortWanted)};
+    seen = idleness(usage, held);
     prospect.due = usage.looked_at;
   } else if (awaited) {
-    seen = waiting_words(*awaited, usage);
+    seen = grounds_of(*awaited, usage);
     prospect.due = std::max(usage.idle_since + wait, awaited->until);
   } else {
-    if (wait > 0s) seen = idle_words(usage, held);
+    if (wait > 0s) seen = idleness(usage, held);
     prospect.due = usage.idle_since + wait;
   }
 
@@ -190,12 +178,10 @@ Prospect weigh_use(const Session& session, const SessionSockets& sockets, size_t
     prospect.due = std::min(prospect.due.value_or(BootTime::max()), began + wind_down);
   }
   if (prospect.due) {
-    prospect.outlook = "will be reaped in " + format_duration(*prospect.due - usage.looked_at);
+    prospect.outlook = because(Ground::kReapedIn, *prospect.due - usage.looked_at);
   }
-  if (!seen.empty()) {
-    prospect.verdict.evidence += "; " + seen;
-    prospect.outlook = seen + "; " + prospect.outlook;
-  }
+  prospect.verdict.grounds = prospect.verdict.grounds + seen;
+  prospect.outlook = seen + prospect.outlook;
   return prospect;
 }
 

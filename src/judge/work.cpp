@@ -6,10 +6,6 @@
 
 #include "work.h"
 
-#include <fmt/format.h>
-
-#include "orphan/sys/text.h"
-
 namespace orphan {
 namespace {
 
@@ -20,7 +16,9 @@ constexpr uint64_t kLeastOfNewFile = 16 << 10;
 // With an output file open, writing this much is work although no offset moved, as with pwrite().
 constexpr uint64_t kLeastInPlace = 4096;
 // In bytes a second. Runtimes read /proc and cgroup files all the time, but less than this.
-constexpr uint64_t kLeastReadRate = 32 << 10;
+constexpr uint64_t kLeastReadRate = 4 << 10;
+// With its short-lived children, each of which reads some kilobytes just to start.
+constexpr uint64_t kLeastBatchReadRate = 512 << 10;
 // Below this, a server's output is its log, and multicast traffic is discovery.
 constexpr uint64_t kLeastStreamRate = 4 << 10;
 constexpr uint64_t kWakeUpBytes = 8;  // Of each write to an eventfd.
@@ -29,7 +27,7 @@ constexpr uint64_t kWakeUpBytes = 8;  // Of each write to an eventfd.
 struct Explained {
   uint64_t written = 0;
   uint64_t read = 0;
-  bool all = false;           // Any number may have gone through a pipe that is no work.
+  bool all = false;           // Any number may have gone through a channel that is no work.
   bool wakes_itself = false;  // It has an eventfd.
   bool blind_sink = false;    // It has something, such as /dev/null, that takes bytes unseen.
 };
@@ -56,7 +54,8 @@ class Comparison {
       if (member.facts->watch_failed && ran_) doubt(Doubt::kSocket);
       member.facts->for_each_descriptor([&](const Descriptor& file) { examine(member, file); });
     }
-    if (grown(&Counters::connections) > 0) note("opened a connection");
+    if (grown(&Counters::connections) > 0) note(because(Ground::kConnected));
+    if (grown(&Counters::inner_connections) > 0) explained_.all = true;
     account_for_bytes();
     count_empty_calls();
     return std::move(seen_);
@@ -81,7 +80,7 @@ class Comparison {
   }
   bool reaches(uint64_t bytes, uint64_t rate) const { return bytes * 1000 >= rate * milliseconds_; }
 
-  void note(std::string what, uint64_t bytes = 0) {
+  void note(Grounds what, uint64_t bytes = 0) {
     if (!seen_.work.empty() && bytes <= most_bytes_) return;
     seen_.work = std::move(what);
     most_bytes_ = bytes;
@@ -161,9 +160,7 @@ class Comparison {
       moved = std::min(moved, wrote ? written_ : file.has(ORPHAN_FILE_READABLE) ? read_ : 0);
     }
     if (moved == 0) return;
-    note(fmt::format("{} {} {} {}", wrote ? "wrote" : "read", format_bytes(moved),
-                     wrote ? "to" : "from", file.name),
-         moved);
+    note(because(wrote ? Ground::kWrote : Ground::kRead, ByteCount{moved}, file.name), moved);
   }
 
   // The first write to each page of a mapping is a page fault. Later ones leave no trace.
@@ -171,7 +168,7 @@ class Comparison {
     if (file.has(ORPHAN_FILE_TRANSIENT)) {
       maps_statistics_ = true;
     } else if (grown(&Counters::faults) > 0) {
-      note(fmt::format("touched new pages with {} mapped for writing", file.name));
+      note(because(Ground::kTouchedMapping, file.name));
     } else if (ran_ && member.process.has(ORPHAN_EXECED)) {
       doubt(Doubt::kBytes);
     }
@@ -182,7 +179,7 @@ class Comparison {
     const Usage::Position* was = earlier(file);
     const uint64_t moved =
         was == nullptr ? 0 : std::min(written_, growth(was->offset, file.offset));
-    if (moved > 0) note(fmt::format("wrote {} to {}", format_bytes(moved), file.name), moved);
+    if (moved > 0) note(because(Ground::kWrote, ByteCount{moved}, file.name), moved);
     if (file.has(ORPHAN_FILE_WRITABLE)) written_device_ = &file;
     if (file.has(ORPHAN_FILE_READABLE)) read_device_ = &file;
     if (ran_ && is_own(member, file)) doubt(Doubt::kBytes);
@@ -203,8 +200,8 @@ class Comparison {
       return wrote ? one.reads_from == file.writes_to : one.writes_to == file.reads_from;
     };
     if (sockets_.leads_outside(file)) {
-      if (wrote) note_output(member, file, written_, "to a pipe");
-      if (read) note(fmt::format("read {} from a pipe", format_bytes(read_)), read_);
+      if (wrote) note_output(member, file, written_, Ground::kWroteToPipe);
+      if (read) note(because(Ground::kReadFromPipe, ByteCount{read_}), read_);
     } else if (facts.find_descriptor(is_other_end) != nullptr) {
       explained_.written += wrote ? read_ : 0;  // It wakes itself, and reads what it wrote.
     } else {
@@ -213,14 +210,13 @@ class Comparison {
   }
 
   // What goes to stdout or stderr may be no more than a log.
-  void note_output(const Member& member, const Descriptor& file, uint64_t bytes,
-                   const char* where) {
+  void note_output(const Member& member, const Descriptor& file, uint64_t bytes, Ground how) {
     const Facts& facts = *member.facts;
     const bool trickles = !reaches(bytes, kLeastStreamRate);
     const bool is_log =
         &file == &facts.err ||
         (&file == &facts.out && trickles && (member.policy() == Policy::kThorough || listens()));
-    if (!is_log) return note(fmt::format("moved {} {}", format_bytes(bytes), where), bytes);
+    if (!is_log) return note(because(how, ByteCount{bytes}), bytes);
     explained_.all = true;
     doubt(Doubt::kBytes);
   }
@@ -232,9 +228,10 @@ class Comparison {
 
   void examine_listener(const Descriptor& file) {
     const Usage::Position* was = earlier(file);
+    if (was != nullptr && file.size > was->size) explained_.all = true;
     if (was == nullptr || file.offset <= was->offset) return;
     seen_.has_client = true;
-    note(fmt::format("accepted a connection on port {}", file.port));
+    note(because(Ground::kAccepted, file.port));
   }
 
   void examine_socket(const Member& member, const Descriptor& file) {
@@ -259,16 +256,16 @@ class Comparison {
     const bool accepted = sockets_.was_accepted(file) && !inherited;
     seen_.has_client = seen_.has_client || (accepted && released_);
     if (was == nullptr && !takes_datagrams && !inherited) {
-      note(!tcp       ? "got a new peer on a Unix socket"
-           : accepted ? fmt::format("accepted a connection on port {}", file.port)
-                      : "opened a TCP connection");
+      note(!tcp       ? because(Ground::kGotUnixPeer)
+           : accepted ? because(Ground::kAccepted, file.port)
+                      : because(Ground::kConnected));
     } else if (!file.has(ORPHAN_FILE_UNCOUNTED)) {
       // Others may use a connection that the root was given.
       if (moved == 0 || (tcp && inherited && read_ + written_ == 0)) return;
       note_output(member, file, moved,
-                  tcp              ? "over TCP"
-                  : file.port != 0 ? "over UDP"
-                                   : "over a Unix socket");
+                  tcp              ? Ground::kMovedOverTcp
+                  : file.port != 0 ? Ground::kMovedOverUdp
+                                   : Ground::kMovedOverUnix);
     } else if (inherited) {
       explained_.blind_sink = true;
     } else if (ran_ && (is_own(member, file) || !file.has(ORPHAN_FILE_UNPOLLED))) {
@@ -286,18 +283,19 @@ class Comparison {
     // A child that has ended may have written to /dev/null, or to a pipe that has gone with it.
     const bool by_the_living = written > grown(&Counters::written_by_ended);
     if (written > 0 && written_device_ != nullptr) {
-      note(fmt::format("wrote {} to {}", format_bytes(written), written_device_->name));
+      note(because(Ground::kWrote, ByteCount{written}, written_device_->name));
     } else if (by_the_living && !explained_.blind_sink) {
-      note(fmt::format("wrote {} to files that it has closed again", format_bytes(written)));
+      note(because(Ground::kWroteToClosedFiles, ByteCount{written}));
     } else if (read > 0 && read_device_ != nullptr && !explained_.wakes_itself) {
-      note(fmt::format("read {} from {}", format_bytes(read), read_device_->name));
-    } else if (written > 0 || reaches(read, kLeastReadRate)) {
+      note(because(Ground::kRead, ByteCount{read}, read_device_->name));
+    } else if (written > 0 || reaches(read, kLeastBatchReadRate) ||
+               reaches(growth(grown(&Counters::read_by_ended), read), kLeastReadRate)) {
       doubt(Doubt::kBytes);
     }
 
     const uint64_t stored = grown(&Counters::stored);
     if (stored > 0 && !complained_ && (written > 0 || !maps_statistics_)) {
-      if (most_bytes_ == 0) seen_.work = fmt::format("wrote {} to disk", format_bytes(stored));
+      if (most_bytes_ == 0) seen_.work = because(Ground::kWroteToDisk, ByteCount{stored});
     }
   }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <string>
 #include <vector>
 
 #include "orphan/judge/use.h"
@@ -25,7 +24,7 @@ struct Changes {
   bool runnable = false;
   bool waits_for_disk = false;
   bool has_client = false;
-  std::string work;  // The most telling of what it did; empty if it did none.
+  Grounds work;  // The most telling of what it did; empty if it did none.
   Doubt doubt = Doubt::kNone;
   uint64_t empty_calls = 0;  // Reads and writes that moved nothing, if it has a dead descriptor.
 };

@@ -102,9 +102,15 @@ Facts Inspector::read_facts(const Process& process) const {
   facts.dies_of_term = slot_->dies_of_term != 0;
   facts.ignores_term = slot_->ignores_term != 0;
   const orphan_counters& counters = slot_->counters;
-  facts.counters = {
-      Duration(counters.cpu_ns), counters.read,       counters.written,     counters.stored,
-      counters.written_by_ended, counters.read_calls, counters.write_calls, counters.faults};
+  facts.counters = {Duration(counters.cpu_ns),
+                    counters.read,
+                    counters.written,
+                    counters.stored,
+                    counters.written_by_ended,
+                    counters.read_by_ended,
+                    counters.read_calls,
+                    counters.write_calls,
+                    counters.faults};
   for (size_t i = 0; i < std::min<size_t>(slot_->timer_count, ORPHAN_TIMERS); ++i) {
     facts.timers.emplace_back(std::chrono::milliseconds(slot_->timers_ms[i]));
   }

@@ -51,7 +51,7 @@ void WatchTable::watch(ProcessId id, Watch watch) {
 
   bool counted = true;
   if (added) {
-    const orphan_watched_process counts{watch.root, 0, 0};
+    const orphan_watched_process counts{watch.root, 0, 0, 0};
     counted = attach(on_connection_, "orphand_tcp") &&
               bpf_map_update_elem(tasks_fd_, &id, &counts, BPF_ANY) == 0;
     // Before Linux 6.3 these fail, and the sockets stay ORPHAN_FILE_UNCOUNTED.
@@ -122,6 +122,7 @@ void WatchTable::add_counts(ProcessId id, Facts& facts) const {
     const auto counts =
         lookup<orphan_watched_process>(tasks_fd_, id).value_or(orphan_watched_process{});
     facts.counters.connections = counts.connections;
+    facts.counters.inner_connections = counts.inner_connections;
     facts.counters.empty_calls = counts.empty_calls;
     facts.watch_failed = known->second.failed;
   }
@@ -131,6 +132,7 @@ void WatchTable::add_counts(ProcessId id, Facts& facts) const {
       const auto port = lookup<orphan_watched_port>(ports_.fd, key).value_or(orphan_watched_port{});
       // The side that connects is counted a moment before the side that accepts.
       file.offset = port.accepted - std::min(port.accepted, port.from_inside);
+      file.size = port.from_inside;
     } else if (on_receive_ && facts.watched && sockets_.users.contains(file.identity)) {
       file.offset = lookup<uint64_t>(sockets_.fd, file.identity).value_or(0);
       file.flags &= ~ORPHAN_FILE_UNCOUNTED;

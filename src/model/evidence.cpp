@@ -53,8 +53,8 @@ static void json_fields(JsonFields& field, Descriptor& value) {
 }
 
 ORPHAN_JSON_FIELDS(CgroupId, id, hash)
-ORPHAN_JSON_FIELDS(Counters, cpu, read, written, stored, written_by_ended, read_calls, write_calls,
-                   faults, connections, empty_calls)
+ORPHAN_JSON_FIELDS(Counters, cpu, read, written, stored, written_by_ended, read_by_ended,
+                   read_calls, write_calls, faults, connections, inner_connections, empty_calls)
 ORPHAN_JSON_FIELDS(Placement, standing, evidence, policy, workload)
 ORPHAN_JSON_FIELDS(Place, cgroups, in_service, placement)
 
@@ -81,11 +81,11 @@ ORPHAN_JSON_FIELDS(Order, reason, target, uid, rule)
 ORPHAN_JSON_FIELDS(MemberEvidence, process, parent, facts, released)
 ORPHAN_JSON_FIELDS(Ancestor, process, cgroup)
 
-// Without `wait`, which follows from the rest.
+// Without `wait`, which follows from the rest, and `last_work`, which decides nothing.
 void json_fields(JsonFields& field, Usage& value) {
-  FIELDS(began, looked_at, activity, undecided, idle_since, quiet_since, work_began, last_work,
-         was_busy, had_client, resumed, timers_until, timers_noted, commands_seen, doubted_at,
-         doubts_socket, futile_since, sleepers, counters, positions)
+  FIELDS(began, looked_at, activity, undecided, idle_since, quiet_since, work_began, was_busy,
+         had_client, resumed, timers_until, timers_noted, commands_seen, doubted_at, doubts_socket,
+         futile_since, sleepers, counters, positions)
   field("restarted", value.port_wanted);
 }
 

@@ -2,6 +2,7 @@
 
 #include "orphan/rules/privacy.h"
 #include "orphan/rules/rules.h"
+#include "orphan/view/grounds.h"
 
 namespace orphan {
 namespace {

@@ -32,7 +32,7 @@ void OutrunCounter::note(const Session& session, bool missed, bool closing) {
       // Children that were too quick to be listed still show here.
       digest = std::accumulate(process.child_hints, std::end(process.child_hints), digest);
     }
-    if (&member == session.members.data()) continue;
+    if (&member == &session.members.front()) continue;
     // A round can miss a process that moves up a chain of ended ones, so such a session is closed
     // only once it has been seen to stand still.
     const bool seen = member.facts && !member.facts->may_clear;

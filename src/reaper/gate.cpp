@@ -49,7 +49,7 @@ Gate::Outcome Gate::check(const Request& request) {
   if (!session.by_hand() && request.reason != Reason::kByHand) {
     Reason hold = held_by_rules(session, request.member);
     if (hold == Reason::kNone && restraints_.pause.covers(request.since)) hold = Reason::kPaused;
-    if (hold != Reason::kNone) return {Kind::kRefused, {hold, std::string(reason_meaning(hold))}};
+    if (hold != Reason::kNone) return {Kind::kRefused, {hold}};
   }
 
   const std::optional<Process> process = processes_.record(id);
@@ -80,11 +80,15 @@ Gate::Outcome Gate::signal(const Request& request) {
   const int code = sent.error().code;
   if (code == ESRCH) return outcome.kind == Kind::kSent ? Outcome{Kind::kGone} : outcome;
 
+  // The sender declined, as that of `orphand --user` does for what the system daemon is reaping.
+  if (code == ECANCELED) {
+    return {Kind::kRefused, {Reason::kUnknown, because(Ground::kQuoted, sent.error().message)}};
+  }
   const bool denied = code == EPERM || code == EACCES;
   log::warning("cannot reap pid {}: {}{}", pid, sent.error().message,
                denied ? " (check that no security module confines orphand)" : "");
   if (!denied) return {Kind::kChanged};
-  return {Kind::kRefused, {Reason::kNotPermitted, "the kernel refused orphand's signal"}};
+  return {Kind::kRefused, {Reason::kNotPermitted, because(Ground::kSignalRefused)}};
 }
 
 void Gate::undo_stop(ProcessId id) {

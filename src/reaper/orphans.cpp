@@ -6,6 +6,7 @@
 
 #include "orphan/model/describe.h"
 #include "orphan/reaper/session_observer.h"
+#include "orphan/view/grounds.h"
 #include "watches.h"
 
 namespace orphan {
@@ -29,7 +30,7 @@ Finding describe(const ReaperContext& context, const Session& session, const Ste
   finding.state = step.verdict.provisional ? State::kSpared : state;
   finding.reason = step.verdict.reason;
   finding.cause = step.cause;
-  finding.evidence = step.verdict.evidence;
+  finding.evidence = in_words(step.verdict.grounds, step.verdict.reason);
   const bool by_rule = !spares(finding.reason) || finding.reason == Reason::kRule;
   if (member.ruling.rule != nullptr && by_rule) finding.rule = member.ruling.rule->name;
   if (context.observer != nullptr && state != State::kPending) {
@@ -73,7 +74,6 @@ void Orphans::enter(ProcessId id, Orphan& orphan, life::State next) {
     context_.owners[id] = key_;
   } else if (life::is_followed(before)) {
     context_.owners.erase(id);
-    orphan.finding.reset();
   }
 }
 
@@ -127,11 +127,7 @@ Orphans::Result Orphans::carry_out(Session& session, std::span<Step> steps,
     life::Transition transition = life::advance(orphan.state, event, now);
     if (first && life::is_followed(transition.next)) {
       orphan.handle = process.handle;
-      Finding finding = describe(context_, session, step, State::kReaping);
-      finding.signal = member.ruling.treatment.signal;
-      if (process.signalled()) finding.time = to_wall_time(process.signalled_at());
-      if (!transition.send) context_.notes.note(finding);
-      orphan.finding = std::make_unique<VictimFinding>(std::move(finding), common_);
+      if (!transition.send) context_.notes.note(describe_victim(session, step));
     }
     if (transition.send) {
       strikes.push_back({&step, event, *transition.send});
@@ -148,24 +144,32 @@ Orphans::Result Orphans::carry_out(Session& session, std::span<Step> steps,
   return result;
 }
 
+Finding Orphans::describe_victim(const Session& session, const Step& step) const {
+  const Member& member = session.members[step.member];
+  const Process& process = member.process;
+  if (life::is_followed(orphans_.at(process.id).state)) return context_.notes.victim(process.id);
+  Finding finding = describe(context_, session, step, State::kReaping);
+  finding.signal = member.ruling.treatment.signal;
+  if (process.signalled()) finding.time = to_wall_time(process.signalled_at());
+  return finding;
+}
+
 // Records, then signals. All else waits until the last signal of the turn is out.
 Orphans::Result Orphans::strike(Session& session, std::vector<Strike>& strikes, BootTime since,
                                 BootTime now) {
   const auto process_of = [&](const Strike& one) -> Process& {
     return session.members[one.step->member].process;
   };
-  const auto announced = [&](const Strike& one) {
-    Finding finding = orphans_.at(process_of(one).id).finding->whole();
-    finding.signal = one.signal == SIGSTOP ? SIGKILL : one.signal;
-    return finding;
-  };
+  std::vector<Finding> findings;
+  findings.reserve(strikes.size());
+  for (const Strike& one : strikes) {
+    findings.push_back(describe_victim(session, *one.step));
+    findings.back().signal = one.signal == SIGSTOP ? SIGKILL : one.signal;
+  }
   std::vector<BootTime> times;
-  std::vector<Finding> batch;
   for (size_t first = 0; first < strikes.size(); first += kBatch) {
     const std::span some(&strikes[first], std::min(kBatch, strikes.size() - first));
-    batch.clear();
-    std::transform(some.begin(), some.end(), std::back_inserter(batch), announced);
-    context_.events.signalling(batch);
+    context_.events.signalling(std::span(findings).subspan(first, some.size()));
     for (Strike& one : some) {
       const Step& step = *one.step;
       const bool may_go = !step.follows_parent || session.parent_of(step.member).delivered != 0;
@@ -184,15 +188,14 @@ Orphans::Result Orphans::strike(Session& session, std::vector<Strike>& strikes, 
     Process& process = process_of(one);
     Orphan& orphan = orphans_.at(process.id);
     if (one.outcome.kind != Gate::Outcome::Kind::kSent) {
-      context_.events.withdrawn(announced(one));
+      context_.events.withdrawn(findings[i]);
       const bool refused = one.outcome.kind == Gate::Outcome::Kind::kRefused;
       if (refused) leave(session, {Step::Kind::kLeave, one.step->member, one.outcome.why_not}, now);
       result.missed = result.missed || !refused;
       continue;
     }
     ++result.signals;
-    const Finding finding = announced(one);
-    orphan.finding->set_signal(finding.signal);
+    const Finding& finding = findings[i];
     if (!life::is_followed(orphan.state)) {
       context_.events.signalled(finding, times[i] - since);
       process.verdict = static_cast<uint8_t>(one.step->verdict.reason);
@@ -206,7 +209,7 @@ Orphans::Result Orphans::strike(Session& session, std::vector<Strike>& strikes, 
 
 void Orphans::wait(const Session& session, Step& step, const Progress& progress, BootTime now) {
   const ProcessId id = session.members[step.member].process.id;
-  if (!step.verdict.evidence.empty()) {
+  if (!step.verdict.grounds.empty()) {
     Finding finding = describe(context_, session, step, State::kPending);
     if (step.usage) finding.activity = step.usage->activity;
     context_.notes.note(finding);
@@ -225,6 +228,7 @@ void Orphans::leave(Session& session, const Step& step, BootTime now) {
   if (recall(process.id).foreign) return;
   Orphan& orphan = orphans_[process.id];
   enter(process.id, orphan, life::advance(orphan.state, life::Leave{}, now).next);
+  if (!is<life::LeftAlone>(orphan.state)) return;  // It has had SIGKILL.
 
   const bool was_signalled = std::exchange(process.signalled_ns, 0) != 0;
   // The target of an order is no orphan, so it keeps its turn to be judged.
@@ -291,11 +295,11 @@ bool Orphans::check(std::span<const ProcessId> victims, BootTime now) {
     seen[i].last_end = last_end_;
     life::State next = life::advance(orphan.state, seen[i], now).next;
     if (const auto* end = std::get_if<life::Gone>(&next)) {
-      Finding finding = orphan.finding->whole();
+      Finding finding = context_.notes.victim(victims[i]);
       finding.zombie = end->zombie;
       conclude(finding, State::kReaped);
     } else if (is<life::Stuck>(next) && !is<life::Stuck>(orphan.state)) {
-      Finding finding = orphan.finding->whole();
+      Finding finding = context_.notes.victim(victims[i]);
       conclude(finding, State::kStuck);
     }
     enter(victims[i], orphan, std::move(next));

@@ -6,6 +6,7 @@
 #include "orphan/judge/use.h"
 #include "orphan/rules/privacy.h"
 #include "orphan/sys/signals.h"
+#include "orphan/view/grounds.h"
 #include "watches.h"
 
 namespace orphan {
@@ -210,7 +211,7 @@ std::optional<Outcome> OutcomeTracker::outcome_of_look(ProcessId id, Followed& f
   usage = look(session, *sight.sockets, index->second, std::move(usage), sight.at);
   if (usage.activity != Activity::kWorking) return std::nullopt;
   return Outcome{Outcome::kUsed, to_wall_time(sight.at),
-                 parts_.config->record_arguments ? mask_file_names(usage.last_work) : ""};
+                 parts_.config->record_arguments ? mask_file_names(in_words(usage.last_work)) : ""};
 }
 
 }  // namespace orphan

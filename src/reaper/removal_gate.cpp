@@ -8,9 +8,8 @@ std::optional<ObjectVerdict> check_restraints(const Restraints& restraints,
                                               BootTime root_ended_at) {
   const Reason hold = restraints.hold_for(root_ended_at);
   if (hold == Reason::kNone) return std::nullopt;
-  return ObjectVerdict{hold, hold == Reason::kDryRun
-                                 ? "it was left, or due to be removed, during a dry run"
-                                 : "it was left, or due to be removed, while reaping was paused"};
+  return ObjectVerdict{hold, hold == Reason::kDryRun ? because(Ground::kLeftInDryRun)
+                                                     : because(Ground::kLeftInPause)};
 }
 
 std::optional<ObjectVerdict> check_removal(const Removal& removal, const Config& config,
@@ -18,22 +17,23 @@ std::optional<ObjectVerdict> check_removal(const Removal& removal, const Config&
   const ObjectDetails& details = removal.details;
   if (auto verdict = protection(details)) return verdict;
   if (details.id != removal.id || details.created != removal.created) {
-    return ObjectVerdict{Reason::kUnknown, "it is not the object that was judged"};
+    return ObjectVerdict{Reason::kUnknown, because(Ground::kAnotherObject)};
   }
   if (!details.users.empty()) {
-    return ObjectVerdict{Reason::kAttached, "the container " + details.users.front() + " uses it"};
+    return ObjectVerdict{Reason::kAttached,
+                         because(Ground::kUsedByContainer, details.users.front())};
   }
 
   const auto lineage = removal.origin.lineage;
   const auto root = std::find_if(lineage.begin(), lineage.end(),
                                  [&](const Process& one) { return one.id == removal.root; });
   if (root == lineage.end() || !root->ended() || !lineage.front().ended()) {
-    return ObjectVerdict{Reason::kUnknown, "the end of its client is no longer on record"};
+    return ObjectVerdict{Reason::kUnknown, because(Ground::kClientsEndForgotten)};
   }
   const size_t index = root - lineage.begin();
   if (removal.ordered_by) {
     if (*removal.ordered_by != 0 && *removal.ordered_by != removal.origin.uid) {
-      return ObjectVerdict{Reason::kNotPermitted, "it belongs to another user"};
+      return ObjectVerdict{Reason::kNotPermitted, because(Ground::kOtherUsersObject)};
     }
     return wish_to_keep(config, removal.origin, index);
   }
@@ -46,7 +46,7 @@ std::optional<ObjectVerdict> check_removal(const Removal& removal, const Config&
       was_dry = was_dry || restraints.holds_back(subject, root->ended_at());
     });
   }
-  if (was_dry) return ObjectVerdict{Reason::kDryRun, "it was left while its rule was in dry run"};
+  if (was_dry) return ObjectVerdict{Reason::kDryRun, because(Ground::kLeftUnderDryRule)};
   return check_restraints(restraints, root->ended_at());
 }
 

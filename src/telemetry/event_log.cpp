@@ -5,6 +5,7 @@
 
 #include "orphan/rules/privacy.h"
 #include "orphan/sys/signals.h"
+#include "orphan/view/grounds.h"
 
 namespace orphan {
 namespace {

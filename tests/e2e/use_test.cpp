@@ -44,7 +44,9 @@ TEST_F(Use, TrafficCountsOnlyWithAnOutsidePeer) {
   play(
       "child [ as server null listen 8003 ready while working [ accept ] ] await server "
       "child [ as client ready while working [ dial 8003 send hang-up ] ] await client exit 143");
+  const Process client = find("client");
   expect_reaped("server", "");
+  EXPECT_NE(client.ending(), "exit 0");  // It is reaped too, or finds the server gone.
   await_activity(upload, "working");
   await_activity(poller, "working");
 }

@@ -38,6 +38,9 @@ TEST_F(Use, AScriptThatSleepsFirstFinishesButABareSleepAndATickerGo) {
   start();
   write_text("job.sh", "echo $$ > job.pid; sleep 100; cp job.sh copy\n");
   write_text("bare.sh", "echo $$ > bare.pid; exec sleep 100\n");
+  write_text("loop.sh", "echo $$ > loop.pid; export LANG=C.UTF-8; while :; do sleep 0.5; done\n");
+  play("child [ run sh loop.sh ] await loop exit 1");
+  expect_reaped("loop", "leak");
   play("child [ run sh job.sh ] child [ run sh bare.sh ] await job await bare exit 1");
   expect_reaped(leak("ticker", "ready repeat 9999 [ sleep 500 ]"), "leak");
   expect_reaped("bare", "leak");

@@ -393,7 +393,10 @@ static bool channel_step(const char* step, struct steps* steps) {
     connection = check(socket(AF_INET, SOCK_STREAM, 0), step);
     return check(connect(connection, (const struct sockaddr*)&port, sizeof port), step), true;
   }
-  STEP("accept") return copy(check(accept(server, NULL, NULL), step), STDOUT_FILENO), true;
+  STEP("accept") {
+    const int client = check(accept(server, NULL, NULL), step);
+    return copy(client, STDOUT_FILENO), close(client), true;
+  }
   STEP("create") return connection = check(creat(word(steps), 0666), step), true;
   STEP("send") return check(write(connection, ".", 1), step), true;
   STEP("hang-up") return close(connection), true;

@@ -1,11 +1,10 @@
 #!/bin/sh
-# A program crashes while its shell loop sleeps between two steps. The loop holds nothing and looks
-# idle, so it is a known wrongful kill.
+# A program crashes while its shell loop sleeps between two steps. The loop holds nothing.
 #
 # Kind: job
 # Root: failed
-# Standard: reaped
-# Thorough: reaped
+# Standard: spared
+# Thorough: spared
 # Runs: accuracy
 set -eu
 # shellcheck source=tests/scenarios/support/lib.sh

@@ -1,10 +1,10 @@
 #!/bin/sh
-# A launcher crashes while its worker, on pipes, computes a result for a file. It looks like a
-# spinning leak, so it is a known wrongful kill.
+# A launcher crashes while its worker, on pipes, computes a result for a file. `thorough` takes
+# that for spinning.
 #
 # Kind: job
 # Root: failed
-# Standard: reaped
+# Standard: spared
 # Thorough: reaped
 # Runs: accuracy
 set -eu

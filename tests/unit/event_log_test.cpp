@@ -46,7 +46,7 @@ TEST_F(LogbookTest, OneLineSaysWhoLaunchedItHowThatEndedAndWhy) {
   EXPECT_THAT(lines_, ElementsAre(R"(reaping "tctl-auth --serve" (pid 4242, uid 1000, 19M) with )"
                                   R"(SIGTERM: launched by "tctl wf show" (pid 4241), which ended )"
                                   "(exit 1); leak: nothing shows that it was meant to outlive the "
-                                  "root"));
+                                  "launcher"));
   EXPECT_THAT(fields_, IsSupersetOf({"ORPHAND_EVENT=reap", "ORPHAND_PID=4242", "ORPHAND_UID=1000",
                                      "ORPHAND_REASON=leak", "ORPHAND_ROOT_EXIT_CODE=1",
                                      "ORPHAND_ROOT_COMMAND=tctl wf show"}));

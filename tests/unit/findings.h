@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "orphan/model/finding.h"
+#include "orphan/view/grounds.h"
 
 namespace orphan {
 

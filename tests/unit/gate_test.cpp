@@ -108,9 +108,16 @@ TEST_F(TheGate, AForkLoopIsStoppedUnlessItsPodHasOptedOut) {
   place<Placement::Standing::kOptedOut>(machine, opted_out);
   machine.reaper().review_victims();
   machine.run_until(10900ms);
-  const ProcessId latest = add_users_process(machine, newcomer);
-  const ProcessId latest_opted_out = add_users_process(machine, twin);
-  place<Placement::Standing::kOptedOut>(machine, latest_opted_out);
+  // This one forks just as it is killed.
+  const ProcessId forker = add_users_process(machine, newcomer);
+  ProcessId latest = 0;
+  ProcessId latest_opted_out = 0;
+  machine.on_signal = [&](const Simulation::Signal& signal) {
+    if (signal.id != forker) return;
+    latest = add_users_process(machine, forker);
+    latest_opted_out = add_users_process(machine, forker);
+    place<Placement::Standing::kOptedOut>(machine, latest_opted_out);
+  };
   machine.run_until(1min);
   EXPECT_EQ(machine.signals_to(latest), "SIGSTOP at 11s, SIGKILL at 11s");
   EXPECT_EQ(machine.signals_to(opted_out), "");

@@ -12,6 +12,7 @@
 #include "orphan/config/load.h"
 #include "orphan/evidence/collector.h"
 #include "orphan/model/json.h"
+#include "orphan/view/grounds.h"
 #include "simulation.h"
 
 namespace orphan {
@@ -142,7 +143,7 @@ TEST(EvidenceProperties, ItComesBackFromJsonWholeAndIsJudgedAlike) {
     const Session after = make_session(*again, config);
     for (const size_t i : before.live_subtree(0)) {
       RC_ASSERT(after.members[i].facts->command == before.members[i].facts->command);
-      RC_ASSERT(judge(after, i).evidence == judge(before, i).evidence);
+      RC_ASSERT(in_words(judge(after, i).grounds) == in_words(judge(before, i).grounds));
     }
   });
 }

@@ -21,7 +21,7 @@ TEST(RecordJson, HasTheDocumentedFields) {
     "kind": "process", "id": "1f", "pid": 4242, "uid": 1000, "command": ["tctl-auth", "--serve"],
     "command_cut": false, "pid_namespace": 4026531836, "inner_pid": 42, "state": "reaping",
     "reason": "leak", "activity": null,
-    "evidence": "nothing shows that it was meant to outlive the root",
+    "evidence": "nothing shows that it was meant to outlive the launcher",
     "rule": null, "rss_bytes": 19922944, "started_at": "2026-01-01T12:00:00.000Z",
     "time": "2026-01-01T12:00:01.250Z", "signal": "SIGTERM", "zombie": false,
     "root": {"id": "abc", "pid": 4241, "uid": 1000, "command": ["tctl", "wf", "show"],

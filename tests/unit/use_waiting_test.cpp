@@ -171,6 +171,32 @@ TEST_F(Use, BytesThatNoOpenFileAccountsForAreWork) {
   EXPECT_EQ(reaped_after(silenced), 3600);  // They may all have gone to /dev/null.
 }
 
+TEST_F(Use, ReadingSmallFilesIsWaitedForButStartingSleepsIsNot) {
+  const ProcessId loop = machine.add();
+  machine[child].activity = [](Facts& f, Duration elapsed) {
+    f.counters.read += 40 * (elapsed / 1ms);
+  };
+  machine[loop].activity = [](Facts& f, Duration elapsed) {
+    f.counters.read = f.counters.read_by_ended += 40 * (elapsed / 1ms);
+  };
+  EXPECT_EQ(reaped_after(), 3600);
+  EXPECT_EQ(reaped_after(loop), 1);
+}
+
+TEST_F(Use, TheNewMasterOfAnUpgradeStaysAndAReloadersChildDoesNot) {
+  const ProcessId reloaded = machine.add();
+  status = SIGKILL;
+  for (const ProcessId id : {kRoot, child, reloaded}) {
+    Process& process = machine[id].process;
+    process.command_length = std::string_view("server").copy(process.command, 6);
+    machine[id].facts.others = {test::listener(80 + id)};
+  }
+  machine[machine.add(child)].process.flags = 0;
+  EXPECT_EQ(reaped_after(), -1);
+  EXPECT_EQ(machine.reason(child), "handed-off");
+  EXPECT_EQ(reaped_after(reloaded), 1);
+}
+
 TEST_F(Use, ASerialDeviceIsAChannelAndAGpuIsNot) {
   const ProcessId trainer = machine.add();
   facts().others = {device("/dev/ttyUSB0")};

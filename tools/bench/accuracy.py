@@ -26,7 +26,7 @@ PEERS = ("standard", "tini", "dumb-init", "scanner")
 AT_ONCE = 12  # They mostly wait.
 TOTALS: dict[str, Callable[[Scenario], bool]] = {
     "Wanted processes harmed": lambda s: not s.is_leak,
-    "Of those, where nobody cancelled the root": (
+    "Of those, where nobody cancelled the launcher": (
         lambda s: not s.is_leak and s.labels["root"] != "cancelled"
     ),
     "Leaks reaped": lambda s: s.is_leak,
@@ -79,7 +79,7 @@ def markdown(sample: Sample, scenarios: Sequence[Scenario], tools: Sequence[str]
     headings = [TOOLS[tool] for tool in tools]
     totals = [[label, *(tally(tool, counts) for tool in tools)] for label, counts in TOTALS.items()]
     rows = map(row, sorted(scenarios, key=lambda s: (s.is_leak, s.labels["kind"])))
-    details = report.table(["Scenario", "Kind", "Root", *headings], rows)
+    details = report.table(["Scenario", "Kind", "Launcher", *headings], rows)
     return report.table(["", *headings], totals) + "\n\n" + details
 
 

@@ -28,10 +28,11 @@ def measure_memory() -> Sample:
 
 def measure_start(count: int) -> Sample:
     timed("tree", "crowd", count)
+    ps = time_listing(["ps", "-ef"], count)
     with orphand() as daemon:
         if daemon.tracked < count:
             raise BenchError(f"orphand's first status tracked {daemon.tracked} of {count}")
-        return {"start": daemon.start_ns}
+        return {"start": daemon.start_ns, "ps": ps, "ratio": daemon.start_ns / ps}
 
 
 def time_listing(command: list[str], count: int) -> float:
@@ -43,7 +44,7 @@ def time_listing(command: list[str], count: int) -> float:
 
 
 def measure_list(count: int, repeat: int) -> Sample:
-    commands = {"list": [str(BUILD / "orphanctl"), "list"], "ps": ["ps", "-ef"]}
+    commands = {"list": [str(BUILD / "orphanctl"), "list", "--processes"], "ps": ["ps", "-ef"]}
     times: dict[str, list[float]] = {name: [] for name in commands}
     with orphand() as daemon:
         timed("tree", "crowd", count)
@@ -71,20 +72,21 @@ def cases(scale: float) -> list[Case]:
         return isolated(measure_list, count, repeat)
 
     memory = [
-        Row("Idle RSS", "rss", "bytes", target=Target("rss", 6 * MIB, "bytes")),
-        Row("… of which anonymous", "anonymous", "bytes"),
+        Row("Idle RSS, with shared libraries", "rss", "bytes"),
         Row(
-            f"Kernel memory of the maps with {RUNNING} processes running",
-            "maps",
+            "… of which anonymous",
+            "anonymous",
             "bytes",
-            target=Target("maps", 8 * MIB, "bytes"),
+            target=Target("anonymous", 1.1 * MIB, "bytes"),
         ),
+        Row(f"Kernel memory of the maps with {RUNNING} processes running", "maps", "bytes"),
     ]
     started = Row(
         f"Start to tracking, with {count:,} processes running",
         "start",
         "ns",
-        target=Target("start", 0.5e9, "ns"),
+        [("`ps -ef`", "ps", "ns")],
+        Target("ratio", 0.4, "x"),
     )
     listed = Row(
         f"`orphanctl list` of {count:,} orphans",

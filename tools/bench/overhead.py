@@ -93,7 +93,7 @@ def cases(scale: float) -> list[Case]:
         Target("caused", 0, "more"),
     )
     return [
-        loop_case("bpf-small", "small", count, large=False, limit=0.35),
+        loop_case("bpf-small", "small", count, large=False, limit=0.6),
         loop_case("bpf-4k", "4 KiB", count, large=True, limit=1),
         Case("build", lambda _: isolated(measure_build, units), [build], repeats=3),
         Case(

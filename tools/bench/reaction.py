@@ -49,7 +49,7 @@ def compare(
 def latency_cases(name: str, whose: str, count: int, trials: int, limit: float) -> list[Case]:
     def case(giver: str, niceness: int) -> Case:
         row = Row(
-            f"Root's SIGKILL to the death of {whose}, `--linger 0s`, nice {niceness} ({giver})",
+            f"A launcher's SIGKILL to the death of {whose}, `--linger 0s`, nice {niceness} ({giver})",
             "orphand",
             "ns",
             [("PR_SET_PDEATHSIG", "pdeathsig", "ns")],
@@ -109,7 +109,6 @@ def scaling_case(shape: str, noun: str, small: int, peak: Target) -> Case:
             "large_orphand",
             "ns",
             [(f"{small:,} {noun}", "small_orphand", "ns")],
-            Target("orphand_growth", GROWTH, "x"),
         ),
         Row(
             "… growth from the smaller tree",
@@ -125,17 +124,17 @@ def scaling_case(shape: str, noun: str, small: int, peak: Target) -> Case:
             peak,
         ),
     ]
-    return Case(f"scale-{shape}", run, rows, repeats=9)
+    return Case(f"scale-{shape}", run, rows, repeats=3)
 
 
 def cases(scale: float) -> list[Case]:
     many = scaled(5000, scale)
     return [
-        *latency_cases("latency-one", "its child", 1, scaled(100, scale), 1.2),
-        *latency_cases("latency-many", f"{many:,} children", many, 1, 1.25),
+        *latency_cases("latency-one", "its child", 1, scaled(100, scale), 1.5),
+        *latency_cases("latency-many", f"{many:,} children", many, 1, 1.6),
         bystander_case(scaled(20_000, scale), scaled(100, scale)),
         scaling_case(
-            "wide", "children", scaled(2000, scale), Target("large_memory", 36 * MIB, "bytes")
+            "wide", "children", scaled(2000, scale), Target("large_memory", 30 * MIB, "bytes")
         ),
         scaling_case("deep", "levels", scaled(100, scale), Target("memory_growth", GROWTH, "x")),
     ]

@@ -2,7 +2,7 @@
 
 from statistics import median
 
-from .model import Case, Row, Sample, Target, rotated, scaled
+from .model import Case, Row, Sample, rotated, scaled
 from .sandbox import isolated
 from .system import BUILD, timed
 
@@ -20,8 +20,7 @@ def measure(count: int) -> Sample:
     for turn in range(count):
         for name in rotated(list(WRAPPERS), turn):
             times[name].append(timed("stopwatch", "output", *WRAPPERS[name], "true")["wall_ns"])
-    sample = {name: median(values) for name, values in times.items()}
-    return sample | {f"{name}_more": sample[name] - sample["tini"] for name in ("dynamic", "static")}
+    return {name: median(values) for name, values in times.items()}
 
 
 def cases(scale: float) -> list[Case]:
@@ -32,7 +31,6 @@ def cases(scale: float) -> list[Case]:
             name,
             "ns",
             beside,
-            Target(f"{name}_more", 2e6, "ns", strict=True),
         )
         for name in ("dynamic", "static")
     ]

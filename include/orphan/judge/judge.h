@@ -6,12 +6,13 @@
 #include <string>
 
 #include "orphan/judge/session.h"
+#include "orphan/model/grounds.h"
 
 namespace orphan {
 
 struct Verdict {
   Reason reason = Reason::kNone;
-  std::string evidence{};
+  Grounds grounds{};         // If there are none, the reason says it all.
   bool provisional = false;  // A fact is missing that may yet be learnt.
 };
 
@@ -31,7 +32,7 @@ bool verdict_stands(const Member& member);
 // Whether it has one of the marks that also spare the processes above it.
 bool meant_to_stay(const Session& session, size_t member);
 // Empty if it has not opted out.
-std::string opt_out_evidence(const Member& member);
+Grounds opt_out_grounds(const Member& member);
 // Whether a rule's `ignore_marks` takes this sign of intent from it.
 bool ignores(const Member& member, Reason mark);
 

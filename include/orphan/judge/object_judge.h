@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "orphan/model/grounds.h"
 #include "orphan/model/process.h"
 #include "orphan/rules/rules.h"
 
@@ -40,7 +41,7 @@ struct ObjectDetails {
 
 struct ObjectVerdict {
   Reason reason = Reason::kNone;
-  std::string evidence;
+  Grounds grounds = {};
   std::string rule = {};
 };
 

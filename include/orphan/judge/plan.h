@@ -34,7 +34,7 @@ struct Progress {
 
 struct Step {
   enum class Kind {
-    kWait,   // Not judged yet. The evidence, if there is any, says what for.
+    kWait,   // Not judged yet. The grounds, if there are any, say what for.
     kLeave,  // Spared or only reported.
     kReap,   // It is, or stays, a victim.
   };

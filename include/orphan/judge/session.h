@@ -1,6 +1,7 @@
 // Evidence together with what a configuration makes of it. Judging and planning read nothing else.
 #pragma once
 
+#include <deque>
 #include <optional>
 #include <unordered_map>
 #include <vector>
@@ -55,7 +56,7 @@ struct Member : MemberEvidence {
 
 struct Session {
   const Config* config = nullptr;  // The rulings point into it.
-  std::vector<Member> members;     // In the order of the evidence.
+  std::deque<Member> members;      // In the order of the evidence.
   std::unordered_map<ProcessId, size_t> index;
   std::vector<Ancestor> ancestors;
   std::optional<Order> order;

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
 
 #include "orphan/judge/session.h"
 #include "orphan/model/usage.h"
@@ -17,7 +16,7 @@ constexpr Duration kSettleLookInterval = std::chrono::milliseconds(200);
 
 struct Respite {
   BootTime until;  // When to look again.
-  std::string why;
+  Grounds why;
 };
 
 // For a member that would be reaped now. Empty once its time is up. The session's configuration

@@ -51,10 +51,10 @@ bool is_saving(const Member& member, const Usage& usage);
 
 // What its use means for a member that its marks would have reaped.
 struct Prospect {
-  // To be reaped at `due`, or spared as `serving`. Its evidence says what was seen.
+  // To be reaped at `due`, or spared as `serving`. Its grounds say what was seen.
   Verdict verdict;
   std::optional<BootTime> due;  // Empty for as long as it goes on as it does.
-  std::string outlook{};        // In words: "will be reaped 5m after it stops".
+  Grounds outlook{};            // The same while it waits, with when it will be reaped.
 };
 Prospect weigh_use(const Session& session, const SessionSockets& sockets, size_t member,
                    const Usage& usage, Verdict by_marks);

@@ -17,7 +17,8 @@ struct Descriptor {
   uint64_t writes_to = 0;
   // For a file, these are what they say. For a socket or a terminal, `offset` grows with the bytes
   // moved, and for a TCP listener with the clients that have come from outside its session while it
-  // was watched. For a pipe, `offset` changes with each read and `size` with each write.
+  // was watched, as `size` does with those from inside. For a pipe, `offset` changes with each read
+  // and `size` with each write.
   uint64_t offset = 0;
   uint64_t size = 0;
   uint32_t network = 0;  // The inode of an IP socket's namespace.

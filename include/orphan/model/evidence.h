@@ -2,6 +2,7 @@
 // can be stored as JSON and judged again, under any configuration.
 #pragma once
 
+#include <deque>
 #include <optional>
 #include <string>
 #include <vector>
@@ -34,7 +35,9 @@ struct Ancestor {
 };
 
 struct Evidence {
-  std::vector<MemberEvidence> members;  // The root first, and each parent before its children.
+  // The root first, and each parent before its children. A deque, so that a huge session is not
+  // held twice while it grows or while it is judged.
+  std::deque<MemberEvidence> members;
   // The root's, innermost first: those that have ended, or all if a rule could ask about them.
   std::vector<Ancestor> ancestors;
   std::optional<Order> order;

@@ -32,11 +32,13 @@ struct Counters {
   uint64_t written = 0;           // Likewise.
   uint64_t stored = 0;            // Bytes that it gave a disk to write.
   uint64_t written_by_ended = 0;  // The part of `written` from ended threads and children.
+  uint64_t read_by_ended = 0;     // Likewise for `read`.
   uint64_t read_calls = 0;
   uint64_t write_calls = 0;
   uint64_t faults = 0;  // Of its live threads alone.
-  // These two cover its subtree, and only the time for which it was watched.
-  uint64_t connections = 0;  // To outside peers, and uses of a socket that no look has seen.
+  // These cover its subtree, and only the time for which it was watched.
+  uint64_t connections = 0;        // To outside peers, and uses of a socket that no look has seen.
+  uint64_t inner_connections = 0;  // Over TCP, to listeners of its own session.
   uint64_t empty_calls = 0;  // On sockets: receives that found the end, and sends that failed.
 
   Counters& operator+=(const Counters& other) {
@@ -45,10 +47,12 @@ struct Counters {
     written += other.written;
     stored += other.stored;
     written_by_ended += other.written_by_ended;
+    read_by_ended += other.read_by_ended;
     read_calls += other.read_calls;
     write_calls += other.write_calls;
     faults += other.faults;
     connections += other.connections;
+    inner_connections += other.inner_connections;
     empty_calls += other.empty_calls;
     return *this;
   }

@@ -74,7 +74,4 @@ constexpr bool by_order(Reason r) {
 std::string_view reason_name(Reason reason);
 std::optional<Reason> parse_reason(std::string_view name);
 
-// What the reason means in general, for when the particular evidence is no longer at hand.
-std::string_view reason_meaning(Reason reason);
-
 }  // namespace orphan

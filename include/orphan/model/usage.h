@@ -8,6 +8,7 @@
 
 #include "orphan/model/activity.h"
 #include "orphan/model/facts.h"
+#include "orphan/model/grounds.h"
 #include "orphan/sys/clock.h"
 
 namespace orphan {
@@ -38,7 +39,7 @@ struct Usage {
   BootTime idle_since;
   BootTime quiet_since;                // Without work, though perhaps busy.
   std::optional<BootTime> work_began;  // Set once it has worked.
-  std::string last_work;               // In words: "wrote 48M to out.mp4 in the last 30s".
+  Grounds last_work;
   bool was_busy = false;
   bool had_client = false;   // From outside the session.
   bool port_wanted = false;  // Another process of its user has just failed to bind its port.

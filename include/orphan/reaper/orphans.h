@@ -10,7 +10,6 @@
 #include "orphan/judge/plan.h"
 #include "orphan/reaper/context.h"
 #include "orphan/reaper/life_cycle.h"
-#include "orphan/reaper/victim_finding.h"
 
 namespace orphan {
 
@@ -52,7 +51,6 @@ class Orphans {
   struct Orphan {
     life::State state;
     uint64_t handle = 0;
-    std::unique_ptr<VictimFinding> finding{};  // While it is followed.
   };
   struct Strike {
     const Step* step = nullptr;
@@ -61,6 +59,7 @@ class Orphans {
     Gate::Outcome outcome{};
   };
 
+  Finding describe_victim(const Session& session, const Step& step) const;
   void wait(const Session& session, Step& step, const Progress& progress, BootTime now);
   void leave(Session& session, const Step& step, BootTime now);
   Result strike(Session& session, std::vector<Strike>& strikes, BootTime since, BootTime now);
@@ -73,7 +72,6 @@ class Orphans {
   std::unordered_map<ProcessId, Orphan> orphans_;
   size_t followed_ = 0;
   size_t stuck_ = 0;
-  std::shared_ptr<const Finding> common_;
   std::optional<BootTime> last_end_;
   std::vector<Finding> outcomes_;
 };

@@ -1,7 +1,8 @@
-// The words that go with each verdict. The verdicts themselves are in the kernel's table.
+// All that is remembered of each verdict, beyond the reason in the process's own record.
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <unordered_map>
@@ -14,6 +15,7 @@ namespace orphan {
 // Any thread may call any method.
 class VerdictNotes {
  public:
+  struct Victim;
   struct Entry {
     ProcessId root = 0;
     State state = State::kPending;
@@ -24,6 +26,7 @@ class VerdictNotes {
     std::optional<int> signal{};
     std::optional<Activity> activity{};
     Reason cause = Reason::kNone;
+    std::shared_ptr<const Victim> victim{};  // What its end will be reported with.
   };
 
   // `exists` says whether a process still has a record.
@@ -36,6 +39,9 @@ class VerdictNotes {
   // Only if it is still waiting for a verdict on the end of `root`.
   void erase_pending(ProcessId id, ProcessId root);
   std::optional<Entry> find(ProcessId id) const;
+  // The whole of what was last noted of one that is being reaped or is stuck, even once it has
+  // gone.
+  Finding victim(ProcessId id) const;
 
   // Drops the entries of processes that have ended. note() does so too, as they grow in number.
   void prune();
@@ -46,6 +52,7 @@ class VerdictNotes {
   const std::function<bool(ProcessId)> exists_;
   mutable std::mutex mutex_;
   std::unordered_map<ProcessId, Entry> entries_;
+  std::shared_ptr<const Finding> last_victim_;
   size_t prune_at_ = kSlack;
 };
 

@@ -8,6 +8,7 @@
 #include "exchange.h"
 #include "grammar.h"
 #include "orphan/view/advice.h"
+#include "orphan/view/grounds.h"
 #include "orphan/view/holdings.h"
 #include "orphan/view/mode.h"
 #include "values.h"

@@ -74,9 +74,10 @@ make_cluster() {
   echo "unix_socket_directories = '$PGDATA'" >> "$PGDATA/postgresql.conf"
 }
 
-# Opens a headless browser through the chromedriver on port 9515.
+# Usage: open_browser [OPTIONS]. Opens one through the chromedriver on port 9515, headless by default.
 open_browser() {
   await listens 9515
-  curl -fsS -m 120 -o session.json http://127.0.0.1:9515/session -d '{"capabilities":
-    {"alwaysMatch": {"goog:chromeOptions": {"args": ["--headless", "--no-sandbox"]}}}}'
+  options=${1:-'"args": ["--headless", "--no-sandbox"]'}
+  curl -fsS -m 120 -o session.json http://127.0.0.1:9515/session \
+    -d "{\"capabilities\": {\"alwaysMatch\": {\"goog:chromeOptions\": {$options}}}}"
 }
