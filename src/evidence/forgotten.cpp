@@ -72,8 +72,8 @@ ForgottenFinder::ForgottenFinder(ProcSource& source) : source_(source) {
   for (const ProcTable::Entry* entry : table.live()) {
     const ProcStat& stat = entry->stat;
     const ProcessId id = entry->process.id;
-    if (stat.image == 0 || stat.pid == 1)
-      continue;  // The first cannot be read, or is the kernel's.
+    // With no image it is another user's, or a thread of the kernel.
+    if (stat.image == 0 || stat.pid == 1) continue;
     if (entry->children.size() >= kFewestCopies) add_copies(*entry);
     if (is_in_deleted_folder(stat.pid)) in_deleted_folder_.insert(id);
     if (table.is_orphan(*entry)) {
@@ -86,6 +86,11 @@ ForgottenFinder::ForgottenFinder(ProcSource& source) : source_(source) {
                !in_deleted_folder_.contains(entry->process.parent)) {
       candidates_.insert(id);
     }
+  }
+  // These would be ruled out later, but only after all below them had been read.
+  for (const ProcTable::Entry* own = table.find_live(::getpid()); own != nullptr;
+       own = table.find(own->process.parent)) {
+    candidates_.erase(own->process.id);
   }
 }
 
@@ -100,10 +105,11 @@ void ForgottenFinder::add_copies(const ProcTable::Entry& parent) {
   }
   std::map<std::string, std::vector<ProcTable::Entry*>> by_command;
   for (const auto& [name, namesakes] : by_name) {
-    // If all began at once, their command lines need not be read.
-    if (namesakes.size() < kFewestCopies || began_together(*namesakes.front(), *namesakes.back())) {
+    // If they began in one burst, their command lines need not be read.
+    const Duration span =
+        namesakes.back()->process.started_at() - namesakes.front()->process.started_at();
+    if (namesakes.size() < kFewestCopies || span < namesakes.size() * kStartedTogether / 10)
       continue;
-    }
     for (ProcTable::Entry* child : namesakes) {
       source_.describe(*child);
       by_command[std::string(child->process.raw_command())].push_back(child);

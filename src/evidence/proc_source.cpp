@@ -148,6 +148,7 @@ ChildFinder::Children ProcSource::children_of(Process& parent) {
   parent = entry->process;
   for (const ProcessId id : entry->children) {
     ProcTable::Entry& child = *table_.find(id);
+    if (wanted_ && !wanted_(child.process)) continue;
     update_record(child);
     children.records.push_back(child.process);
     // A launcher that was seen too briefly to be read is placed as a stand-in would be.

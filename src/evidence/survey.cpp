@@ -114,6 +114,24 @@ class Surveyor {
     summarise(session);
   }
 
+  // A stand-in can have thousands of orphans. Those that are not watched matter only if a pipe or a
+  // connection could join them to a suspect.
+  std::optional<Session> session_of_watched(ProcessId launcher) {
+    source_.narrow(
+        [&](const Process& one) { return one.parent != launcher || trees_.contains(one.id); });
+    std::optional<Session> session = session_of(source_, config_, launcher);
+    source_.narrow({});
+    const auto is_linked_suspect = [&](const Member& member) {
+      return member.facts && suspects_.contains(session.value().members[member.top].process.id) &&
+             member.facts->find_descriptor(std::mem_fn(&Descriptor::has_peer)) != nullptr;
+    };
+    if (!session || session->members[0].children.size() >= session->root().child_count() ||
+        std::ranges::none_of(session->members, is_linked_suspect)) {
+      return session;
+    }
+    return session_of(source_, config_, launcher);
+  }
+
   // Forgets the trees whose top has ended.
   void take_looks(bool only_undecided) {
     source_.forget();
@@ -129,8 +147,8 @@ class Surveyor {
       const bool orphan = table_.is_orphan(*entry);
       const auto [shared, added] = sessions.try_emplace(orphan ? entry->process.parent : tree.top);
       if (added) {
-        auto session = orphan ? session_of(source_, config_, shared->first)
-                              : session_around(source_, config_, tree.top);
+        auto session =
+            orphan ? session_of_watched(shared->first) : session_around(source_, config_, tree.top);
         if (!session) return false;
         accept_daemons_marks(*session);
         SessionSockets sockets(*session);

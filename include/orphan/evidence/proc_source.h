@@ -2,6 +2,7 @@
 // daemon to ask. It needs no privilege and no BPF. For one thread.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -26,6 +27,9 @@ class ProcSource : public EvidenceSource {
   // For an order by hand, to which a process's use does not matter: open files that cannot be
   // examined then no longer make it `unknown`.
   void disregard_use() { heeds_use_ = false; }
+
+  // Has children_of() leave out those that are not wanted. An empty function wants all.
+  void narrow(std::function<bool(const Process&)> wanted) { wanted_ = std::move(wanted); }
 
   // Scans the table now. Until forget() it is not scanned again, so its entries stay where they
   // are.
@@ -66,6 +70,7 @@ class ProcSource : public EvidenceSource {
   Config config_;
   Config rules_about_launchers_;  // The user's keep rules that name one, without that condition.
   bool heeds_use_ = !table_.is_below_command();
+  std::function<bool(const Process&)> wanted_;
   // These serve until forget().
   std::optional<bool> scan_complete_;
   std::optional<ProcFiles> files_;
