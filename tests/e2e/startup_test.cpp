@@ -37,7 +37,7 @@ TEST_F(Startup, WithABadConfiguration) {
 }
 
 TEST_F(Startup, WithNoDaemonToTalkTo) {
-  expect_refusal("orphanctl list", "orphand");
+  expect_refusal("orphanctl status", "orphand");
   daemon.start();
   EXPECT_EQ(run("orphanctl status").status, 0);
   daemon.crash();  // This leaves the socket file behind.

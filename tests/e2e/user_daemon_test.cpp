@@ -196,6 +196,10 @@ TEST_F(UserDaemon, BesideTheSystemsItTakesWhatThatLeavesButNotWhatItKeeps) {
   daemon.start({.config = "[[rule]]\nprogram = 'operators'\naction = 'keep'"});
   start();
   expect_survives(abandon("operators"));
+  write_rules(keeping("owners"));
+  ctl("reload", kOwner);
+  await("its reload", [] { return contains(read_text("own.log"), "reloaded"); });
+  expect_survives(abandon("owners"));
   const Process launcher = launch("pipe-out child [ as kept idle ] idle");
   ctl("keep " + pid_of("kept"));
   launcher.signal(SIGKILL);
@@ -260,6 +264,10 @@ TEST_F(OwnRules, AUsersDryRunKeepsItsBacklogAndHoldsBackNobodyElse) {
   ctl("reload", kOwner);
   const Process backlog = leak_as(kOwner, "backlog");
   const Process anothers = leak_as(1001, "anothers");
+  write_rules("");
+  ctl("reload", kOwner);
+  EXPECT_HAS(ctl("status", kOwner), "dry_run is not set");
+  EXPECT_LACKS(ctl("status", 1001), "dry_run is not set");
   write_rules("dry_run = false");
   ctl("reload", kOwner);
   daemon.stop();
@@ -267,6 +275,15 @@ TEST_F(OwnRules, AUsersDryRunKeepsItsBacklogAndHoldsBackNobodyElse) {
   expect_reaped(anothers, "leak");
   expect_reported(backlog, "dry-run");
   expect_reaped(leak_as(kOwner, "later"), "leak");
+}
+
+TEST_F(OwnRules, TheCostliestDoNotHoldUpAnotherUser) {
+  daemon.start();
+  write_rules("[[rule]]\nprocess = '*" + std::string(500, '?') + "b*'\npolicy = 'everything'");
+  ctl("reload", kOwner);
+  run(as_user(kOwner) + "act repeat 300 [ child [ setsid sleep 999999 note " +
+      std::string(5000, 'a') + " ] ] exit 1");
+  expect_reaped(leak_as(1001, "anothers"), "leak");
 }
 
 TEST_F(OwnRules, CannotBeChangedWithoutEnd) {

@@ -1,5 +1,8 @@
 #include "daemon.h"
 
+#include <algorithm>
+#include <iterator>
+
 #include "orphan/kernel/host.h"
 #include "orphan/sys/files.h"
 #include "orphan/sys/log.h"
@@ -197,6 +200,8 @@ void Daemon::take_up(const Process& unfinished) {
 Status Daemon::status(std::optional<uid_t> user) const {
   tracker_->count_skipped_runs();
   Status status = DaemonBase::status(user);
+  if (user)
+    std::ranges::copy(user_rules_->warnings(*user), std::back_inserter(status.config_warnings));
   for (const Feature& feature : adapters_->features()) status.features[feature.name] = feature;
   status.pinned = tracker_->pins() != nullptr;
   status.capacity = tracker_->capacity();

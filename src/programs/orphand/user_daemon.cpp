@@ -17,7 +17,8 @@ namespace {
 
 constexpr Duration kTimeForSystemDaemon = std::chrono::seconds(2);
 
-// Fails if the system's daemon is going to signal it, has done so, or has been told to keep it.
+// Fails if the system's daemon is going to signal it, has done so, or has been told to keep it or
+// to pause.
 Result<> check_left_by_system(pid_t pid) {
   const auto text =
       ask_daemon(kDefaultSocket, {.verb = Verb::kWhy, .pid = pid}, kTimeForSystemDaemon);
@@ -25,14 +26,16 @@ Result<> check_left_by_system(pid_t pid) {
   const int code = reply ? 0 : reply.error().code;
   // There is none, or it does not know this process.
   if (code == ENOENT || code == ECONNREFUSED || code == ESRCH) return {};
-  if (!reply) return Error{"the system's orphand cannot be asked: " + reply.error().message, EPERM};
+  if (!reply)
+    return Error{"the system's orphand cannot be asked: " + reply.error().message, ECANCELED};
   for (const Answer& answer : reply->items) {
     const Finding& finding = answer.process;
     const bool busy = finding.state == State::kPending || finding.state == State::kReaping ||
                       finding.state == State::kStuck;
     if (answer.from_history) continue;
-    if (busy || finding.reason == Reason::kRule || finding.reason == Reason::kOptOut) {
-      return Error{"it is left to the system's orphand", EPERM};
+    if (busy || finding.reason == Reason::kRule || finding.reason == Reason::kOptOut ||
+        finding.reason == Reason::kPaused) {
+      return Error{"it is left to the system's orphand", ECANCELED};
     }
   }
   return {};
@@ -44,9 +47,13 @@ Result<> send_unless_system_will(pid_t pid, int signal, const std::function<bool
   return left ? send_through_pidfd(pid, signal, confirm) : left;
 }
 
+std::string published_file() {
+  return std::string(kDefaultSocket) + ".toml";
+}
+
 // What the system's daemon has published, or else its files.
 Result<std::vector<Rule>> operators_protections() {
-  const std::string published = std::string(kDefaultSocket) + ".toml";
+  const std::string published = published_file();
   const bool is_published = ::access(published.c_str(), F_OK) == 0;
   Result<Config> config =
       load_config(is_published ? ConfigSource{published, true} : ConfigSource{});
@@ -67,6 +74,11 @@ void warn_of_system_keys(Config& config) {
     if (given == config.given.end()) continue;
     config.warnings.push_back({given->second.empty() ? "a flag" : printable(given->second),
                                fmt::format("{} has no effect under --user", key), "remove it"});
+  }
+  for (const Rule& rule : config.rules) {
+    if (!rule.max_age) continue;
+    config.warnings.push_back(
+        {printable(rule.file), "max_age has no effect under --user", "remove it"});
   }
 }
 
@@ -89,6 +101,13 @@ Result<> UserDaemon::start() {
   reaper_.emplace(config_, *restraints_, events_, send_unless_system_will);
   timer_.emplace(*loop_, Urgency::kReaping, [this] { timer_->fire_by(reaper_->run()); });
   timer_->fire_after(Duration(0));
+
+  // While the system's daemon runs, `orphanctl reload` goes to that one, which then rewrites this.
+  published_.emplace(*loop_, std::vector{published_file()}, Duration(0),
+                     [this] { (void)reload(); });
+  if (const Result<> watched = published_->start(); !watched) {
+    log::warning("{}; reload with SIGHUP", watched.error().message);
+  }
 
   DaemonControls daemon = controls(table_.no_objects());
   daemon.review = [this] { review(); };

@@ -6,6 +6,7 @@
 #include "daemon_base.h"
 #include "orphan/control/table_copy.h"
 #include "orphan/reaper/user_reaper.h"
+#include "orphan/sys/path_watch.h"
 #include "orphan/telemetry/terminal_notice.h"
 
 namespace orphan {
@@ -26,6 +27,7 @@ class UserDaemon : public DaemonBase {
   std::optional<TerminalNotice> notice_;
   std::optional<UserReaper> reaper_;
   std::optional<Timer> timer_;
+  std::optional<PathWatch> published_;
   TableCopy table_;
   WorkerPool pool_;
   std::unique_ptr<Server> server_;

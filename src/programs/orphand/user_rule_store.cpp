@@ -55,9 +55,15 @@ Result<bool> UserRuleStore::replace(uid_t uid, const std::string& text) {
   return true;
 }
 
+std::vector<ConfigWarning> UserRuleStore::warnings(uid_t uid) const {
+  const auto found = warnings_.find(uid);
+  return found == warnings_.end() ? std::vector<ConfigWarning>() : found->second;
+}
+
 Result<Config> UserRuleStore::parse(uid_t uid, const std::string& text) {
   Result<Config> own = parse_user_config(text, kUsersFile, uid, {});
   if (!own) return own;
+  own->files = {kUsersFile};
   const DryRuns& dry_runs =
       restraints_.user_dry_runs.try_emplace(uid, path(uid, "dry-runs")).first->second;
   own = dry_runs.continued(std::move(*own));
@@ -72,6 +78,7 @@ Result<Config> UserRuleStore::parse(uid_t uid, const std::string& text) {
 
 void UserRuleStore::put_in_force(uid_t uid, const std::string& text, const Config& own) {
   texts_[uid] = text;
+  warnings_[uid] = own.warnings;
   rules_[uid] = to_user_rules(own);
   if (auto saved = restraints_.user_dry_runs.at(uid).begin(own, BootClock::now()); !saved) {
     log::warning("{}", saved.error().message);

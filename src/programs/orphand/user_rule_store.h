@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "orphan/reaper/restraints.h"
 #include "orphan/rules/config.h"
@@ -20,6 +21,8 @@ class UserRuleStore {
   Result<bool> replace(uid_t uid, const std::string& text);
 
   const std::map<uid_t, UserRules>& rules() const { return rules_; }
+  // About this user's file, such as that a dry run goes on.
+  std::vector<ConfigWarning> warnings(uid_t uid) const;
 
  private:
   Result<Config> parse(uid_t uid, const std::string& text);
@@ -30,6 +33,7 @@ class UserRuleStore {
   const std::string folder_;
   Restraints& restraints_;
   std::map<uid_t, std::string> texts_;
+  std::map<uid_t, std::vector<ConfigWarning>> warnings_;
   std::map<uid_t, UserRules> rules_;
   std::map<uid_t, std::deque<BootTime>> changes_;  // Of the last minute.
 };
