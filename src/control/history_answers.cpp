@@ -59,7 +59,8 @@ Result<Response> top(const Job& job, PeerView& view) {
 }
 
 Result<Response> paths(const Job& job, PeerView& view) {
-  if (!view.viewer().sees_all()) {
+  const Viewer& viewer = view.viewer();
+  if (viewer.container || (viewer.uid != 0 && viewer.uid != job.daemon.owner)) {
     return Error{"only root on the host may read the history's files (use sudo)", EPERM};
   }
   std::error_code error;

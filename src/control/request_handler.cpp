@@ -71,7 +71,8 @@ Result<std::string> RequestHandler::take_user_rules(const Request& request,
   const Result<size_t> count = daemon_.set_user_rules(peer.uid, request.rules.value());
   if (!count) return count.error();
   const Status status = daemon_.status(peer.uid);
-  return reply_text(ReloadReply{status.mode, status.configured, status.configured, {}, *count});
+  return reply_text(ReloadReply{status.mode, status.configured, status.configured,
+                                status.config_warnings, *count});
 }
 
 void RequestHandler::handle(const Request& request, const Peer& peer, const Reply& reply) {

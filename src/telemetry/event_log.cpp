@@ -57,14 +57,18 @@ std::string place(const Finding& finding) {
                      name(workload.container.empty() ? id.substr(0, 12) : workload.container));
 }
 
+std::string launch(const Root& root) {
+  if (root.who.pid == 0 && root.who.command.empty()) return "its launcher is unknown";
+  return fmt::format("launched by {} (pid {}), which {}", quoted(root.who), root.who.pid,
+                     root.ended() ? "ended (" + root.ending.describe() + ")" : "is still running");
+}
+
 std::string cause(const Finding& finding) {
-  const Root& root = finding.root;
   const std::string_view evidence =
       finding.evidence.empty() ? reason_meaning(finding.reason) : finding.evidence;
   return fmt::format(
-      "launched by {} (pid {}), which {}; {}: {}{}{}", quoted(root.who), root.who.pid,
-      root.ended() ? "ended (" + root.ending.describe() + ")" : "is still running",
-      reason_name(finding.reason), shortened(evidence, kMaxCommandBytes),
+      "{}; {}: {}{}{}", launch(finding.root), reason_name(finding.reason),
+      shortened(evidence, kMaxCommandBytes),
       finding.cause == Reason::kNone ? "" : fmt::format(" (cause {})", reason_name(finding.cause)),
       finding.rule.empty() ? "" : " (rule " + name(finding.rule) + ")");
 }

@@ -181,13 +181,13 @@ Advice advise(const Leaker& leaker) {
   return advice;
 }
 
-std::string render_advice(const Advice& advice, const Terminal& terminal) {
+std::string render_advice(const Advice& advice, const Terminal& terminal, bool for_operator) {
   std::string out;
   for (const std::string& note : advice.notes) out += terminal.wrap(printable(note)) + '\n';
   if (advice.rule.empty()) return out;
-  const std::string lead = printable(advice.purpose) +
-                           ", add this to a .toml file in /etc/orphand/conf.d and run "
-                           "`orphanctl reload`:";
+  const std::string lead = fmt::format(
+      "{}, add this to {} and run `orphanctl reload`:", printable(advice.purpose),
+      for_operator ? "a .toml file in /etc/orphand/conf.d" : "~/.config/orphand/orphand.toml");
   return out + terminal.wrap(lead) + "\n\n" + advice.rule;
 }
 

@@ -117,6 +117,12 @@ TEST_F(LogbookTest, MasksSecretsInTheLineAndTheFields) {
   EXPECT_THAT(fields_, testing::Each(Not(HasSubstr("hunter2"))));
 }
 
+TEST_F(LogbookTest, ALauncherThatWasNeverSeenIsNotSaidToRun) {
+  victim_.root = {};
+  signal(victim_);
+  EXPECT_THAT(lines_.at(0), HasSubstr(": its launcher is unknown; leak"));
+}
+
 TEST_F(LogbookTest, AHostileCommandStaysInsideOneShortLine) {
   const std::string noise = "\"\norphand: forged" + std::string(100000, '\x1b');
   victim_.who.command = victim_.root.who.command = {"sh", noise};

@@ -20,8 +20,8 @@ struct Advice {
 // The rule is for this user, root and program. `policy` is the top-level one.
 Advice advise(const Answer& answer, Policy policy);
 
-// The notes, and the rule with where to put it.
-std::string render_advice(const Advice& advice, const Terminal& terminal);
+// The notes, and the rule with where to put it: in the operator's files, or in the user's own.
+std::string render_advice(const Advice& advice, const Terminal& terminal, bool for_operator);
 
 // The rules alone, each once, as the text of a file for conf.d.
 std::string render_rules(std::span<const Advice> advice);

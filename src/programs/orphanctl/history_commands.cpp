@@ -150,7 +150,8 @@ Result<int> top(const Options& options) {
     // The program that enforcing would hurt most, or else the first.
     const Leaker& in_need = *std::ranges::max_element(
         reply.items, {}, [](const Leaker& leaker) { return leaker.outcomes.used; });
-    const std::string advice = cli::render_advice(cli::advise(in_need), view.terminal);
+    const std::string advice =
+        cli::render_advice(cli::advise(in_need), view.terminal, ::geteuid() == 0);
     if (advice.empty()) return out;
     out += '\n';
     if (reply.items.size() > 1) out += paragraph("--rules prints a rule for each line.", view);

@@ -9,6 +9,7 @@
 #include "exchange.h"
 #include "orphan/history/history.h"
 #include "orphan/rules/privacy.h"
+#include "orphan/sys/user_paths.h"
 #include "orphan/view/table.h"
 #include "records.h"
 
@@ -27,7 +28,8 @@ Result<std::string> find_state_dir(const Options& options) {
   const auto paths = read_reply<PathsReply>(fetch(options, {.verb = Verb::kPaths}));
   if (paths) return paths->state_dir;
   const bool no_daemon = paths.error().code == ENOENT || paths.error().code == ECONNREFUSED;
-  return no_daemon ? Result<std::string>(options.state_dir) : paths.error();
+  if (!no_daemon) return paths.error();
+  return ::geteuid() == 0 ? options.state_dir : user_state_dir();
 }
 
 Result<Replayed> replay_history(const Options& options, const Config& config) {

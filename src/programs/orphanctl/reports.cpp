@@ -1,6 +1,7 @@
 // `status`, `tree`, `why` and `config`.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <unordered_map>
@@ -123,14 +124,17 @@ std::string render_status(const Status& status, const cli::View& view) {
   details.add("Tracking", fmt::format("{}; {} being dealt with",
                                       cli::count_of(status.tracked, "process", "processes"),
                                       cli::count_of(status.open_sessions, "session", "sessions")));
-  details.add("Map", fmt::format("{} of {} entries, {}", status.entries, status.capacity,
-                                 status.pinned ? "pinned" : "not pinned"));
+  const bool has_table = status.capacity != 0;  // Not under --user.
+  if (has_table) {
+    details.add("Map", fmt::format("{} of {} entries, {}", status.entries, status.capacity,
+                                   status.pinned ? "pinned" : "not pinned"));
+  }
   const Totals& totals = status.totals;
   details.add("Totals",
               fmt::format("{} reaped ({} recovered), {} would-reap, {} spared", totals.reaped,
                           format_bytes(totals.bytes_recovered), totals.would_reap, totals.spared));
   const std::string losses = describe_losses(status);
-  details.add("Lost", losses.empty() ? "no events" : losses,
+  details.add("Lost", losses.empty() && has_table ? "no events" : losses,
               losses.empty() ? Colour::kNone : Colour::kYellow);
   if (status.stuck > 0) {
     details.add("Stuck", cli::count_of(status.stuck, "process", "processes"), Colour::kRed);
@@ -243,7 +247,7 @@ std::string render_answer(const Answer& answer, const cli::Advice& advice, const
                               : fmt::format("the history, under the id {:x}", finding.who.id));
   }
   const std::string out = details.text + lineage(answer, terminal);
-  const std::string cure = render_advice(advice, terminal);
+  const std::string cure = render_advice(advice, terminal, ::geteuid() == 0);
   return cure.empty() ? out : out + '\n' + cure;
 }
 
