@@ -171,7 +171,8 @@ Finding PeerView::describe(size_t index, const ProcessSource::Glance& glance) {
   finding.rule = note.rule;
   finding.signal = note.signal;
   if (note.time != WallTime()) finding.time = note.time;
-  if (speaker != index && !may_inspect(speaker)) drop_particulars(finding);
+  const bool of_others = note.privileged || (speaker != index && !may_inspect(speaker));
+  if (of_others && !viewer_.sees_all()) drop_particulars(finding);
   if (const size_t parent = table_.entries()[index].parent; parent != TableSnapshot::kNobody) {
     const Process& above = table_.process(parent);
     // An id gives the pid away.

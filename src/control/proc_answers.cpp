@@ -200,7 +200,7 @@ class ProcAnswers {
     return holders;
   }
 
-  static void restate(Finding& finding, State state, Verdict verdict) {
+  static void restate(Finding& finding, State state, const Verdict& verdict) {
     finding.state = state;
     finding.reason = verdict.reason;
     finding.evidence = in_words(verdict.grounds, verdict.reason);
@@ -223,7 +223,7 @@ class ProcAnswers {
     if (verdict.reason == Reason::kRule && member.ruling.rule != nullptr) {
       finding.rule = member.ruling.rule->name;
     }
-    restate(finding, State::kSpared, std::move(verdict));
+    restate(finding, State::kSpared, verdict);
   }
 
   void judge_orphans_of(ProcessId launcher) {

@@ -13,10 +13,11 @@
 namespace orphan {
 namespace {
 
-std::vector<ProcessSource::Judged> verdicts_of(const Session& session, std::vector<Step> steps) {
+std::vector<ProcessSource::Judged> verdicts_of(const Session& session,
+                                               const std::vector<Step>& steps) {
   std::vector<ProcessSource::Judged> judged;
   judged.reserve(steps.size());
-  for (Step& step : steps) {
+  for (const Step& step : steps) {
     judged.push_back({session.members[step.member].process.id, step.verdict.reason,
                       in_words(step.verdict.grounds, step.verdict.reason)});
   }

@@ -4,6 +4,7 @@
 #include <csignal>
 #include <unordered_set>
 
+#include "orphan/judge/use.h"
 #include "orphan/model/describe.h"
 #include "orphan/reaper/session_observer.h"
 #include "orphan/view/grounds.h"
@@ -21,6 +22,13 @@ bool is(const life::State& state) {
   return std::holds_alternative<One>(state);
 }
 
+bool is_one_users(const Session& session, size_t top) {
+  const uid_t owner = session.members[top].facts.value().uid;
+  return std::ranges::all_of(watched_with(session, top), [&](size_t i) {
+    return permitted(owner, session.members[i].facts.value());
+  });
+}
+
 Finding describe(const ReaperContext& context, const Session& session, const Step& step,
                  State state) {
   const Member& member = session.members[step.member];
@@ -31,6 +39,11 @@ Finding describe(const ReaperContext& context, const Session& session, const Ste
   finding.reason = step.verdict.reason;
   finding.cause = step.cause;
   finding.evidence = in_words(step.verdict.grounds, step.verdict.reason);
+  // The words for one that leads can name the files and ports of its whole subtree.
+  const bool leads = !member.branch.countdown && member.branch.reported == Reason::kNone;
+  if (leads && member.facts && member.facts->uid != 0 && state != State::kSpared) {
+    finding.privileged = !is_one_users(session, step.member);
+  }
   const bool by_rule = !spares(finding.reason) || finding.reason == Reason::kRule;
   if (member.ruling.rule != nullptr && by_rule) finding.rule = member.ruling.rule->name;
   if (context.observer != nullptr && state != State::kPending) {

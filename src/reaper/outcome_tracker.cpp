@@ -210,8 +210,15 @@ std::optional<Outcome> OutcomeTracker::outcome_of_look(ProcessId id, Followed& f
   parts_.watches.watch(id, std::move(watch));
   usage = look(session, *sight.sockets, index->second, std::move(usage), sight.at);
   if (usage.activity != Activity::kWorking) return std::nullopt;
+  // Its owner reads this, and may not learn the files of a descendant that has other rights.
+  const uid_t owner = session.members[index->second].facts.value().uid;
+  const bool own_work = std::ranges::all_of(watched_with(session, index->second), [&](size_t i) {
+    return permitted(owner, session.members[i].facts.value());
+  });
   return Outcome{Outcome::kUsed, to_wall_time(sight.at),
-                 parts_.config->record_arguments ? mask_file_names(in_words(usage.last_work)) : ""};
+                 own_work && parts_.config->record_arguments
+                     ? mask_file_names(in_words(usage.last_work))
+                     : ""};
 }
 
 }  // namespace orphan

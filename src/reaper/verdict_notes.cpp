@@ -27,9 +27,9 @@ struct VerdictNotes::Victim {
 
 void VerdictNotes::note(const Finding& finding) {
   std::unique_lock lock(mutex_);
-  Entry& entry = entries_[finding.who.id] = {finding.root.who.id, finding.state,    finding.reason,
-                                             finding.evidence,    finding.rule,     finding.time,
-                                             finding.signal,      finding.activity, finding.cause};
+  Entry& entry = entries_[finding.who.id] = {
+      finding.root.who.id, finding.state,  finding.reason,   finding.evidence, finding.rule,
+      finding.time,        finding.signal, finding.activity, finding.cause,    finding.privileged};
   if (finding.state == State::kReaping || finding.state == State::kStuck) {
     if (!last_victim_ || shared_part(*last_victim_) != shared_part(finding)) {
       last_victim_ = std::make_shared<const Finding>(finding);

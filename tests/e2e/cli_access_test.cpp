@@ -36,6 +36,18 @@ class CliAccess : public E2e {
   }
 };
 
+TEST_F(CliAccess, TheFileThatAnotherUsersDescendantWritesIsOnlyForRoot) {
+  daemon.start();
+  write_text("job.sh", "while :; do echo line; sleep .05; done > payroll.txt");
+  play("child [ null child [ run sh job.sh ] uid " + std::to_string(kAlice) +
+       " as parent idle ] await parent exit 1");
+  const std::string why = "why --json " + pid_of("parent");
+  await("its work", [&] { return contains(ctl(why), "payroll"); });
+  const std::string own = ctl(why, kAlice);
+  EXPECT_HAS(own, "pending");
+  EXPECT_LACKS(own, "payroll");
+}
+
 TEST_F(CliAccess, AUserSeesOnlyTheirOwnRecordsAndTotals) {
   daemon.start();
   expect_spared(leak_as(kAlice, "a-spared", "setsid listen 3000"), "own-session");

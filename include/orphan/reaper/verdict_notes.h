@@ -26,6 +26,7 @@ class VerdictNotes {
     std::optional<int> signal{};
     std::optional<Activity> activity{};
     Reason cause = Reason::kNone;
+    bool privileged = false;                 // As in Finding.
     std::shared_ptr<const Victim> victim{};  // What its end will be reported with.
   };
 
