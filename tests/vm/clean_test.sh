@@ -17,7 +17,8 @@ found() {
   "$@" orphanctl clean --dry-run --json |
     jq -r '[(.orphans + .in_use)[].command | join(" ")] | sort | join(", ")'
 }
-finds_nothing() { equals "Nothing looks abandoned." "$("$@" orphanctl clean --dry-run)"; }
+finds_nothing() { equals "" "$(found "$@")"; }
+forgotten() { orphanctl clean --dry-run --json | jq -r '[.forgotten[].command | join(" ")] | sort | join(", ")'; }
 residents() { pgrep -d ' ' -x 'nginx|sshd|cron|tmux: server|ssh-agent|gpg-agent|dockerd|tail'; }
 
 start_services() {
@@ -56,6 +57,8 @@ for name in nginx postgres sshd cron 'tmux: server' ssh-agent gpg-agent dockerd 
 done
 check "root finds nothing" finds_nothing
 check "a user finds nothing" finds_nothing as_user
+check "only the login's own jobs look forgotten" \
+  equals "sleep 800, tail -f /dev/null, tail -f /dev/null" "$(forgotten)"
 
 leak_server 8001 log_in tester@127.0.0.1
 docker exec app sh -c '(sleep 900 </dev/null 2>/dev/null &) | true' || abort "cannot leak in a container"
