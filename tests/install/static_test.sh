@@ -39,18 +39,17 @@ check() {
   passed=$((passed + 1))
 }
 
-: >/run/log
 # shellcheck disable=SC2016 # The inner shell expands it.
 as_user orphanctl run --wait -- sh -c 'sleep 900 & echo $! >/tmp/leaked
-  ORPHAND_KEEP=1 /bin/sleep 900 & echo $! >/tmp/kept; sleep 1'
+  ORPHAND_KEEP=1 /bin/sleep 900 & echo $! >/tmp/kept; sleep 1' &>/run/log
 check "orphanctl run reaps a leftover" gone leaked
 check "and respects an opt-out" alive kept
 
 as_user orphand --user --wind-down 1s &>/run/log &
 check "orphand --user starts, and orphanctl finds it" as_user orphanctl status
 # shellcheck disable=SC2016
-as_user sh -c '/bin/sleep 900 & echo $! >/tmp/abandoned
-  ORPHAND_KEEP=1 /bin/sleep 900 & echo $! >/tmp/wanted; sleep 5; exit 1' 2>&1 | head -c 0
+as_user sh -c '{ /bin/sleep 900 & echo $! >/tmp/abandoned
+  ORPHAND_KEEP=1 /bin/sleep 900 & echo $! >/tmp/wanted; sleep 5; } 2>&1 | true'
 check "it reaps what a launcher left on a dead pipe" gone abandoned
 check "but not what opted out" alive wanted
 
