@@ -119,7 +119,7 @@ test_reaping() {
 # From systemd 258 on, only its owner may write to a terminal.
 test_notice() {
   check "the notice of a reap reaches a terminal of mode 0600" \
-    as_user timeout "$patience" python3 -S - $work <<'PYTHON'
+    as_user timeout "$patience" python3 -S - "$work" <<'PYTHON'
 import os, pty, sys
 pid, terminal = pty.fork()
 if pid == 0:
