@@ -27,7 +27,8 @@ from workloads import (
 )
 
 STATIC_POD = f"static-{api.NODE}"
-REAPED = "failed probe zombie collected outage stranger straddling gap opted-in annotated last"
+# The history keeps a first argument only if it is a word of under eight letters.
+REAPED = "failed probe zombie freed outage alien across gap scoped noted last"
 LEFT_ALONE = "dry ok-daemon opted-out system node nohup opted-out-in-outage opted-out-in-gap ruled"
 
 
@@ -142,7 +143,7 @@ def zombies() -> None:
         return int(agent.records_of(name, agent.ask("history"))[0]["pid"])
 
     leak("no-init", "zombie")
-    leak("cured", "collected")
+    leak("cured", "freed")
     soon(
         "under a PID 1 that never waits, a reaped orphan is recorded as a zombie",
         lambda: reaped("zombie", {"zombie": True}),
@@ -150,8 +151,8 @@ def zombies() -> None:
     check("it is one", lambda: equal("Z (zombie)", status_of(pid_of("zombie"))["State"]))
     cure = "zombie.*shareProcessNamespace"
     soon("its Event gives the cure", lambda: has_event("no-init", "OrphansReaped", cure))
-    soon("with that cure it is recorded as none", lambda: reaped("collected", {"zombie": False}))
-    check("and is gone", lambda: not Path(f"/proc/{pid_of('collected')}").exists())
+    soon("with that cure it is recorded as none", lambda: reaped("freed", {"zombie": False}))
+    check("and is gone", lambda: not Path(f"/proc/{pid_of('freed')}").exists())
 
 
 def partition(action: str) -> None:
@@ -219,13 +220,13 @@ def api_outage() -> None:
     soon("status shows the outage", lambda: agent.status_is("features.kubernetes.state", "failed"))
     leak("app", "outage")
     leak("opted-out", "opted-out-in-outage")
-    leak("static", "stranger")
+    leak("static", "alien")
     soon("a known pod's leak is still reaped", lambda: reaped("outage", in_pod("app")))
     soon("an opted-out pod is still left alone", lambda: spared("opted-out-in-outage", "opt-out"))
     soon(
         "a pod that is not known yet is spared",
-        lambda: spared("stranger", "unknown")
-        and agent.records_of("stranger", agent.ask("list"))[0]["pod_uid"],
+        lambda: spared("alien", "unknown")
+        and agent.records_of("alien", agent.ask("list"))[0]["pod_uid"],
     )
 
     partition("delete")
@@ -233,9 +234,9 @@ def api_outage() -> None:
     soon("the outage's Event arrives", lambda: has_event("app", "OrphansReaped", "plugin outage"))
     soon(
         "the static pod's leak is reaped once the pod is known",
-        lambda: reaped("stranger", in_pod(STATIC_POD)),
+        lambda: reaped("alien", in_pod(STATIC_POD)),
     )
-    soon("it has its Event", lambda: has_event(STATIC_POD, "OrphansReaped", "plugin stranger"))
+    soon("it has its Event", lambda: has_event(STATIC_POD, "OrphansReaped", "plugin alien"))
     check("the daemon did not restart", lambda: equal([agent.pid()], agent.pids()))
 
 
@@ -246,15 +247,15 @@ def kubectl_describe() -> None:
         "kubectl describe pod says what happened, with the token masked",
         lambda: matches(event.format("failed"), described),
     )
-    check("for a static pod too", lambda: matches(event.format("stranger"), described))
+    check("for a static pod too", lambda: matches(event.format("alien"), described))
 
 
 def replacement() -> None:
     """With the scheduler paused, the gap between the old pod and the new lasts as we like."""
-    hold = CONTROL / "straddling.hold"
+    hold = CONTROL / "across.hold"
     hold.touch()
-    leak("app", "straddling")
-    wait_for(lambda: alive("straddling"))
+    leak("app", "across")
+    wait_for(lambda: alive("across"))
     agent.log()
     output_of("systemctl", "kill", "--signal=STOP", "kube-scheduler")
     restart = {"metadata": {"annotations": {"kubectl.kubernetes.io/restartedAt": "now"}}}
@@ -264,14 +265,14 @@ def replacement() -> None:
     hold.unlink()
     leak("app", "gap")
     leak("opted-out", "opted-out-in-gap")
-    soon("a CLI that started earlier fails in the gap", lambda: not pids_of("cli straddling"))
+    soon("a CLI that started earlier fails in the gap", lambda: not pids_of("cli across"))
     soon("another starts in the gap", lambda: alive("gap"))
     soon("and fails in it", lambda: not pids_of("cli gap"))
-    check("their plugins wait", lambda: alive("straddling") and alive("gap") and not agent.pids())
+    check("their plugins wait", lambda: alive("across") and alive("gap") and not agent.pids())
 
     output_of("systemctl", "kill", "--signal=CONT", "kube-scheduler")
     agent.wait_until_ready()
-    soon("the new daemon reaps the first", lambda: reaped("straddling", in_pod("app")))
+    soon("the new daemon reaps the first", lambda: reaped("across", in_pod("app")))
     soon("and the second", lambda: reaped("gap", in_pod("app") | {"root.exit_code": 1}))
     soon("it learns of the opt-out before it acts", lambda: spared("opted-out-in-gap", "opt-out"))
     check("the history is still there", lambda: reaped("failed"))
@@ -299,11 +300,11 @@ def node_processes() -> None:
     api.call("PATCH", api.pod_path("opted-out"), opt_in)
     agent.release("--set=enforce=true,scope=all", f"--set-literal=extraConfig={rule}")
     wait_for(lambda: agent.reloads("config", "config.scope", "all"))
-    leak_on_node("opted-in")
-    leak("opted-out", "annotated")
+    leak_on_node("scoped")
+    leak("opted-out", "noted")
     leak("cured", "ruled")
-    soon("scope=all reaps a node's process", lambda: reaped("opted-in", {"pod_uid": None}))
-    soon("a changed annotation takes effect", lambda: reaped("annotated", in_pod("opted-out")))
+    soon("scope=all reaps a node's process", lambda: reaped("scoped", {"pod_uid": None}))
+    soon("a changed annotation takes effect", lambda: reaped("noted", in_pod("opted-out")))
     soon("a rule can name a pod", lambda: spared("ruled", "rule", {"rule": "by-pod"}))
     pods = api.get("/api/v1/pods")["items"]
     counts = {c["restartCount"] for pod in pods for c in pod["status"].get("containerStatuses", [])}
@@ -372,8 +373,8 @@ def node_without_bpffs() -> None:
     agent.release("--set=enforce=true")
     agent.wait_until_ready()
     check("with no BPF file system it runs unpinned", lambda: agent.status_is("pinned", False))
-    leak("app", "unpinned")
-    soon("and reaps", lambda: reaped("unpinned"))
+    leak("app", "loose")
+    soon("and reaps", lambda: reaped("loose"))
 
 
 atexit.register(agent.log)
