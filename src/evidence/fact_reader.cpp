@@ -73,6 +73,7 @@ std::vector<std::optional<Facts>> FactReader::for_judging(
     add_place(*processes[i], *all[i], places);
     add_environment(*processes[i], *all[i]);
     read_paths(static_cast<pid_t>(processes[i]->pid), *all[i]);
+    read_script(*processes[i], reader_, *all[i], deadline_);
   }
   add_mappings(processes, all);
   return all;

@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "orphan/evidence/environment.h"
+#include "orphan/evidence/proc_waits.h"
 #include "orphan/kernel/opt_out.h"
 #include "orphan/model/describe.h"
 #include "orphan/rules/subject.h"
@@ -202,6 +203,7 @@ void ProcSource::add_use(ProcTable::Entry& entry, Facts& facts) {
   const bool may_clear = facts.may_clear;
   facts.dies_of_term = dies_of_sigterm(entry.stat);
   entry.last_used = files().read(entry.stat.pid, facts);
+  read_script(entry.process, reader_, facts);
   if (!heeds_use_ && !config_.matches_holdings()) {
     facts.missing = missing;
     facts.may_clear = may_clear;

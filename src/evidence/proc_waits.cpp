@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <ctime>
 #include <filesystem>
 #include <sstream>
@@ -22,6 +23,7 @@ using namespace std::chrono_literals;
 
 constexpr Duration kUnreadTimer = 1min;
 constexpr size_t kMaxMappedFiles = 16;
+constexpr size_t kLongestScript = 4096;
 
 struct SystemCall {
   long number = -1;
@@ -153,6 +155,38 @@ void add_mapped_files(std::string_view maps, Facts& facts) {
     facts.others.push_back(std::move(file));
     ++added;
   }
+}
+
+bool ends_in_sleep(std::string_view script) {
+  // A trap runs at the end, and another file could have a `sleep` with work after it.
+  for (const char* sign : {"trap", "source", ". ", "eval"}) {
+    if (script.find(sign) != std::string_view::npos) return false;
+  }
+  const size_t sleep = script.find("sleep");
+  if (sleep == std::string_view::npos) return false;
+  const size_t before = script.substr(0, sleep).find_last_not_of(" \t");
+  const std::string_view rest = script.substr(sleep + std::strlen("sleep"));
+  const std::string_view length = rest.substr(0, rest.find_last_not_of(" \t\n;") + 1);
+  return (before == std::string_view::npos || script[before] == '\n' || script[before] == ';') &&
+         length.starts_with(' ') && length.find_first_not_of(" 0123456789.smhd") == std::string_view::npos;
+}
+
+void read_script(const Process& process, ProcReader& reader, Facts& facts, BootTime deadline) {
+  constexpr std::array<std::string_view, 4> kShells = {"sh", "dash", "bash", "busybox"};
+  const Command& command = facts.command;
+  // A subshell runs only a part of the script.
+  if (std::ranges::count(kShells, facts.executable) == 0 || process.inherited_command() || command.size() < 2) return;
+  if (command[1] == "-c") {
+    facts.ends_in_sleep = command.size() > 2 && ends_in_sleep(command[2]);
+    return;
+  }
+  const std::string name = std::filesystem::path(command[1]).filename();
+  const Descriptor* script = facts.find_descriptor([&](const Descriptor& file) {
+    return file.kind == ORPHAN_FILE_REGULAR && file.name == name && file.size <= kLongestScript;
+  });
+  if (script == nullptr) return;
+  const ProcReader::Request request{static_cast<pid_t>(process.pid), process.payer(), "", script->size, script->fd};
+  facts.ends_in_sleep = ends_in_sleep(reader.read({request}, {}, deadline).front().value_or(""));
 }
 
 void read_paths(pid_t pid, Facts& facts) {

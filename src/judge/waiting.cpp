@@ -59,9 +59,12 @@ bool awaits_reply(const Session& session, const SessionSockets& sockets, const M
 }  // namespace
 
 bool only_sleeps(const Session& session, size_t index) {
-  const Member& member = session.members[index];
-  return member.facts && member.children.empty() &&
-         (member.facts->executable == "sleep" || program_name(member.facts->command) == "sleep");
+  const Member* member = &session.members[index];
+  if (member->facts && member->facts->ends_in_sleep && member->children.size() == 1) {
+    member = &session.members[member->children.front()];
+  }
+  return member->facts && member->children.empty() &&
+         (member->facts->executable == "sleep" || program_name(member->facts->command) == "sleep");
 }
 
 void note_wake_ups(const Session& session, size_t member, Doubt doubt, Usage& usage) {

@@ -123,13 +123,13 @@ void Reconciler::discard_unreferenced(std::unordered_map<ProcessId, uint32_t> ch
 }
 
 // The kernel side can read only the current process's command line, so of an adopted process it has
-// just the name until that forks.
+// just the name until that forks. A record's command line matters only to its descendants.
 Result<> Reconciler::fill_in_commands() {
   constexpr size_t kNameBytes = 16;
   std::vector<ProcReader::Request> requests;
   std::vector<ProcessId> ids;
   auto scanned = tracker_.table().for_each([&](const Process& process) {
-    if (process.ended() || !process.has(ORPHAN_UNDESCRIBED)) return;
+    if (process.ended() || !process.has(ORPHAN_UNDESCRIBED) || process.child_count() == 0) return;
     if (process.command_length > kNameBytes && process.command[0] != '\0') return;
     ids.push_back(process.id);
     requests.push_back(

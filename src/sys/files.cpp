@@ -35,6 +35,16 @@ Result<std::string> read_file(const std::string& path, size_t limit) {
   return text;
 }
 
+Result<std::string> read_open_file(const std::string& link, size_t size) {
+  const UniqueFd handle(::open(link.c_str(), O_PATH | O_CLOEXEC));
+  struct stat found {};
+  if (!handle || ::fstat(handle.get(), &found) != 0) return failed("cannot open", link);
+  if (!S_ISREG(found.st_mode) || size == 0 || static_cast<size_t>(found.st_size) != size) {
+    return Error{link + " is another file by now"};
+  }
+  return read_file("/proc/self/fd/" + std::to_string(handle.get()), size);
+}
+
 Result<> write_all(int fd, std::string_view data) {
   while (!data.empty()) {
     const ssize_t written = TEMP_FAILURE_RETRY(::write(fd, data.data(), data.size()));

@@ -38,6 +38,9 @@ TEST_F(Use, AScriptThatSleepsFirstFinishesButABareSleepAndATickerGo) {
   start();
   write_text("job.sh", "echo $$ > job.pid; sleep 100; cp job.sh copy\n");
   write_text("bare.sh", "echo $$ > bare.pid; exec sleep 100\n");
+  write_text("last.sh", "echo $$ > last.pid\nsleep 100\n");
+  play("child [ run sh last.sh ] await last exit 1");
+  expect_reaped("last", "leak");
   write_text("loop.sh", "echo $$ > loop.pid; export LANG=C.UTF-8; while :; do sleep 0.5; done\n");
   play("child [ run sh loop.sh ] await loop exit 1");
   expect_reaped("loop", "leak");

@@ -39,7 +39,7 @@ bool is_output_file(const Facts& facts, const Descriptor& file);
 
 // Whether somebody ended the root on purpose, as against a crash.
 bool was_cancelled(const Session& session, const Member& member);
-// Whether it is a `sleep` with nothing after it.
+// Whether it is a `sleep` with nothing after it, or a script that has come to one.
 bool only_sleeps(const Session& session, size_t member);
 
 // Adds what the member and its subtree show now to what the earlier looks have shown.

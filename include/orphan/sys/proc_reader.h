@@ -24,6 +24,7 @@ class ProcReader {
     unsigned account = 0;  // Stuck threads are limited for each.
     const char* file = "";
     size_t limit = 0;
+    int fd = -1;  // In place of `file`: the regular file of `limit` bytes that it has open there.
   };
   using Contents = std::vector<std::optional<std::string>>;
 
