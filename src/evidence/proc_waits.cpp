@@ -168,14 +168,17 @@ bool ends_in_sleep(std::string_view script) {
   const std::string_view rest = script.substr(sleep + std::strlen("sleep"));
   const std::string_view length = rest.substr(0, rest.find_last_not_of(" \t\n;") + 1);
   return (before == std::string_view::npos || script[before] == '\n' || script[before] == ';') &&
-         length.starts_with(' ') && length.find_first_not_of(" 0123456789.smhd") == std::string_view::npos;
+         length.starts_with(' ') &&
+         length.find_first_not_of(" 0123456789.smhd") == std::string_view::npos;
 }
 
 void read_script(const Process& process, ProcReader& reader, Facts& facts, BootTime deadline) {
   constexpr std::array<std::string_view, 4> kShells = {"sh", "dash", "bash", "busybox"};
   const Command& command = facts.command;
   // A subshell runs only a part of the script.
-  if (std::ranges::count(kShells, facts.executable) == 0 || process.inherited_command() || command.size() < 2) return;
+  if (std::ranges::count(kShells, facts.executable) == 0 || process.inherited_command() ||
+      command.size() < 2)
+    return;
   if (command[1] == "-c") {
     facts.ends_in_sleep = command.size() > 2 && ends_in_sleep(command[2]);
     return;
@@ -185,7 +188,8 @@ void read_script(const Process& process, ProcReader& reader, Facts& facts, BootT
     return file.kind == ORPHAN_FILE_REGULAR && file.name == name && file.size <= kLongestScript;
   });
   if (script == nullptr) return;
-  const ProcReader::Request request{static_cast<pid_t>(process.pid), process.payer(), "", script->size, script->fd};
+  const ProcReader::Request request{static_cast<pid_t>(process.pid), process.payer(), "",
+                                    script->size, script->fd};
   facts.ends_in_sleep = ends_in_sleep(reader.read({request}, {}, deadline).front().value_or(""));
 }
 

@@ -61,8 +61,8 @@ ORPHAN_JSON_FIELDS(Place, cgroups, in_service, placement)
 static void json_fields(JsonFields& field, Facts& value) {
   FIELDS(uid, euid, suid, namespace_owner, namespace_root, sid, pgid, cgroup, is_self, sid_leader,
          ignores_hup, ignores_int, ignores_term, dies_of_term, rss_bytes, counters, runnable,
-         waits_for_disk, awaits_lock, ends_in_sleep, timers, watch_failed, in, out, err, others, kept, opt_out,
-         missing, may_clear)
+         waits_for_disk, awaits_lock, ends_in_sleep, timers, watch_failed, in, out, err, others,
+         kept, opt_out, missing, may_clear)
   bytes_field(field, "executable", value.executable);
   bytes_field(field, "cwd", value.cwd);
   std::vector<Bytes> command;

@@ -63,9 +63,10 @@ std::optional<std::string> read_one(const ProcReader::Request& request, size_t& 
   if (StuckReads::instance().forbid(request)) return std::nullopt;
   const size_t limit =
       bytes > ProcReader::kBudget ? std::min(request.limit, ProcReader::kShortRead) : request.limit;
-  auto text = request.fd >= 0
-                  ? read_open_file(fmt::format("/proc/{}/fd/{}", request.pid, request.fd), request.limit)
-                  : read_file(fmt::format("/proc/{}/{}", request.pid, request.file), limit);
+  auto text =
+      request.fd >= 0
+          ? read_open_file(fmt::format("/proc/{}/fd/{}", request.pid, request.fd), request.limit)
+          : read_file(fmt::format("/proc/{}/{}", request.pid, request.file), limit);
   if (!text || (limit < request.limit && text->size() == limit)) return std::nullopt;
   bytes += text->size();
   return std::move(*text);

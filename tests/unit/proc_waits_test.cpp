@@ -40,7 +40,8 @@ Facts waits_of(const std::function<void()>& block) {
 }
 
 TEST(ProcWaits, ASleepAndATimeoutAreTimersAndAPauseIsNone) {
-  const auto about_a_minute = testing::ElementsAre(testing::AllOf(testing::Gt(50s), testing::Le(60s)));
+  const auto about_a_minute =
+      testing::ElementsAre(testing::AllOf(testing::Gt(50s), testing::Le(60s)));
   EXPECT_THAT(waits_of([] { ::sleep(60); }).timers, about_a_minute);
   EXPECT_THAT(waits_of([] { ::poll(nullptr, 0, 60'000); }).timers, about_a_minute);
   EXPECT_THAT(waits_of([] { ::poll(nullptr, 0, -1); }).timers, testing::IsEmpty());

@@ -18,6 +18,7 @@ from . import (
     queries,
     reaction,
     report,
+    user_daemon,
     watching,
     wrapper,
 )
@@ -43,6 +44,7 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Case]]:
         *footprint.cases(options.scale),
         *queries.cases(options.scale),
         *watching.cases(options.scale),
+        *user_daemon.cases(options.scale),
         *wrapper.cases(options.scale),
         *cleaning.cases(options.scale),
         *accuracy.cases(),

@@ -76,11 +76,11 @@ def cases(scale: float) -> list[Case]:
             Target("cpu", 3e6, "ns"),
         ),
         Row(
-            "… and its RSS",
-            "rss",
+            "… and its own (anonymous) memory",
+            "anonymous",
             "bytes",
-            [("anonymous", "anonymous", "bytes")],
-            Target("rss", 8 * MIB, "bytes"),
+            [("RSS, with shared libraries", "rss", "bytes")],
+            Target("anonymous", 8 * MIB, "bytes"),
         ),
     ]
     return [Case("user", repeat, rows, repeats=3)]

@@ -18,8 +18,10 @@ void read_waits(pid_t pid, Facts& facts);
 // Adds the files that are mapped for writing, from the text of /proc/PID/maps.
 void add_mapped_files(std::string_view maps, Facts& facts);
 
-// Fills in `ends_in_sleep`, from the text after `-c` or from a short script that the shell has open.
-void read_script(const Process& process, ProcReader& reader, Facts& facts, BootTime deadline = BootTime::max());
+// Fills in `ends_in_sleep`, from the text after `-c` or from a short script that the shell has
+// open.
+void read_script(const Process& process, ProcReader& reader, Facts& facts,
+                 BootTime deadline = BootTime::max());
 // Whether a shell that reaches the `sleep` in this script does nothing afterwards.
 bool ends_in_sleep(std::string_view script);
 

@@ -92,10 +92,10 @@ struct Facts {
   std::vector<Descriptor> others;
 
   Command command;
-  std::string executable;  // The name of that file, which `command` need not give.
+  std::string executable;      // The name of that file, which `command` need not give.
   bool ends_in_sleep = false;  // It is a shell, and its script has nothing after its only `sleep`.
-  std::string cwd;         // Empty if it could not be read.
-  bool kept = false;       // It bears the mark that `orphanctl keep` leaves on a process.
+  std::string cwd;             // Empty if it could not be read.
+  bool kept = false;           // It bears the mark that `orphanctl keep` leaves on a process.
   bool opt_out = false;  // Found in the part of the environment that the kernel side did not read.
   std::shared_ptr<const Place> place;
 

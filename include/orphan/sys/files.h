@@ -13,8 +13,8 @@ namespace orphan {
 // Reads up to `limit` bytes. To detect a longer file, ask for one byte more than is allowed.
 Result<std::string> read_file(const std::string& path, size_t limit = size_t{1} << 20);
 
-// The same for a link in /proc/PID/fd, which its owner can point at anything. Only a regular file of
-// just that size is opened, so no device is disturbed and no pipe is drained.
+// The same for a link in /proc/PID/fd, which its owner can point at anything. Only a regular file
+// of just that size is opened, so no device is disturbed and no pipe is drained.
 Result<std::string> read_open_file(const std::string& link, size_t size);
 
 Result<> write_all(int fd, std::string_view data);

@@ -1,8 +1,6 @@
 #include "daemon_base.h"
 
-#include <link.h>
 #include <malloc.h>
-#include <sys/mman.h>
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
@@ -13,27 +11,6 @@
 #include "orphan/sys/procfs.h"
 
 namespace orphan {
-namespace {
-
-// Starting runs the initialisers of some forty libraries, most of which an idle daemon never calls
-// again. Their code is read-only, so a page that is needed after all comes back from its file.
-void release_what_starting_used() {
-  ::malloc_trim(0);
-  const auto release = [](dl_phdr_info* library, size_t /*size*/, void* /*unused*/) {
-    const uintptr_t page = ::getpagesize();
-    for (const auto& segment : std::span(library->dlpi_phdr, library->dlpi_phnum)) {
-      if (segment.p_type != PT_LOAD || (segment.p_flags & PF_W) != 0) continue;
-      const uintptr_t start = library->dlpi_addr + segment.p_vaddr;
-      const uintptr_t first = (start + page - 1) / page * page;
-      const uintptr_t end = (start + segment.p_memsz) / page * page;
-      if (first < end) ::madvise(reinterpret_cast<void*>(first), end - first, MADV_DONTNEED);
-    }
-    return 0;
-  };
-  ::dl_iterate_phdr(release, nullptr);
-}
-
-}  // namespace
 
 void log_warnings(const Config& config) {
   for (const ConfigWarning& warning : config.warnings) log::warning("{}", warning.text());
@@ -81,7 +58,7 @@ void DaemonBase::note_in_force(const Config& config) {
 }
 
 Result<> DaemonBase::run() {
-  release_what_starting_used();
+  ::malloc_trim(0);  // Starting has parsed the rules, and perhaps all of the kernel's BTF.
   sd_notify(0, "READY=1");
   Result<> result = loop_->run();
   sd_notify(0, "STOPPING=1");
