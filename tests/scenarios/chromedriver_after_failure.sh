@@ -15,7 +15,7 @@ set -eu
 
 play() {
   start_root --stdio null chromedriver --port=9515
-  open_browser
+  open_browser "$headless"
   subject driver - "$child"
   subject browser - "$(pgrep -P "$child")"
   end_root fail

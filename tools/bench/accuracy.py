@@ -18,6 +18,8 @@ TOOLS = {
     "release": "Release",
     "standard": "`standard`",
     "thorough": "`thorough`",
+    "clean": "`clean`",
+    "user": "`--user`",
     "tini": "`tini -s -g`",
     "dumb-init": "`dumb-init`",
     "scanner": "Scanner of PID 1's children",
@@ -57,6 +59,9 @@ def outcome(sample: Sample, tool: str, scenario: Scenario) -> str:
     prefix = f"{tool}/{scenario.name}/"
     if prefix + "ended" not in sample:
         return "not played"
+    if tool == "clean":
+        group = "forgotten" if sample[prefix + "forgotten"] else "not listed"
+        return "abandoned" if sample[prefix + "ended"] else group
     if sample[prefix + "ended"]:
         return f"reaped, {sample[prefix + 'seconds']:.0f} s" if scenario.is_leak else "**harmed**"
     word = "**missed**" if scenario.is_leak else "unharmed"

@@ -10,7 +10,7 @@ import socket
 import struct
 import subprocess
 import time
-from contextlib import nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,6 +26,7 @@ POLICIES = {"release": "standard", "standard": "standard", "thorough": "thorough
 WRAPPERS = {"tini": "tini -s -g --", "dumb-init": "dumb-init --"}
 WINDOW_SECONDS = 35  # Longer than a job, and than linger, wind_down and grace together.
 SCAN_SECONDS = 0.1
+CLEAN_SECONDS = 15  # After `wind_down`, and in the middle of a job.
 VERIFY_SECONDS = 90
 SIOCSIFFLAGS, IFF_UP = 0x8914, 1
 
@@ -127,6 +128,33 @@ def watch(pids: list[int], tool: str) -> float:
     return time.monotonic() - began
 
 
+def ask_clean(pids: list[int]) -> Sample:
+    """Which of its two groups `orphanctl clean` shows them in. It signals nothing."""
+    time.sleep(CLEAN_SECONDS)
+    reply = json.loads(run(["/run/build/orphanctl", "clean", "--dry-run", "--json"]))
+    first, second = ({entry["pid"] for entry in reply[group]} for group in ("orphans", "forgotten"))
+    living = set(filter(alive, pids))
+    return {
+        "ended": bool(living & first),
+        "forgotten": bool(living & second),
+        "waiting": False,
+        "seconds": CLEAN_SECONDS,
+    }
+
+
+def start_tool(tool: str) -> AbstractContextManager[object]:
+    if tool == "user":
+        # It ends with the sandbox.
+        environment = SMALL_ENVIRONMENT | {"HOME": "/run/daemon", "XDG_RUNTIME_DIR": "/run/daemon"}
+        Path("/run/daemon").chmod(0o700)
+        with LOG.open("wb") as log:
+            subprocess.Popen(["/run/build/orphand", "--user"], env=environment, stdout=log, stderr=log)
+        wait_for("orphand --user", Path("/run/daemon/orphand/orphand.sock").exists)
+    if tool not in POLICIES:
+        return nullcontext()
+    return orphand("--policy", POLICIES[tool], build=Path("/run/build"))
+
+
 def verifies(script: str, tool: str) -> bool:
     try:
         return start([script, "verify"], tool).wait(VERIFY_SECONDS) == 0
@@ -143,8 +171,10 @@ def replay(name: str, tool: str, build: str) -> Sample:
     furnish(build)
     script = f"/run/scenarios/{name}.sh"
     policy = POLICIES.get(tool)
-    with orphand("--policy", policy, build=Path("/run/build")) if policy else nullcontext():
+    with start_tool(tool):
         pids = play(script, tool)
+        if tool == "clean":
+            return ask_clean(pids)
         seconds = watch(pids, tool)
         listed = ask("list")["orphans"] if policy else []
         waiting = any(entry["pid"] in pids and entry["state"] == "pending" for entry in listed)

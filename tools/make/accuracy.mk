@@ -1,6 +1,6 @@
 # The table of docs/accuracy.md.
 
-TOOLS ?= standard thorough
+TOOLS ?= standard thorough clean user
 
 .PHONY: accuracy accuracy-programs
 accuracy-programs: all $$(TEST_PROGS)

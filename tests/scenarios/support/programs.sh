@@ -74,10 +74,11 @@ make_cluster() {
   echo "unix_socket_directories = '$PGDATA'" >> "$PGDATA/postgresql.conf"
 }
 
-# Usage: open_browser [OPTIONS]. Opens one through the chromedriver on port 9515, headless by default.
+headless='"args": ["--headless", "--no-sandbox"]'
+
+# Usage: open_browser OPTIONS. Opens one through the chromedriver on port 9515.
 open_browser() {
   await listens 9515
-  options=${1:-'"args": ["--headless", "--no-sandbox"]'}
   curl -fsS -m 120 -o session.json http://127.0.0.1:9515/session \
-    -d "{\"capabilities\": {\"alwaysMatch\": {\"goog:chromeOptions\": {$options}}}}"
+    -d "{\"capabilities\": {\"alwaysMatch\": {\"goog:chromeOptions\": {$1}}}}"
 }
