@@ -21,9 +21,9 @@ Error has_ended(pid_t pid) {
 Result<size_t> find_own(PeerView& view, pid_t pid, const char* action) {
   auto index = view.load_family_of(pid, /*with_descendants=*/true);
   if (!index) return index;
-  const auto glance = view.glance(*index);
-  if (!glance) return has_ended(pid);
-  if (permitted(view.viewer().uid, glance->facts)) return index;
+  const auto quick_look = view.quick_look(*index);
+  if (!quick_look) return has_ended(pid);
+  if (permitted(view.viewer().uid, quick_look->facts)) return index;
   return Error{fmt::format("cannot {} pid {}: it runs with another user's privileges (ask root)",
                            action, pid),
                EPERM};
@@ -36,8 +36,8 @@ bool keep_subtree(const Job& job, const PeerView& view, size_t top,
   bool any_new = false;
   for (size_t i = top; i < view.table().entries()[top].end; ++i) {
     const Process& process = view.table().process(i);
-    const auto glance = kept.contains(process.id) ? std::nullopt : view.glance(i);
-    if (!glance || !permitted(job.peer.uid, glance->facts)) continue;
+    const auto quick_look = kept.contains(process.id) ? std::nullopt : view.quick_look(i);
+    if (!quick_look || !permitted(job.peer.uid, quick_look->facts)) continue;
     if (job.processes.keep(process.id)) kept.insert(process.id);
     any_new = any_new || process.keep == 0;
   }
@@ -85,8 +85,8 @@ Result<Response> unkeep(const Job& job, PeerView& view) {
   if (!target) return target.error();
   std::vector<size_t> kept;
   for (size_t i = *target; i < view.table().entries()[*target].end; ++i) {
-    const auto glance = view.table().process(i).keep != 0 ? view.glance(i) : std::nullopt;
-    if (glance && permitted(job.peer.uid, glance->facts)) kept.push_back(i);
+    const auto quick_look = view.table().process(i).keep != 0 ? view.quick_look(i) : std::nullopt;
+    if (quick_look && permitted(job.peer.uid, quick_look->facts)) kept.push_back(i);
   }
   // Each is described before it is released too, because it may be reaped the moment after.
   std::map<size_t, Finding> released;
@@ -122,9 +122,9 @@ Result<Response> run(const Job& job, PeerView& view) {
         "orphand is not tracking this process, so it could not clean up after it (run in "
         "orphand's PID namespace, and see orphanctl status)"};
   }
-  const auto glance = job.processes.glance(*process, {});
-  const bool same_user =
-      glance && (view.viewer().owns(glance->facts.uid) || job.peer.uid == glance->facts.euid);
+  const auto quick_look = job.processes.quick_look(*process, {});
+  const bool same_user = quick_look && (view.viewer().owns(quick_look->facts.uid) ||
+                                        job.peer.uid == quick_look->facts.euid);
   if (!same_user || !job.processes.declare_run(process->id, job.peer.uid)) {
     return Error{"the process that connected has ended"};
   }

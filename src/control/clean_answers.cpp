@@ -30,7 +30,7 @@ std::map<size_t, std::string> find_abandoned(const Job& job, const PeerView& vie
   for (size_t i = 0; i < table.entries().size(); ++i) {
     const size_t parent = table.entries()[i].parent;
     if (parent == TableSnapshot::kNobody || !table.process(parent).ended()) continue;
-    if (!view.glance(i) || !may_be_lifted(table.standing(i).note.reason)) continue;
+    if (!view.quick_look(i) || !may_be_lifted(table.standing(i).note.reason)) continue;
     by_root[table.process(parent).id].push_back(table.process(i).id);
   }
   const Config thorough = as_thorough(job.config);
@@ -60,12 +60,12 @@ Result<Response> clean(const Job& job, PeerView& view) {
   AbandonedReply fields;
   std::vector<size_t> taken;
   for (size_t i = 0; i < view.table().entries().size(); ++i) {
-    const auto glance = view.glance(i);
-    if (!glance || !permitted(job.peer.uid, glance->facts)) continue;
+    const auto quick_look = view.quick_look(i);
+    if (!quick_look || !permitted(job.peer.uid, quick_look->facts)) continue;
     if (abandoned.contains(i) || view.table().standing(i).note.state == State::kWouldReap) {
       taken.push_back(i);
     } else if (is_left_to_the_client(job, view, i)) {
-      fields.unknown.push_back(glance->pid);
+      fields.unknown.push_back(quick_look->pid);
     }
   }
   ListWriter reply(AbandonedReply::kList);
@@ -85,10 +85,10 @@ Result<Response> reap_listed_trees(const Job& job, PeerView& view) {
   const TableSnapshot& table = view.table();
   const std::unordered_set<pid_t> listed(job.request.pids.begin(), job.request.pids.end());
   const auto listed_pid = [&](size_t index) {
-    const auto glance = view.viewer().outside ? std::nullopt : view.glance(index);
-    const bool same = glance && listed.contains(glance->pid) &&
+    const auto quick_look = view.viewer().outside ? std::nullopt : view.quick_look(index);
+    const bool same = quick_look && listed.contains(quick_look->pid) &&
                       table.process(index).started_at() <= job.request.seen_at.value_or(BootTime());
-    return same && permitted(job.peer.uid, glance->facts) ? glance->pid : 0;
+    return same && permitted(job.peer.uid, quick_look->facts) ? quick_look->pid : 0;
   };
   PidsReply taken;
   std::vector<Order> orders;

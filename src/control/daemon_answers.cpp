@@ -18,7 +18,7 @@ Result<Response> container_status(const Job& job, PeerView& view) {
   status.totals = {};
   std::unordered_set<size_t> open;
   for (size_t i = 0; i < status.entries; ++i) {
-    if (!view.glance(i)) continue;
+    if (!view.quick_look(i)) continue;
     const auto [root, by_default, note, speaker] = view.table().standing(i);
     ++status.tracked;
     if (note.state == State::kStuck) ++status.stuck;

@@ -82,11 +82,11 @@ void Quotas::release(uid_t uid, size_t bytes) {
 
 // With user namespaces one person can have many thousands of uids.
 void Quotas::forget_idle_users(BootTime now) {
-  if (users_.size() < sweep_at_) return;
+  if (users_.size() < prune_at_) return;
   std::erase_if(users_, [now](const auto& entry) {
     return entry.second.connections == 0 && entry.second.paid_until <= now;
   });
-  sweep_at_ = 2 * users_.size() + 64;
+  prune_at_ = 2 * users_.size() + 64;
 }
 
 }  // namespace orphan

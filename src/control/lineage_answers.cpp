@@ -26,7 +26,7 @@ Result<Response> list(const Job& job, PeerView& view) {
     if (standing.note.state == State::kRunning) continue;
     if (standing.by_default || job.request.all) {
       orphans.push_back(i);
-    } else if (view.glance(i)) {
+    } else if (view.quick_look(i)) {
       ++fields.left_out;
     }
   }
@@ -131,8 +131,8 @@ Result<std::vector<size_t>> find_port_holders(const Job& job, PeerView& view, ui
   if (auto loaded = view.load_all(); !loaded) return loaded.error();
   std::map<ProcessSource::PortUse, std::vector<size_t>> users;
   for (size_t i = 0; i < view.table().entries().size(); ++i) {
-    const auto glance = view.glance(i);
-    if (!glance || !permitted(job.peer.uid, glance->facts)) continue;
+    const auto quick_look = view.quick_look(i);
+    if (!quick_look || !permitted(job.peer.uid, quick_look->facts)) continue;
     users[job.processes.port_use(view.table().process(i), port)].push_back(i);
   }
   users.erase(ProcessSource::PortUse::kNone);
@@ -171,8 +171,8 @@ Result<Response> why_from_history(const Request& request, PeerView& view, const 
 // it is done only for one that can be blocked. A leftover's own pipes are part of its verdict.
 std::vector<pid_t> find_blockers(const Job& job, PeerView& view, size_t index) {
   const Process blocked = view.table().process(index);
-  const auto glance = view.glance(index);
-  if (!glance || !permitted(job.peer.uid, glance->facts)) return {};
+  const auto quick_look = view.quick_look(index);
+  if (!quick_look || !permitted(job.peer.uid, quick_look->facts)) return {};
   const Awaited awaited(static_cast<pid_t>(blocked.pid));
   const bool by_pipe = awaited.has_pipes() && !view.table().standing(index).by_default;
   if ((!by_pipe && !awaited.has_locks()) || !view.load_all()) return {};
@@ -184,7 +184,7 @@ std::vector<pid_t> find_blockers(const Job& job, PeerView& view, size_t index) {
   for (size_t i = 0; i < table.entries().size(); ++i) {
     const size_t root = table.entries()[i].ended_root;
     if (i == self || root == kNobody || (root == own_root && !awaited.has_locks())) continue;
-    const auto holder = view.glance(i);
+    const auto holder = view.quick_look(i);
     if (holder && permitted(job.peer.uid, holder->facts) &&
         awaited.is_held_by(static_cast<pid_t>(table.process(i).pid))) {
       blockers.push_back(holder->pid);

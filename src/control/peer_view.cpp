@@ -61,9 +61,9 @@ Result<> PeerView::identify_peer() {
         "orphanctl status on the host)"};
   }
   if (process->pid_namespace == job_.processes.home().pid_namespace) return {};
-  const auto glance = job_.processes.glance(*process, {});
-  if (!glance) return Error{"the process that connected has ended"};
-  viewer_.container = Viewpoint{glance->level, process->pid_namespace};
+  const auto quick_look = job_.processes.quick_look(*process, {});
+  if (!quick_look) return Error{"the process that connected has ended"};
+  viewer_.container = Viewpoint{quick_look->level, process->pid_namespace};
   viewer_.container_since = to_wall_time(process->started_at());
   return job_.processes.for_each([&](const Process& other) {
     if (other.inner_pid == 1 && other.pid_namespace == process->pid_namespace && !other.ended()) {
@@ -75,7 +75,7 @@ Result<> PeerView::identify_peer() {
 // Whether the viewer may learn what it holds and does.
 bool PeerView::may_inspect(size_t index) const {
   if (viewer_.sees_all()) return true;
-  const auto seen = glance(index);
+  const auto seen = quick_look(index);
   return seen && permitted(viewer_.uid, seen->facts);
 }
 
@@ -89,14 +89,14 @@ std::string_view PeerView::protection(size_t index) const {
                                                                        : Reason::kUnknown);
 }
 
-bool PeerView::visible(const std::optional<ProcessSource::Glance>& glance) const {
-  return glance && glance->pid != 0 && viewer_.owns(glance->facts.uid);
+bool PeerView::visible(const std::optional<ProcessSource::QuickLook>& quick_look) const {
+  return quick_look && quick_look->pid != 0 && viewer_.owns(quick_look->facts.uid);
 }
 
-std::optional<ProcessSource::Glance> PeerView::glance(size_t index) const {
+std::optional<ProcessSource::QuickLook> PeerView::quick_look(size_t index) const {
   if (table_.process(index).ended()) return std::nullopt;
-  auto glance = job_.processes.glance(table_.process(index), viewpoint());
-  return visible(glance) ? glance : std::nullopt;
+  auto quick_look = job_.processes.quick_look(table_.process(index), viewpoint());
+  return visible(quick_look) ? quick_look : std::nullopt;
 }
 
 Result<size_t> PeerView::find(pid_t pid) const {
@@ -105,7 +105,7 @@ Result<size_t> PeerView::find(pid_t pid) const {
   }
   for (size_t i = 0; i < table_.entries().size(); ++i) {
     if (!viewer_.container && static_cast<pid_t>(table_.process(i).pid) != pid) continue;
-    if (const auto seen = glance(i); seen && seen->pid == pid) return i;
+    if (const auto seen = quick_look(i); seen && seen->pid == pid) return i;
   }
   if (viewer_.uid == 0) return Error{fmt::format("no tracked process has pid {}", pid), ESRCH};
   return Error{
@@ -124,14 +124,14 @@ void PeerView::describe(std::span<const size_t> indices,
          indices = indices.subspan(1)) {
       const Process& process = table_.process(indices.front());
       // Nobody gets to make the daemon read the memory of a process that they cannot see.
-      if (process.ended() || (!viewer_.sees_all() && !glance(indices.front()))) continue;
+      if (process.ended() || (!viewer_.sees_all() && !quick_look(indices.front()))) continue;
       batch.push_back(indices.front());
       processes.push_back(&process);
       if (process.has(ORPHAN_COMMAND_CUT)) ++long_ones;
     }
-    const auto glances = job_.processes.read(processes, viewpoint());
+    const auto quick_looks = job_.processes.read(processes, viewpoint());
     for (size_t i = 0; i < batch.size(); ++i) {
-      if (visible(glances[i])) visit(batch[i], describe(batch[i], glances[i].value()));
+      if (visible(quick_looks[i])) visit(batch[i], describe(batch[i], quick_looks[i].value()));
     }
   }
 }
@@ -157,10 +157,10 @@ void PeerView::describe_with_holds(std::span<const size_t> indices,
   });
 }
 
-Finding PeerView::describe(size_t index, const ProcessSource::Glance& glance) {
+Finding PeerView::describe(size_t index, const ProcessSource::QuickLook& quick_look) {
   auto [root, by_default, note, speaker] = table_.standing(index);
   Finding finding =
-      make_finding(table_.process(index), &glance.facts,
+      make_finding(table_.process(index), &quick_look.facts,
                    root == TableSnapshot::kNobody ? Root() : root_of(table_.process(root)));
   finding.state = note.state;
   finding.reason = note.reason;
@@ -176,18 +176,18 @@ Finding PeerView::describe(size_t index, const ProcessSource::Glance& glance) {
   if (const size_t parent = table_.entries()[index].parent; parent != TableSnapshot::kNobody) {
     const Process& above = table_.process(parent);
     // An id gives the pid away.
-    if (!above.ended() && above.uid == glance.facts.uid &&
+    if (!above.ended() && above.uid == quick_look.facts.uid &&
         above.pid_namespace == finding.who.pid_namespace) {
       finding.parent = above.id;
     }
   }
-  if (glance.facts.kept) out_of_scope_[finding.who.id] = Placement::Standing::kOptedOut;
-  if (const auto& place = glance.facts.place;
+  if (quick_look.facts.kept) out_of_scope_[finding.who.id] = Placement::Standing::kOptedOut;
+  if (const auto& place = quick_look.facts.place;
       place && place->placement.standing != Placement::Standing::kInScope) {
     out_of_scope_.emplace(finding.who.id, place->placement.standing);
   }
   finding = redacted(std::move(finding));
-  finding.who.pid = glance.pid;  // Also right for a namespace below the viewer's.
+  finding.who.pid = quick_look.pid;  // Also right for a namespace below the viewer's.
 
   const size_t bytes = join_command(finding.who.command).size();
   if (bytes > kShortCommandBytes) long_command_bytes_ += bytes;

@@ -30,7 +30,7 @@ class PeerView {
   std::optional<Process> peer() const;
 
   // Empty unless it still runs and the viewer may see it.
-  std::optional<ProcessSource::Glance> glance(size_t index) const;
+  std::optional<ProcessSource::QuickLook> quick_look(size_t index) const;
   // A live process that the viewer may see, by their pid for it. ESRCH if there is none.
   Result<size_t> find(pid_t pid) const;
   // Visits, in order, those that still run and that the viewer may see.
@@ -56,8 +56,8 @@ class PeerView {
   explicit PeerView(const Job& job) : job_(job), table_(job.processes) {}
   Result<> identify_peer();
   Viewpoint viewpoint() const { return viewer_.container.value_or(job_.processes.home()); }
-  bool visible(const std::optional<ProcessSource::Glance>& glance) const;
-  Finding describe(size_t index, const ProcessSource::Glance& glance);
+  bool visible(const std::optional<ProcessSource::QuickLook>& quick_look) const;
+  Finding describe(size_t index, const ProcessSource::QuickLook& quick_look);
   Finding redacted(Finding finding, Audience audience = Audience::kOwner);
   bool may_inspect(size_t index) const;
   pid_t own_pid(pid_t pid);

@@ -52,11 +52,11 @@ class KernelProcesses : public ProcessSource {
   }
   std::optional<VerdictNotes::Entry> note(ProcessId id) const override { return notes_.find(id); }
 
-  std::optional<Glance> glance(const Process& process, Viewpoint from) override {
-    return inspector_.glance(process, from);
+  std::optional<QuickLook> quick_look(const Process& process, Viewpoint from) override {
+    return inspector_.quick_look(process, from);
   }
-  std::vector<std::optional<Glance>> read(std::span<const Process* const> processes,
-                                          Viewpoint from) override {
+  std::vector<std::optional<QuickLook>> read(std::span<const Process* const> processes,
+                                             Viewpoint from) override {
     return reader().for_showing(processes, from);
   }
 

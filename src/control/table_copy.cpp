@@ -36,9 +36,10 @@ class TableCopy::Source : public ProcessSource {
   std::optional<Process> find(pid_t) override { return {}; }
   std::vector<Process> children_of(const Process&) override { return {}; }
   std::optional<VerdictNotes::Entry> note(ProcessId) const override { return {}; }
-  std::optional<Glance> glance(const Process&, Viewpoint) override { return {}; }
-  std::vector<std::optional<Glance>> read(std::span<const Process* const> all, Viewpoint) override {
-    return std::vector<std::optional<Glance>>(all.size());
+  std::optional<QuickLook> quick_look(const Process&, Viewpoint) override { return {}; }
+  std::vector<std::optional<QuickLook>> read(std::span<const Process* const> all,
+                                             Viewpoint) override {
+    return std::vector<std::optional<QuickLook>>(all.size());
   }
   PortUse port_use(const Process&, uint16_t) override { return PortUse::kNone; }
   bool stdout_is_dead(const Process&) override { return false; }

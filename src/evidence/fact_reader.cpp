@@ -103,14 +103,14 @@ void FactReader::add_mappings(std::span<const Process* const> processes,
   }
 }
 
-std::vector<std::optional<Inspector::Glance>> FactReader::for_showing(
+std::vector<std::optional<Inspector::QuickLook>> FactReader::for_showing(
     std::span<const Process* const> processes, Viewpoint from, BootTime deadline) {
   auto commands = reader_.read(command_requests(processes), {}, deadline);
-  std::vector<std::optional<Inspector::Glance>> all(processes.size());
+  std::vector<std::optional<Inspector::QuickLook>> all(processes.size());
   Places places;
   size_t arguments = 0;
   for (size_t i = 0; i < all.size(); ++i) {
-    all[i] = inspector_.glance(*processes[i], from);
+    all[i] = inspector_.quick_look(*processes[i], from);
     if (!all[i]) continue;
     add_command(*processes[i], std::move(commands[i]), all[i]->facts, arguments);
     add_place(*processes[i], all[i]->facts, places);
@@ -119,11 +119,11 @@ std::vector<std::optional<Inspector::Glance>> FactReader::for_showing(
 }
 
 std::optional<Facts> FactReader::for_checking(const Process& process) {
-  std::optional<Inspector::Glance> glance = inspector_.glance(process);
-  if (!glance) return std::nullopt;
+  std::optional<Inspector::QuickLook> quick_look = inspector_.quick_look(process);
+  if (!quick_look) return std::nullopt;
   Places places;
-  add_place(process, glance->facts, places);
-  return std::move(glance->facts);
+  add_place(process, quick_look->facts, places);
+  return std::move(quick_look->facts);
 }
 
 void FactReader::add_place(const Process& process, Facts& facts, Places& places) {
@@ -141,7 +141,7 @@ void FactReader::add_place(const Process& process, Facts& facts, Places& places)
     auto text = std::move(
         reader_.read({request(process, "cgroup", kMaxCgroupBytes)}, {}, deadline_).front());
     // The text stands for the id only if the process neither moved nor began to exit meanwhile.
-    const auto after = inspector_.glance(process);
+    const auto after = inspector_.quick_look(process);
     if (!text || !after || after->facts.cgroup != facts.cgroup ||
         inspector_.presence(process) != ORPHAN_RUNNING) {
       return lack(facts, "its cgroup could not be read");

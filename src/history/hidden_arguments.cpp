@@ -150,8 +150,8 @@ std::string doubt_about_rules(const Snapshot& snapshot, const Session& session,
                          rule.name);
     }
     if (ancestors_in_doubt(snapshot, session, rule) && pairing.may_match()) {
-      return fmt::format("the rule \"{}\" depends on the root's ancestors, which were not stored",
-                         rule.name);
+      return fmt::format(
+          "the rule \"{}\" depends on the launcher's ancestors, which were not stored", rule.name);
     }
   }
   return {};

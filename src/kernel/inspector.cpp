@@ -175,13 +175,13 @@ std::optional<Facts> Inspector::facts(const Process& process, BootTime deadline)
   return facts;
 }
 
-std::optional<Inspector::Glance> Inspector::glance(const Process& process, Viewpoint from) {
+std::optional<Inspector::QuickLook> Inspector::quick_look(const Process& process, Viewpoint from) {
   orphan_query query = query_for(process, ORPHAN_QUERY_FACTS);
   query.viewer_level = from.level;
   query.viewer_namespace = from.pid_namespace;
   query.slot = index_;
   if (run_program(inspect_fd_, query).value_or(ORPHAN_GONE) < ORPHAN_ENDING) return std::nullopt;
-  return Glance{read_facts(process), slot_->level, static_cast<pid_t>(slot_->viewer_pid)};
+  return QuickLook{read_facts(process), slot_->level, static_cast<pid_t>(slot_->viewer_pid)};
 }
 
 bool Inspector::apply(orphan_operation operation, ProcessId id, uint64_t value, uint64_t extra) {

@@ -55,13 +55,13 @@ void AgeScanner::scan() {
   std::vector<const Process*> pointers;
   pointers.reserve(old.size());
   for (const Process& process : old) pointers.push_back(&process);
-  const auto glances = finder_.for_showing(pointers, {}, ProcReader::deadline_for(old.size()));
+  const auto quick_looks = finder_.for_showing(pointers, {}, ProcReader::deadline_for(old.size()));
   for (size_t i = 0; i < old.size(); ++i) {
     const std::optional<Process> parent = table_.find(old[i].parent);
-    if (!glances[i] || !parent) continue;
+    if (!quick_looks[i] || !parent) continue;
     const Command command = parent->recorded_command();
     const Rule* rule =
-        find_age_rule(*config_, subject_of(*parent, command, old[i], glances[i]->facts));
+        find_age_rule(*config_, subject_of(*parent, command, old[i], quick_looks[i]->facts));
     if (rule == nullptr || now - old[i].started_at() < rule->max_age.value()) continue;
     reported_.insert(old[i].id);
     too_old_({Reason::kMaxAge, old[i].id, 0, rule->name});

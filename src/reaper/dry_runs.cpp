@@ -21,7 +21,7 @@ struct StoredPeriod {
 };
 ORPHAN_JSON_FIELDS(StoredPeriod, config, until)
 
-struct StoredDryRuns {
+struct StoredDryRuns {  // NOLINT(bugprone-exception-escape): Json's own noexcept members
   int format = 0;
   std::string boot;  // The times mean nothing in another boot, and their leaks are gone.
   Json current;

@@ -28,7 +28,7 @@ bool was_killed(const Watches::ReportedEnd& end) {
 }  // namespace
 
 // What a worker found of one group.
-struct OutcomeTracker::Sight {
+struct OutcomeTracker::GroupLook {
   void collect_from(EvidenceSource& source, SessionKey key) {
     at = source.now();
     std::optional<Evidence> evidence =
@@ -115,41 +115,41 @@ void OutcomeTracker::look_at_due() {
       continue;
     }
     group.due = BootTime::max();
-    auto sight = std::make_shared<Sight>();
-    sight->config = parts_.config;
-    for (const auto& [id, followed] : group.followed) sight->records[id];
-    parts_.workers.submit(group.account, [this, key = key, sight](EvidenceSource& source) {
-      sight->collect_from(source, key);
-      parts_.loop.post([this, key, sight] { take(key, *sight); });
+    auto seen = std::make_shared<GroupLook>();
+    seen->config = parts_.config;
+    for (const auto& [id, followed] : group.followed) seen->records[id];
+    parts_.workers.submit(group.account, [this, key = key, seen](EvidenceSource& source) {
+      seen->collect_from(source, key);
+      parts_.loop.post([this, key, seen] { take(key, *seen); });
     });
   }
 }
 
-void OutcomeTracker::take(SessionKey key, Sight& sight) {
+void OutcomeTracker::take(SessionKey key, GroupLook& seen) {
   Group& group = groups_.at(key);
-  for (Member& member : sight.session.members) {
+  for (Member& member : seen.session.members) {
     if (member.facts) parts_.watches.add_counts(member.process.id, *member.facts);
   }
-  sight.sockets.emplace(sight.session);
-  for (const auto& [id, record] : sight.records) {
+  seen.sockets.emplace(seen.session);
+  for (const auto& [id, record] : seen.records) {
     if (record) group.parents.emplace(id, record->parent);
-    if (const auto end = end_of(id, sight); end && was_killed(*end)) group.killed.insert(id);
+    if (const auto end = end_of(id, seen); end && was_killed(*end)) group.killed.insert(id);
   }
   // Sleeps go first, so that a parent which has ended too finds them among its naps.
   for (const bool sleeps : {true, false}) {
-    for (const auto& [id, record] : sight.records) {
+    for (const auto& [id, record] : seen.records) {
       const auto followed = group.followed.find(id);
       if (followed == group.followed.end() || followed->second.only_sleeps != sleeps) continue;
-      if (const auto end = end_of(id, sight)) {
+      if (const auto end = end_of(id, seen)) {
         conclude(id, group, outcome_of_end(id, *end, group));
-      } else if (const auto outcome = outcome_of_look(id, followed->second, sight)) {
+      } else if (const auto outcome = outcome_of_look(id, followed->second, seen)) {
         conclude(id, group, *outcome);
       }
     }
   }
   group.interval = std::clamp(group.interval * 3 / 2, kShortestInterval, kLongestOutcomeInterval);
   group.due =
-      BootClock::now() + std::max<Duration>({group.interval, sight.cost * kOutcomeLookInCosts,
+      BootClock::now() + std::max<Duration>({group.interval, seen.cost * kOutcomeLookInCosts,
                                              kIntervalPerFollowed * group_of_.size()});
   timer_.fire_by(group.due);
 }
@@ -171,11 +171,12 @@ void OutcomeTracker::conclude(ProcessId id, Group& group, const Outcome& outcome
 }
 
 // Empty while it runs. The ending is blank if it was missed.
-std::optional<Watches::ReportedEnd> OutcomeTracker::end_of(ProcessId id, const Sight& sight) const {
-  const std::optional<Process>& record = sight.records.at(id);
+std::optional<Watches::ReportedEnd> OutcomeTracker::end_of(ProcessId id,
+                                                           const GroupLook& seen) const {
+  const std::optional<Process>& record = seen.records.at(id);
   if (record && !record->ended()) return std::nullopt;
   if (const auto end = parts_.watches.end_of(id)) return end;
-  if (!record) return Watches::ReportedEnd{sight.at, {}};
+  if (!record) return Watches::ReportedEnd{seen.at, {}};
   return Watches::ReportedEnd{record->ended_at(), record->ending(), record->told_signal};
 }
 
@@ -199,23 +200,23 @@ Outcome OutcomeTracker::outcome_of_end(ProcessId id, const Watches::ReportedEnd&
 }
 
 std::optional<Outcome> OutcomeTracker::outcome_of_look(ProcessId id, Followed& followed,
-                                                       Sight& sight) {
+                                                       GroupLook& seen) {
   Usage& usage = followed.usage;
-  const Session& session = sight.session;
+  const Session& session = seen.session;
   const auto index = session.index.find(id);
   if (index == session.index.end() || !session.members[index->second].facts) return std::nullopt;
   followed.only_sleeps = only_sleeps(session, index->second);
   Watches::Watch watch = watch_for(session, index->second);
   watch.addresses.clear();  // Who wants its port decides nothing any more.
   parts_.watches.watch(id, std::move(watch));
-  usage = look(session, *sight.sockets, index->second, std::move(usage), sight.at);
+  usage = look(session, *seen.sockets, index->second, std::move(usage), seen.at);
   if (usage.activity != Activity::kWorking) return std::nullopt;
   // Its owner reads this, and may not learn the files of a descendant that has other rights.
   const uid_t owner = session.members[index->second].facts.value().uid;
   const bool own_work = std::ranges::all_of(watched_with(session, index->second), [&](size_t i) {
     return permitted(owner, session.members[i].facts.value());
   });
-  return Outcome{Outcome::kUsed, to_wall_time(sight.at),
+  return Outcome{Outcome::kUsed, to_wall_time(seen.at),
                  own_work && parts_.config->record_arguments
                      ? mask_file_names(in_words(usage.last_work))
                      : ""};

@@ -142,7 +142,7 @@ std::string Metrics::render(const Status& status) const {
   page.labelled("kind", "network", counts.networks);
 
   page.family("reap_latency_seconds", "histogram",
-              "From a root's end to an orphan's first signal.");
+              "From a launcher's end to an orphan's first signal.");
   uint64_t seen = 0;
   for (size_t i = 0; i < kLatencyBounds.size(); ++i) {
     seen += counts.latencies[i];

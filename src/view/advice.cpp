@@ -22,12 +22,12 @@ std::string obstacle(Reason reason, const Finding& finding) {
     case Reason::kProtected:
       return "No rule changes this. A container's first process ends when its runtime stops it.";
     case Reason::kUnknown:
-      return "No rule changes this. Start orphand before the program, and if `orphanctl status` "
-             "shows lost events, raise max_processes. `orphanctl reap` ends one that is older than "
-             "tracking, and kill(1) any other.";
+      return "No rule changes this. Only a system daemon that was running before the program knows "
+             "how its launcher ended; if one was, see the lost events in `orphanctl status`. "
+             "`orphanctl reap` ends one that is older than tracking, and kill(1) any other.";
     case Reason::kNotPermitted:
       return "No rule changes this: orphand never lets one user's failure end another's process. "
-             "Run the root and this process as the same user, or end it as root.";
+             "Run the launcher and this process as the same user, or end it as root.";
     case Reason::kOptOut:
       return "No rule changes this. Start it without ORPHAND_KEEP=1 or a dontKillMe cookie, and "
              "without a pod's orphand.io/policy: off. `orphanctl unkeep` undoes `orphanctl keep`. "
@@ -176,7 +176,7 @@ Advice advise(const Leaker& leaker) {
   offer_keeping(advice, example, target);
   if (!example.object) {
     advice.purpose = fmt::format("If {} is meant to outlive {}", leaker.program,
-                                 leaker.root.empty() ? "its root" : leaker.root);
+                                 leaker.root.empty() ? "its launcher" : leaker.root);
   }
   return advice;
 }

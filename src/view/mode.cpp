@@ -5,7 +5,7 @@
 namespace orphan::cli {
 
 std::string describe_mode(const Status& status, WallTime now) {
-  const std::string configured = status.configured.text();
+  std::string configured = status.configured.text();
   if (status.mode != "paused") return configured;
   return "paused " + describe_pause(status.paused_until, now) + ", and then " + configured;
 }

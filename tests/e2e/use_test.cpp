@@ -51,7 +51,10 @@ TEST_F(Use, TrafficCountsOnlyWithAnOutsidePeer) {
   await_activity(poller, "working");
 }
 
-TEST_F(Use, AComputationStaysWithADeadStdoutButALoopOnADeadDescriptorGoes) {
+// These keep a CPU busy, so the runner gives them one turn at a time.
+class LoadedCpu : public Use {};
+
+TEST_F(LoadedCpu, AComputationStaysWithADeadStdoutButALoopOnADeadDescriptorGoes) {
   start_patient();
   play("pipe-in pipe-out child [ run nice act as computes spin ] await computes exit 1");
   play("pipe-in pipe-out child [ run nice act as loops reread ] await loops exit 1");
@@ -61,7 +64,7 @@ TEST_F(Use, AComputationStaysWithADeadStdoutButALoopOnADeadDescriptorGoes) {
   await_activity("computes", "busy");
 }
 
-TEST_F(Use, ALoopThatPilesUpSleepersIsSpinning) {
+TEST_F(LoadedCpu, ALoopThatPilesUpSleepersIsSpinning) {
   start_patient();
   expect_reaped(job("piler", "", "child [ sleep 90000 ]", "pipe-out"), "spinning");
 }
@@ -193,7 +196,8 @@ TEST_F(Thorough, TakesWhatOutlivesItsTerminal) {
   expect_spared(logged, "nohup");
 }
 
-TEST_F(Thorough, AComputationWithADeadStdoutIsSpinning) {
+TEST_F(LoadedCpu, UnderThoroughAComputationWithADeadStdoutIsSpinning) {
+  start("policy = \"thorough\"");
   play("child [ run nice act as computes spin ] await computes exit 1");
   play("pipe-out child [ run nice act as unread spin ] await unread exit 1");
   expect_reaped("unread", "spinning");

@@ -1,6 +1,6 @@
 // Work on any channel, and what a job may be waiting for, as the real kernel shows them.
 
-#include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/utsname.h>
 
 #include "use_support.h"
@@ -62,13 +62,15 @@ TEST_F(Use, TheSleepingChildOfACancelledRootGoes) {
 TEST_F(Use, OneThatIsQueuedForALockWaitsAndOneThatHoldsItDoesNot) {
   start_patient();
   for (const std::string kind : {"flock", "lockf"}) {
-    act("name owner-" + kind + " " + kind + " " + kind + "-theirs idle");
+    const auto with_kind = [&](const char* steps) {
+      return fmt::format(fmt::runtime(steps), kind);
+    };
+    act(with_kind("name owner-{0} {0} {0}-theirs idle"));
     find("owner-" + kind);
-    play("pipe-out child [ as queued-" + kind + " ready " + kind + " " + kind +
-         "-theirs ] await queued-" + kind + " exit 1");
-    play("pipe-out child [ as holder-" + kind + " " + kind + " " + kind +
-         "-ours idle ] await holder-" + kind + " exit 1");
-    act(kind + " " + kind + "-ours");
+    play(
+        with_kind("pipe-out child [ as queued-{0} ready {0} {0}-theirs ] await queued-{0} exit 1"));
+    play(with_kind("pipe-out child [ as holder-{0} {0} {0}-ours idle ] await holder-{0} exit 1"));
+    act(with_kind("{0} {0}-ours"));
   }
   for (const std::string kind : {"flock", "lockf"}) {
     expect_reaped("holder-" + kind, "leak");

@@ -97,21 +97,23 @@ class FakeProcesses : public ProcessSource {
   std::optional<VerdictNotes::Entry> note(ProcessId id) const override {
     return world_.processes.at(id).note;
   }
-  std::optional<Glance> glance(const Process& process, Viewpoint from) override {
-    Glance glance;
-    glance.facts.uid = process.uid;
-    glance.facts.euid = glance.facts.suid = world_.processes.at(process.id).euid;
+  std::optional<QuickLook> quick_look(const Process& process, Viewpoint from) override {
+    QuickLook quick_look;
+    quick_look.facts.uid = process.uid;
+    quick_look.facts.euid = quick_look.facts.suid = world_.processes.at(process.id).euid;
     const bool inside = process.pid_namespace == kContainer;
-    glance.level = inside ? 1 : 0;
-    glance.pid = static_cast<pid_t>(from.level == 0 ? process.pid : inside ? process.inner_pid : 0);
-    return glance;
+    quick_look.level = inside ? 1 : 0;
+    quick_look.pid = static_cast<pid_t>(from.level == 0 ? process.pid
+                                        : inside        ? process.inner_pid
+                                                        : 0);
+    return quick_look;
   }
-  std::vector<std::optional<Glance>> read(std::span<const Process* const> processes,
-                                          Viewpoint from) override {
-    std::vector<std::optional<Glance>> all;
+  std::vector<std::optional<QuickLook>> read(std::span<const Process* const> processes,
+                                             Viewpoint from) override {
+    std::vector<std::optional<QuickLook>> all;
     for (const Process* process : processes) {
       world_.read.push_back(static_cast<pid_t>(process->pid));
-      all.push_back(glance(*process, from));
+      all.push_back(quick_look(*process, from));
       all.back().value().facts.command = world_.processes.at(process->id).command;
     }
     return all;

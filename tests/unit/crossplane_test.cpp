@@ -97,11 +97,12 @@ TEST_F(Crossplane, EachContainerHasItsOwnFunctionsPolicy) {
 
 TEST_F(Crossplane, TheCommandLineOverridesTheFile) {
   const std::string key = "render.crossplane.io/runtime-docker-cleanup=";
-  for (const std::string& rest :
-       {"render a b -a " + key + "Orphan", "render -xa" + key + "Orphan a b",
-        "render --function-annotations=a=b," + key + "Stop a b",
-        "render -a " + key + "Remove a b --function-annotations " + key + "Stop",
-        std::string("--verbose beta render a b")}) {
+  const std::vector<std::string> arguments = {
+      "render a b -a " + key + "Orphan", "render -xa" + key + "Orphan a b",
+      "render --function-annotations=a=b," + key + "Stop a b",
+      "render -a " + key + "Remove a b --function-annotations " + key + "Stop",
+      "--verbose beta render a b"};
+  for (const std::string& rest : arguments) {
     EXPECT_EQ(fate(function("eager_turing"), "crossplane " + rest), "would-reap report") << rest;
   }
   EXPECT_THAT(engine_.changes(), testing::IsEmpty());

@@ -66,7 +66,7 @@ class Quotas {
   Usage root_;
   Usage all_users_;
   std::unordered_map<uid_t, Usage> users_;
-  size_t sweep_at_ = 0;
+  size_t prune_at_ = 0;
 };
 
 }  // namespace orphan

@@ -19,7 +19,7 @@ namespace orphan {
 // For one thread at a time. It authorises nothing: its callers do.
 class ProcessSource {
  public:
-  using Glance = Inspector::Glance;
+  using QuickLook = Inspector::QuickLook;
   enum class PortUse { kNone, kOwnEnd, kListens };
   struct Judged {
     ProcessId id = 0;
@@ -39,10 +39,10 @@ class ProcessSource {
   virtual std::optional<VerdictNotes::Entry> note(ProcessId id) const = 0;
 
   // Asks only the kernel side, so it never waits.
-  virtual std::optional<Glance> glance(const Process& process, Viewpoint from) = 0;
+  virtual std::optional<QuickLook> quick_look(const Process& process, Viewpoint from) = 0;
   // The same with the command line and the place, for which it reads /proc.
-  virtual std::vector<std::optional<Glance>> read(std::span<const Process* const> processes,
-                                                  Viewpoint from) = 0;
+  virtual std::vector<std::optional<QuickLook>> read(std::span<const Process* const> processes,
+                                                     Viewpoint from) = 0;
   virtual PortUse port_use(const Process& process, uint16_t port) = 0;
   virtual bool stdout_is_dead(const Process& process) = 0;
   // Empty for one that no longer runs, and for all that is left at the deadline. With `brief`, only

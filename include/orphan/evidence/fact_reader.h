@@ -26,7 +26,7 @@ class FactReader {
 
   // Enough to show a process or to match a rule: no descriptors and no environment. The command is
   // read before the identity is confirmed, so it is never that of the pid's next owner.
-  std::vector<std::optional<Inspector::Glance>> for_showing(
+  std::vector<std::optional<Inspector::QuickLook>> for_showing(
       std::span<const Process* const> processes, Viewpoint from = {},
       BootTime deadline = BootTime::max());
 

@@ -24,7 +24,7 @@ class Inspector {
   // A process with more descriptors than this is `unknown`.
   static constexpr size_t kMaxDescriptors = 65536;
 
-  struct Glance {
+  struct QuickLook {
     Facts facts;  // Without descriptors.
     uint32_t level = 0;
     pid_t pid = 0;  // As seen from the viewpoint; 0 if it is not visible.
@@ -43,7 +43,7 @@ class Inspector {
   // At `deadline` it stops listing descriptors, and says that they are missing.
   std::optional<Facts> facts(const Process& process, BootTime deadline);
   // Also answers for a process that has begun to exit.
-  std::optional<Glance> glance(const Process& process, Viewpoint from = {});
+  std::optional<QuickLook> quick_look(const Process& process, Viewpoint from = {});
   // Returns false if not all could be listed.
   bool for_each_file(const Process& process, const std::function<void(const orphan_file&)>& visit);
 

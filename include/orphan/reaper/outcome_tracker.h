@@ -52,15 +52,15 @@ class OutcomeTracker : public EventSink {
     BootTime due{};  // The latest possible while a look is under way.
     Duration interval{0};
   };
-  struct Sight;
+  struct GroupLook;
 
   bool follow(ProcessId id, SessionKey key, Account account);
   void forget(ProcessId id);
   void look_at_due();
-  void take(SessionKey key, Sight& sight);
-  std::optional<Watches::ReportedEnd> end_of(ProcessId id, const Sight& sight) const;
+  void take(SessionKey key, GroupLook& seen);
+  std::optional<Watches::ReportedEnd> end_of(ProcessId id, const GroupLook& seen) const;
   static Outcome outcome_of_end(ProcessId id, const Watches::ReportedEnd& end, const Group& group);
-  std::optional<Outcome> outcome_of_look(ProcessId id, Followed& followed, Sight& sight);
+  std::optional<Outcome> outcome_of_look(ProcessId id, Followed& followed, GroupLook& seen);
   void conclude(ProcessId id, Group& group, const Outcome& outcome);
 
   const Parts parts_;
