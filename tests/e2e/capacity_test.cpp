@@ -1,4 +1,6 @@
 // The map of processes fills up: it fails toward sparing, says so, and heals.
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "fixture/fixture.h"
@@ -85,7 +87,7 @@ TEST_F(Capacity, NoTwoUidsShareAQuota) {
   EXPECT_GT(lost("over_quota"), 0);
   // There are 4,095 accounts for users, and each of these uids would come to the same one.
   for (const std::string uid : {"5095", "9190", "4096000"}) {
-    play("uid " + uid + " child [ as of-" + uid + " idle ] await of-" + uid + " exit 1");
+    play(fmt::format("uid {0} child [ as of-{0} idle ] await of-{0} exit 1", uid));
     expect_reaped("of-" + uid, "leak");
   }
   play("uid 1000 child [ as over-quota idle ] await over-quota exit 1");

@@ -1,4 +1,6 @@
 // `orphand --user`, and a user's own rules in the system's daemon.
+#include <algorithm>
+
 #include "cli_support.h"
 
 namespace e2e {
