@@ -5,6 +5,13 @@ set -euo pipefail
 
 lists=$(dirname "$0")/packages
 missing=()
+
+# A package may also be provided by another: some vendors' nodejs contains npm, and conflicts with it.
+installed_names() {
+  dpkg-query -W -f '${db:Status-Status} ${Package}, ${Provides}\n' | sed -n 's/^installed //p' |
+    tr , '\n' | awk '{ print $1 }'
+}
+
 for name in "${@:-build}"; do
   if [[ ! -f $lists/$name.txt ]]; then
     echo "deps.sh: no package list '$name' in $lists" >&2
@@ -14,11 +21,10 @@ for name in "${@:-build}"; do
     echo "deps.sh: not a Debian system; install the equivalents of $lists/$name.txt" >&2
     continue
   fi
+  : "${installed:=$(installed_names)}"
   while read -r package _; do
     [[ -z $package || $package == \#* ]] && continue
-    if [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2> /dev/null) != installed ]]; then
-      missing+=("$package")
-    fi
+    grep -qxF "$package" <<< "$installed" || missing+=("$package")
   done < "$lists/$name.txt"
 done
 ((${#missing[@]})) || exit 0

@@ -12,7 +12,7 @@ set -eu
 
 play() {
   echo 'console.log(1)' > app.js
-  echo '{"scripts": {"dev": "esbuild app.js --bundle --serve=127.0.0.1:5173 --watch=forever"}}' > package.json
+  echo '{"scripts": {"dev": "esbuild app.js --outdir=out --serve=127.0.0.1:5173 --watch=forever"}}' > package.json
   # shellcheck disable=SC2016  # For the inner shell.
   captured bash -c 'npm --no-update-notifier run dev > dev.log 2>&1 & echo $! > job'
   await listens 5173
