@@ -129,7 +129,10 @@ std::optional<Duration> describe_tcp(const SocketTable& table, uint64_t inode, D
     file.kind = ORPHAN_FILE_TCP_LISTENER;
     file.flags |= ORPHAN_FILE_LISTENS;
     const auto closed = table.closed.find(own.port);
-    return closed == table.closed.end() ? std::nullopt : std::optional(closed->second);
+    if (closed == table.closed.end()) return std::nullopt;
+    // /proc has no count of its clients, but the second in which the last one left grows with it.
+    file.offset = (BootClock::now() - closed->second).time_since_epoch() / std::chrono::seconds(1);
+    return closed->second;
   }
   file.kind = ORPHAN_FILE_TCP;
   file.peer_port = own.peer_port;

@@ -89,8 +89,8 @@ Duration idle_wait(const Member& member, const Usage& usage, const Holdings& hel
 // When a busy subtree counts as spinning. Empty if somebody may want its result.
 std::optional<BootTime> spinning_until(const Member& member, const Usage& usage,
                                        const Signs& signs) {
-  const bool unread = (signs.cancelled && signs.cut_off) ||
-                      (member.policy() == Policy::kThorough && member.facts->out.dead());
+  const bool unread =
+      (signs.cancelled && signs.cut_off) || (waits_less(member) && member.facts->out.dead());
   if (unread) return usage.quiet_since + member.summary.wind_down;
   if (usage.futile_since) return *usage.futile_since + member.summary.wind_down;
   if (signs.cancelled) return usage.quiet_since + member.ruling.treatment.patience;

@@ -58,6 +58,10 @@ bool awaits_reply(const Session& session, const SessionSockets& sockets, const M
 
 }  // namespace
 
+bool waits_less(const Member& member) {
+  return member.policy() == Policy::kThorough && !member.process.has(ORPHAN_ADOPTED);
+}
+
 bool only_sleeps(const Session& session, size_t index) {
   const Member* member = &session.members[index];
   if (member->facts && member->facts->ends_in_sleep && member->children.size() == 1) {
@@ -75,9 +79,9 @@ void note_wake_ups(const Session& session, size_t member, Doubt doubt, Usage& us
   const bool patient = now < usage.idle_since + top.ruling.treatment.patience;
 
   // Where the traffic of a socket is not counted, running stands for work, which has no limit.
-  const bool doubted = doubt == Doubt::kSocket ? patient || !was_cancelled(session, top)
-                                               : doubt == Doubt::kBytes && waits && patient &&
-                                                     top.policy() != Policy::kThorough;
+  const bool doubted = doubt == Doubt::kSocket
+                           ? patient || !was_cancelled(session, top)
+                           : doubt == Doubt::kBytes && waits && patient && !waits_less(top);
   if (doubted) {
     usage.doubted_at = now;
     usage.doubts_socket = doubt == Doubt::kSocket;
@@ -122,7 +126,7 @@ std::optional<Usage::Wait> find_wait(const Session& session, const SessionSocket
     const Member& one = session.members[i];
     if (one.summary.counted_use == CountedUse::kClients) continue;
     if (one.facts->awaits_lock) consider(For::kLock, patience_ends);
-    if (top.policy() != Policy::kThorough && awaits_reply(session, sockets, one)) {
+    if (!waits_less(top) && awaits_reply(session, sockets, one)) {
       consider(For::kReply, patience_ends);
     }
   }

@@ -8,6 +8,10 @@
 
 namespace orphan {
 
+// Whether the shorter waits of `thorough` apply. `clean` and `orphand --user` judge marks by that
+// policy because they cannot tell how a launcher ended, not because somebody chose the risk.
+bool waits_less(const Member& member);
+
 // For the look that has just set `usage.activity`: notes its timers, and what was in doubt.
 void note_wake_ups(const Session& session, size_t member, Doubt doubt, Usage& usage);
 

@@ -75,6 +75,9 @@ TEST_F(Clean, LeavesWhatIsInUse) {
   expect_survives(cut_off("thinker", "spin"));
   expect_survives(cut_off("visited", "listen 8123 ready accept"));
   play("dial 8123 hang-up");
+  act("name database null listen 5432 idle");
+  find("database");
+  expect_survives(cut_off("asker", "dial 5432 ready receive"));
   cut_off("finished", "create done");
   must_run("touch -d '1 hour ago' done");
   cut_off("unvisited", "listen 8124");
@@ -83,8 +86,9 @@ TEST_F(Clean, LeavesWhatIsInUse) {
   EXPECT_EQ(programs(reply), "finished unvisited");
   std::string evidence;
   for (const Json& one : reply["in_use"].items()) evidence += one["evidence"].text() + '\n';
-  EXPECT_EQ(lines_of(evidence).size(), 4U) << evidence;
-  for (const char* part : {"to out in the last", "it is busy", "used a file or a connection"}) {
+  EXPECT_EQ(lines_of(evidence).size(), 5U) << evidence;
+  for (const char* part :
+       {"to out in the last", "it is busy", "used a file or a connection", "for a reply"}) {
     EXPECT_HAS(evidence, part);
   }
 }

@@ -106,6 +106,28 @@ TEST_F(UserDaemon, ReapsWhatWasAbandonedAndNamesItsLauncher) {
   EXPECT_HAS(run(as_user(kOwner) + "orphand --user").err, "another daemon is listening");
 }
 
+TEST_F(UserDaemon, LeavesWhatComputesOrAwaitsAReply) {
+  start();
+  act("name database null listen 5432 idle");
+  find("database");
+  expect_survives(abandon("asker", "as asker dial 5432 ready receive"));
+  expect_survives(abandon("thinker", "as thinker spin"));
+  outlast_own_canary();
+  outlast_own_canary();
+}
+
+TEST_F(UserDaemon, LeavesAServerForAsLongAsClientsCome) {
+  write_rules("[[rule]]\nprogram = 'visited'\nwind_down = '3s'\n");
+  write_text("go");
+  start();
+  const Process server = abandon("visited", "as visited listen 8123 ready repeat 9999 [ accept ]");
+  act("while go [ dial 8123 hang-up sleep 700 ]");
+  for (int i = 0; i < 3; ++i) outlast_own_canary();
+  EXPECT_TRUE(server.alive());
+  must_run("rm go");
+  EXPECT_EQ(server.ending(), "SIGTERM");
+}
+
 TEST_F(UserDaemon, FollowsXdgAndRefusesAFolderThatAnotherUserMade) {
   must_run("mkdir -m 700 xdg && chown 1000 xdg");
   socket_ = "/run/work/xdg/orphand/orphand.sock";

@@ -5,7 +5,7 @@
 # Kind: service
 # Root: failed
 # Standard: spared
-# Thorough: reaped
+# Thorough: spared
 # Runs: accuracy
 set -eu
 # shellcheck source=tests/scenarios/support/lib.sh

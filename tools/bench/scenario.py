@@ -103,7 +103,13 @@ def start(command: list[str], tool: str) -> "subprocess.Popen[bytes]":
     }
     with open("scenario.log", "ab") as log:
         return subprocess.Popen(
-            command, cwd=WORK, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            command,
+            cwd=WORK,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,  # As a terminal's is, or all would seem to be init's own.
         )
 
 
