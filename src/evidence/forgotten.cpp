@@ -158,6 +158,7 @@ bool ForgottenFinder::is_idle(const WatchedTree& tree) const {
     return false;
   }
   if (tree.usage.activity != Activity::kWaiting) return tree.usage.activity == Activity::kIdle;
+  if (tree.usage.wait.value().what == Usage::Wait::For::kLock) return false;
   // A timer only ticks if it has not made the tree start anything for that long, or if nobody is
   // left to talk to it.
   const bool cut_off = top.facts.value().in.dead() && top.facts.value().out.dead();

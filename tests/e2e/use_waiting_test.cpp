@@ -41,7 +41,9 @@ TEST_F(Use, AScriptThatSleepsFirstFinishesButABareSleepAndATickerGo) {
   write_text("last.sh", "echo $$ > last.pid\nsleep 100\n");
   play("child [ run sh last.sh ] await last exit 1");
   expect_reaped("last", "leak");
-  write_text("loop.sh", "echo $$ > loop.pid; export LANG=C.UTF-8; while :; do sleep 0.5; done\n");
+  // Under emulation, starting two programs a second would make it busy.
+  write_text("loop.sh", std::string("echo $$ > loop.pid; export LANG=C.UTF-8; while :; do sleep ") +
+                            (in_guest() ? "20" : "0.5") + "; done\n");
   play("child [ run sh loop.sh ] await loop exit 1");
   expect_reaped("loop", "leak");
   play("child [ run sh job.sh ] child [ run sh bare.sh ] await job await bare exit 1");

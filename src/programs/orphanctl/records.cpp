@@ -63,7 +63,7 @@ Arguments selection_arguments() {
       {"--reason", 0, "REASON", "Only those with this reason",
        [](O o, Text v) { return add(o.selection.filter.reasons, v); }, Offer::kNothing,
        reason_names()},
-      {"--root", 0, "PATTERN", "Only those with this in the launcher's command",
+      {"--root", 0, "PATTERN", "Only those whose launcher has this in its command",
        [](O o, Text v) { return add(o.selection.filter.roots, v); }},
       {"--command", 0, "PATTERN", "Only those with this in their command",
        [](O o, Text v) { return add(o.selection.filter.commands, v); }},
