@@ -56,6 +56,21 @@ std::optional<BootTime> last_logged(const Member& member) {
   return BootClock::now() - (std::chrono::system_clock::now().time_since_epoch() - written);
 }
 
+// A browser keeps writing to its profile, so where a rule counts no files, only a client is use.
+std::optional<BootTime> last_use(ProcTable& table, const Member& member) {
+  const ProcTable::Entry* entry = table.find(member.process.id);
+  if (entry == nullptr) return std::nullopt;
+  if (member.summary.counted_use == CountedUse::kAll) {
+    return std::max(entry->last_used, last_logged(member));
+  }
+  std::optional<BootTime> latest;
+  member.facts.value().for_each_descriptor([&](const Descriptor& file) {
+    if (file.kind != ORPHAN_FILE_TCP_LISTENER) return;
+    latest = std::max(latest, std::optional(BootTime(std::chrono::seconds(file.offset))));
+  });
+  return latest;
+}
+
 bool only_burns_cpu(const WatchedTree& tree) {
   const Counters& last = tree.usage.counters;
   const Duration watched = tree.usage.looked_at - tree.usage.began.value();
@@ -148,10 +163,10 @@ bool ForgottenFinder::is_idle(const WatchedTree& tree) const {
   const Member& top = tree.member();
   const BootTime now = tree.usage.looked_at;
   BootTime last_start;
-  std::optional<BootTime> used = tree.last_used(source_.table());
+  std::optional<BootTime> used;
   for (const size_t i : tree.session->live_subtree(tree.index)) {
     last_start = std::max(last_start, tree.session->members[i].process.started_at());
-    used = std::max(used, last_logged(tree.session->members[i]));
+    used = std::max(used, last_use(source_.table(), tree.session->members[i]));
   }
   if (tree.usage.had_client) return false;
   if (used && *used > top.process.started_at() + kStartUp && now - *used < top.summary.wind_down) {

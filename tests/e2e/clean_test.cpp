@@ -75,8 +75,7 @@ TEST_F(Clean, LeavesWhatIsInUse) {
   expect_survives(cut_off("thinker", "spin"));
   expect_survives(cut_off("visited", "listen 8123 ready accept"));
   play("dial 8123 hang-up");
-  act("name database null listen 5432 idle");
-  find("database");
+  play("child [ setsid name database null listen 5432 idle ] await database");
   expect_survives(cut_off("asker", "dial 5432 ready receive"));
   cut_off("finished", "create done");
   must_run("touch -d '1 hour ago' done");

@@ -121,6 +121,17 @@ TEST_F(Rootless, ListsWhatLooksForgottenAndTakesItOnlyWhenAsked) {
   EXPECT_FALSE(idle.alive() || burner.alive());
 }
 
+TEST_F(Rootless, AProgramsOwnStateDoesNotHideItButALockThatItAwaitsDoes) {
+  write_text("own.toml", "[[rule]]\nprogram = 'browser'\ncounts_as_use = 'all-but-files'\n");
+  must_run("touch lock && chmod 666 lock");
+  expect_survives(leave("browser", "sleep 2500 create profile send"));
+  expect_survives(leave("encoder", "sleep 2500 create video send"));
+  act("flock lock name holder idle");
+  find("holder");
+  expect_survives(leave("queued", "ready flock lock", "pipe-in pipe-out"));
+  EXPECT_EQ(forgotten("--config own.toml"), "browser: its launcher has ended, and it is idle;");
+}
+
 TEST_F(Rootless, ListsOlderCopiesAndADeletedFolderButNoPool) {
   must_run("mkdir -m 777 worktree");
   const Process editor = spawn({"sh", "-c",

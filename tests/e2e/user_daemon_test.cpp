@@ -108,8 +108,7 @@ TEST_F(UserDaemon, ReapsWhatWasAbandonedAndNamesItsLauncher) {
 
 TEST_F(UserDaemon, LeavesWhatComputesOrAwaitsAReply) {
   start();
-  act("name database null listen 5432 idle");
-  find("database");
+  play("child [ setsid name database null listen 5432 idle ] await database");
   expect_survives(abandon("asker", "as asker dial 5432 ready receive"));
   expect_survives(abandon("thinker", "as thinker spin"));
   outlast_own_canary();

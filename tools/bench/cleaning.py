@@ -22,9 +22,10 @@ def leave(count: int) -> int:
     return leave_by([BUILD / "bench/strays", count, "wide"])
 
 
-def leave_by(command: list[object]) -> int:
+def leave_by(command: list[object], uid: int = 0) -> int:
     """Returns the other end of the stdout of what the command leaves."""
     reader, writer = os.pipe()
+    os.fchown(writer, uid, uid)  # Or that user could not see that it is dead.
     subprocess.run(
         [str(word) for word in command],
         env=SMALL_ENVIRONMENT,
@@ -74,7 +75,7 @@ def time_door(door: str, shape: str, count: int, uid: int) -> int:
     strays = ["./strays", count, shape]
     command = ["run", "--wait", "--report", "-", "--", *strays]
     if door == "clean":
-        os.close(leave_by(as_user(uid, *strays)))
+        os.close(leave_by(as_user(uid, *strays), uid))
         command = ["clean", "--json", "--yes"]
     start = time.monotonic_ns()
     found = json.loads(run(as_user(uid, "./orphanctl", *command)))["orphans"]
