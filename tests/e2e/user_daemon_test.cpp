@@ -307,6 +307,7 @@ TEST_F(OwnRules, TheCostliestDoNotHoldUpAnotherUser) {
   run(as_user(kOwner) + "act repeat 300 [ child [ setsid sleep 999999 note " +
       std::string(5000, 'a') + " ] ] exit 1");
   expect_reaped(leak_as(1001, "anothers"), "leak");
+  daemon.crash();  // A stop would wait for those rules, which takes a minute under a sanitizer.
 }
 
 TEST_F(OwnRules, CannotBeChangedWithoutEnd) {
