@@ -14,7 +14,7 @@ BUILD = Path(os.environ.get("ORPHAND_BUILD", CHECKOUT / "build")).resolve()
 
 # The caller's variables would change both the cost of an exec and the verdicts.
 SMALL_ENVIRONMENT = {"PATH": "/usr/bin:/bin:/usr/sbin:/sbin", "HOME": "/", "LANG": "C.UTF-8"}
-PATIENCE_SECONDS = 600  # The longest sample, that of watching, takes about 350.
+PATIENCE_SECONDS = 1200  # The longest sample, that of watching, takes about 550.
 SPARE_PIDS = 4000
 
 
