@@ -1,4 +1,7 @@
 #include "orphan/evidence/fact_reader.h"
+#include <fmt/format.h>
+#include <unistd.h>
+#include <cerrno>
 
 #include "orphan/evidence/proc_waits.h"
 #include "orphan/kernel/opt_out.h"
@@ -96,7 +99,9 @@ void FactReader::add_mappings(std::span<const Process* const> processes,
       Facts& facts = *all[some[i]];
       if (texts[i]) {
         add_mapped_files(*texts[i], facts);
-      } else {
+      } else if (::access(fmt::format("/proc/{}", processes[some[i]]->pid).c_str(), F_OK) == 0 ||
+                 errno != ENOENT) {
+        // One that has ended since, as a loop's short commands do, maps nothing.
         facts.others.push_back({.kind = ORPHAN_FILE_MAPPED, .name = "what may be a file"});
       }
     }

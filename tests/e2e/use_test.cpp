@@ -69,6 +69,13 @@ TEST_F(LoadedCpu, ALoopThatPilesUpSleepersIsSpinning) {
   expect_reaped(job("piler", "", "child [ sleep 90000 ]", "pipe-out"), "spinning");
 }
 
+TEST_F(LoadedCpu, CommandsThatEndDuringALookAreNoWork) {
+  start_patient();
+  write_text("loop.sh", "echo $$ > loop.pid; while :; do sleep 90 & sleep .02; done\n");
+  play("pipe-out child [ run sh loop.sh ] await loop exit 1");
+  expect_reaped("loop", "spinning");
+}
+
 TEST_F(Use, AQuietServerWaitsUnlessItsRootWasCancelled) {
   start_patient();
   const Process quiet = leak("quiet", "listen 8001");
