@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <map>
 
 #include "orphan/evidence/holds_reader.h"
@@ -12,6 +11,7 @@
 #include "orphan/model/describe.h"
 #include "orphan/protocol/reply_text.h"
 #include "orphan/rules/privacy.h"
+#include "orphan/sys/files.h"
 #include "orphan/sys/keep_mark.h"
 #include "orphan/view/grounds.h"
 
@@ -140,9 +140,7 @@ class ProcAnswers {
   }
 
   static bool is_in_root_folder(const Entry& entry) {
-    std::error_code ignored;
-    return std::filesystem::read_symlink(fmt::format("/proc/{}/cwd", entry.stat.pid), ignored) ==
-           "/";
+    return read_link(fmt::format("/proc/{}/cwd", entry.stat.pid)) == "/";
   }
 
   Result<Entry*> find_own(pid_t pid) {
@@ -256,8 +254,7 @@ class ProcAnswers {
     }
     source_.describe(entry);
     const Process process = entry.process;
-    const Process* const wanted = &process;
-    const std::optional<Facts> facts = std::move(source_.facts({&wanted, 1}).front());
+    const std::optional<Facts> facts = source_.full_facts(process);
     if (!facts) return std::nullopt;
     Finding finding = make_finding(process, &*facts, source_.launcher_of(entry));
     finding.state = State::kRunning;

@@ -1,6 +1,7 @@
 #include "orphan/evidence/collector.h"
 
 #include <algorithm>
+#include <memory_resource>
 #include <unordered_set>
 
 namespace orphan {
@@ -60,7 +61,9 @@ class Collector {
   void list_members(size_t from) {
     std::deque<MemberEvidence>& members = evidence_.members;
     std::vector<unsigned> failures(members.size());
-    std::unordered_set<ProcessId> listed;
+    // On the heap its nodes would lie between the members, whose memory could then not be reused.
+    std::pmr::monotonic_buffer_resource nodes;
+    std::pmr::unordered_set<ProcessId> listed(&nodes);
     std::optional<bool> reaches;
     for (size_t i = from; i < members.size(); ++i) {
       if (failures[i] > kFailuresFollowed) {
@@ -89,19 +92,12 @@ class Collector {
         live.push_back(&member);
       }
     }
-    add_facts(live);
-    return std::move(evidence_);
-  }
-
-  void add_facts(std::span<MemberEvidence* const> members) {
-    std::vector<const Process*> processes;
-    for (const MemberEvidence* member : members) processes.push_back(&member->process);
-    std::vector<std::optional<Facts>> facts = source_.facts(processes);
-    for (size_t i = 0; i < members.size(); ++i) {
-      members[i]->facts = std::move(facts[i]);
+    source_.add_facts(live);
+    for (const MemberEvidence* member : live) {
       // It is exiting. If it has gone and the record does not say so, the event was lost.
-      if (!members[i]->facts) source_.apply(ORPHAN_OP_BURY, members[i]->process.id);
+      if (!member->facts) source_.apply(ORPHAN_OP_BURY, member->process.id);
     }
+    return std::move(evidence_);
   }
 
   EvidenceSource& source_;

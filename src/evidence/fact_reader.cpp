@@ -25,13 +25,8 @@ ProcReader::Request request(const Process& process, const char* file, size_t lim
   return {static_cast<pid_t>(process.pid), process.payer(), file, limit};
 }
 
-std::vector<ProcReader::Request> command_requests(std::span<const Process* const> processes) {
-  std::vector<ProcReader::Request> requests;
-  requests.reserve(processes.size());
-  for (const Process* process : processes) {
-    requests.push_back(request(*process, "cmdline", FactReader::kMaxCommandBytes));
-  }
-  return requests;
+ProcReader::Request command_request(const Process& process) {
+  return request(process, "cmdline", FactReader::kMaxCommandBytes);
 }
 
 void lack(Facts& facts, const char* what, bool may_clear = true) {
@@ -56,50 +51,52 @@ void add_command(const Process& process, std::optional<std::string> raw, Facts& 
 
 }  // namespace
 
-std::vector<std::optional<Facts>> FactReader::for_judging(
-    std::span<const Process* const> processes) {
-  std::vector<std::optional<Facts>> all(processes.size());
+void FactReader::for_judging(std::span<MemberEvidence* const> members) {
+  std::vector<ProcReader::Request> requests;
+  requests.reserve(members.size());
+  for (const MemberEvidence* member : members) requests.push_back(command_request(member->process));
+  const auto inspect_all = [&] {
+    for (MemberEvidence* member : members) {
+      member->facts = late() ? std::nullopt : inspector_.facts(member->process, deadline_);
+      if (member->facts) read_paths(static_cast<pid_t>(member->process.pid), *member->facts);
+    }
+  };
   // If a pid is reused under these reads, the check before the signal refuses it.
-  auto commands = reader_.read(
-      command_requests(processes),
-      [&] {
-        for (size_t i = 0; i < all.size() && !late(); ++i)
-          all[i] = inspector_.facts(*processes[i], deadline_);
-      },
-      deadline_);
+  ProcReader::Contents commands = reader_.read(std::move(requests), inspect_all, deadline_);
   Places places;
   size_t arguments = 0;
-  for (size_t i = 0; i < all.size(); ++i) {
-    if (late()) all[i].reset();
-    if (!all[i]) continue;
-    add_command(*processes[i], std::move(commands[i]), *all[i], arguments);
-    add_place(*processes[i], *all[i], places);
-    add_environment(*processes[i], *all[i]);
-    read_paths(static_cast<pid_t>(processes[i]->pid), *all[i]);
-    read_script(*processes[i], reader_, *all[i], deadline_);
+  for (size_t i = 0; i < members.size(); ++i) {
+    const Process& process = members[i]->process;
+    std::optional<Facts>& facts = members[i]->facts;
+    if (late()) facts.reset();
+    if (!facts) continue;
+    add_command(process, std::move(commands[i]), *facts, arguments);
+    add_place(process, *facts, places);
+    add_environment(process, *facts);
+    read_script(process, reader_, *facts, deadline_);
   }
-  add_mappings(processes, all);
-  return all;
+  add_mappings(members);
 }
 
 // Only a second look can make anything of them, so they are read only for what is watched.
-void FactReader::add_mappings(std::span<const Process* const> processes,
-                              std::vector<std::optional<Facts>>& all) {
+void FactReader::add_mappings(std::span<MemberEvidence* const> members) {
   constexpr size_t kAtOnce = 64;  // So that the reader's budget is enough.
-  std::vector<size_t> watched;
-  for (size_t i = 0; i < all.size(); ++i) {
-    if (all[i] && all[i]->watched) watched.push_back(i);
+  std::vector<MemberEvidence*> watched;
+  for (MemberEvidence* member : members) {
+    if (member->facts && member->facts->watched) watched.push_back(member);
   }
   for (size_t first = 0; first < watched.size() && !late(); first += kAtOnce) {
     const std::span some(&watched[first], std::min(kAtOnce, watched.size() - first));
     std::vector<ProcReader::Request> requests;
-    for (const size_t i : some) requests.push_back(request(*processes[i], "maps", kMaxMapsBytes));
+    for (const MemberEvidence* member : some) {
+      requests.push_back(request(member->process, "maps", kMaxMapsBytes));
+    }
     const ProcReader::Contents texts = reader_.read(std::move(requests), {}, deadline_);
     for (size_t i = 0; i < some.size(); ++i) {
-      Facts& facts = *all[some[i]];
+      Facts& facts = some[i]->facts.value();
       if (texts[i]) {
         add_mapped_files(*texts[i], facts);
-      } else if (::access(fmt::format("/proc/{}", processes[some[i]]->pid).c_str(), F_OK) == 0 ||
+      } else if (::access(fmt::format("/proc/{}", some[i]->process.pid).c_str(), F_OK) == 0 ||
                  errno != ENOENT) {
         // One that has ended since, as a loop's short commands do, maps nothing.
         facts.others.push_back({.kind = ORPHAN_FILE_MAPPED, .name = "what may be a file"});
@@ -110,7 +107,10 @@ void FactReader::add_mappings(std::span<const Process* const> processes,
 
 std::vector<std::optional<Inspector::QuickLook>> FactReader::for_showing(
     std::span<const Process* const> processes, Viewpoint from, BootTime deadline) {
-  auto commands = reader_.read(command_requests(processes), {}, deadline);
+  std::vector<ProcReader::Request> requests;
+  requests.reserve(processes.size());
+  for (const Process* process : processes) requests.push_back(command_request(*process));
+  ProcReader::Contents commands = reader_.read(std::move(requests), {}, deadline);
   std::vector<std::optional<Inspector::QuickLook>> all(processes.size());
   Places places;
   size_t arguments = 0;

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
 
+#include "orphan/sys/files.h"
 #include "watched_tree.h"
 
 namespace orphan {
@@ -19,8 +19,7 @@ constexpr Duration kStartedTogether = std::chrono::milliseconds(500);
 constexpr Duration kStartUp = std::chrono::seconds(2);
 
 std::string working_directory(pid_t pid) {
-  std::error_code ignored;
-  return std::filesystem::read_symlink(fmt::format("/proc/{}/cwd", pid), ignored);
+  return read_link(fmt::format("/proc/{}/cwd", pid));
 }
 
 bool is_in_deleted_folder(pid_t pid) {

@@ -8,7 +8,6 @@
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
-#include <filesystem>
 #include <set>
 #include <sstream>
 
@@ -26,8 +25,7 @@ constexpr unsigned kUnconnected = 7;
 
 // It asks no file system anything, so a hung mount cannot block it.
 std::string link_of(pid_t pid, std::string_view name) {
-  std::error_code ignored;
-  return std::filesystem::read_symlink(fmt::format("/proc/{}/{}", pid, name), ignored);
+  return read_link(fmt::format("/proc/{}/{}", pid, name));
 }
 
 bool is_device(std::string_view path) {

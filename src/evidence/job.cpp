@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <cstdlib>
-#include <filesystem>
 #include <map>
 
 #include "orphan/evidence/environment.h"
@@ -55,8 +54,7 @@ std::string go_test_of(const Listed& one, const Command& job, std::string_view e
 }
 
 std::string target_of(pid_t pid, uint64_t fd) {
-  std::error_code ignored;
-  return std::filesystem::read_symlink(fmt::format("/proc/{}/fd/{}", pid, fd), ignored);
+  return read_link(fmt::format("/proc/{}/fd/{}", pid, fd));
 }
 
 using PipeHolders = std::multimap<std::string, pid_t>;

@@ -25,11 +25,6 @@ constexpr std::string_view kPipe = "pipe:[";
 constexpr std::string_view kSocket = "socket:[";
 constexpr std::string_view kDeleted = " (deleted)";
 
-std::string link_of(const std::string& path) {
-  std::error_code ignored;
-  return std::filesystem::read_symlink(path, ignored);
-}
-
 uint64_t number_after(const std::string& text, std::string_view key, int base = 10) {
   const size_t at = text.find(key);
   return at == std::string::npos ? 0 : std::strtoull(&text[at + key.size()], nullptr, base);
@@ -41,17 +36,19 @@ uint32_t hash_of(std::string_view text) {
 
 // Opens the very end that the process holds, which changes nothing for either side, and asks the
 // kernel. Looking for the other end in /proc would miss the processes of other users.
-bool pipe_is_dead(const std::string& path, uint64_t inode, uint64_t open_flags) {
+// Empty if it cannot be asked.
+std::optional<bool> pipe_is_dead(const std::string& path, uint64_t inode, uint64_t open_flags) {
   // Closing a dead pipe sends SIGIO to one that has asked for that.
-  if ((open_flags & O_ACCMODE) == O_RDWR || (open_flags & O_ASYNC) != 0) return false;
+  if ((open_flags & O_ACCMODE) == O_RDWR || (open_flags & O_ASYNC) != 0) return {};
   // The descriptor may be something else by now, such as a device that an open would disturb.
   const UniqueFd handle(::open(path.c_str(), O_PATH | O_CLOEXEC));
   const std::string held = fmt::format("/proc/self/fd/{}", handle.get());
-  if (!handle || link_of(held) != fmt::format("{}{}]", kPipe, inode)) return false;
+  if (!handle || read_link(held) != fmt::format("{}{}]", kPipe, inode)) return {};
   const UniqueFd end(
       ::open(held.c_str(), static_cast<int>(open_flags & O_ACCMODE) | O_NONBLOCK | O_CLOEXEC));
   pollfd state{end.get(), 0, 0};
-  return end && ::poll(&state, 1, 0) == 1 && (state.revents & (POLLERR | POLLHUP)) != 0;
+  if (!end) return {};
+  return ::poll(&state, 1, 0) == 1 && (state.revents & (POLLERR | POLLHUP)) != 0;
 }
 
 // A pseudo-terminal loses its name when its master is closed.
@@ -167,8 +164,9 @@ void read_counters(pid_t pid, Counters& counters) {
 }  // namespace
 
 void ProcFiles::describe_socket(pid_t pid, uint64_t inode, Seen& seen) {
-  static const std::string own = link_of("/proc/self/ns/net");
-  const auto [network, added] = networks_.try_emplace(link_of(fmt::format("/proc/{}/ns/net", pid)));
+  static const std::string own = read_link("/proc/self/ns/net");
+  const auto [network, added] =
+      networks_.try_emplace(read_link(fmt::format("/proc/{}/ns/net", pid)));
   if (added) network->second = read_socket_table(pid, network->first == own);
   const std::optional<SocketTable>& table = network->second;
   seen.unknown = !table;
@@ -187,7 +185,7 @@ void ProcFiles::describe_socket(pid_t pid, uint64_t inode, Seen& seen) {
 
 ProcFiles::Seen ProcFiles::describe(pid_t pid, int fd) {
   const std::string path = fmt::format("/proc/{}/fd/{}", pid, fd);
-  const std::string target = link_of(path);
+  const std::string target = read_link(path);
   Seen seen;
   if (target.empty()) return seen;
   Descriptor& file = seen.file;
@@ -224,14 +222,16 @@ ProcFiles::Seen ProcFiles::describe(pid_t pid, int fd) {
   const uint64_t inode = number_after(target, kPipe);
   describe_pipe(inode, file);
   file.identity += 2 * (flags & O_ACCMODE);
-  if (pipe_is_dead(path, inode, flags)) file.flags |= ORPHAN_FILE_DEAD;
+  const std::optional<bool> dead = pipe_is_dead(path, inode, flags);
+  if (dead == true) file.flags |= ORPHAN_FILE_DEAD;
+  if (dead == false && file.writes_to != 0) pipes_with_reader_.insert(target);
   return seen;
 }
 
 bool ProcFiles::stdout_is_dead(pid_t pid) {
-  const std::string target = link_of(fmt::format("/proc/{}/fd/1", pid));
+  const std::string target = read_link(fmt::format("/proc/{}/fd/1", pid));
   if (!target.starts_with(kPipe) && !target.starts_with(kSocket)) return is_hung_up(target);
-  return describe(pid, STDOUT_FILENO).file.dead();
+  return !pipes_with_reader_.contains(target) && describe(pid, STDOUT_FILENO).file.dead();
 }
 
 std::optional<BootTime> ProcFiles::read(pid_t pid, Facts& facts) {
@@ -274,7 +274,7 @@ std::optional<BootTime> ProcFiles::read(pid_t pid, Facts& facts) {
   read_waits(pid, facts);
   if (const auto maps = read_file(fmt::format("/proc/{}/maps", pid), kMostOfMaps))
     add_mapped_files(*maps, facts);
-  facts.executable = std::filesystem::path(link_of(fmt::format("/proc/{}/exe", pid))).filename();
+  facts.executable = std::filesystem::path(read_link(fmt::format("/proc/{}/exe", pid))).filename();
   return rest ? std::optional(BootClock::now() - *rest) : std::nullopt;
 }
 

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <filesystem>
 
 #include "orphan/evidence/environment.h"
 #include "orphan/evidence/proc_waits.h"
@@ -43,9 +42,7 @@ bool hides_its_memory(pid_t pid, const ProcStat& stat) {
 // Only a shell gives a process both a terminal and a process group of its own.
 bool seems_a_shell_job(const ProcStat& stat) {
   if (stat.pgid != stat.pid || stat.sid == stat.pid) return false;
-  std::error_code ignored;
-  const std::string out =
-      std::filesystem::read_symlink(fmt::format("/proc/{}/fd/1", stat.pid), ignored);
+  const std::string out = read_link(fmt::format("/proc/{}/fd/1", stat.pid));
   return out.starts_with("/dev/pts/") || out.starts_with("/dev/tty") || out == "/dev/console";
 }
 
@@ -289,11 +286,8 @@ std::optional<Facts> ProcSource::full_facts(const Process& process) {
   return table_.refresh(process.id) == ORPHAN_RUNNING ? facts : std::nullopt;
 }
 
-std::vector<std::optional<Facts>> ProcSource::facts(std::span<const Process* const> processes) {
-  std::vector<std::optional<Facts>> all;
-  all.reserve(processes.size());
-  for (const Process* process : processes) all.push_back(full_facts(*process));
-  return all;
+void ProcSource::add_facts(std::span<MemberEvidence* const> members) {
+  for (MemberEvidence* member : members) member->facts = full_facts(member->process);
 }
 
 orphan_presence ProcSource::presence(ProcessId id, uint64_t /*handle*/) {

@@ -109,8 +109,7 @@ void read_wait_channel(const std::string& thread, Facts& facts) {
 
 std::string path_behind(const std::string& link) {
   constexpr std::string_view kRemoved = " (deleted)";
-  std::error_code ignored;
-  std::string path = std::filesystem::read_symlink(link, ignored);
+  std::string path = read_link(link);
   if (path.ends_with(kRemoved)) path.resize(path.size() - kRemoved.size());
   return path;
 }

@@ -323,9 +323,8 @@ void SocketPairs::add(const Facts& facts) {
 
 bool SocketPairs::lead_elsewhere(const Facts& facts) const {
   return facts.find_descriptor([&](const Descriptor& file) {
-    const bool is_pair = file.kind == ORPHAN_FILE_UNIX && file.has_peer() && file.name.empty() &&
-                         !file.has(ORPHAN_FILE_ACCEPTED);
-    return is_pair && &file != &facts.err && !ends_.contains(file.writes_to);
+    return file.is_socket_pair() && file.has_peer() && &file != &facts.err &&
+           !ends_.contains(file.writes_to);
   }) != nullptr;
 }
 

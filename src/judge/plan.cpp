@@ -251,6 +251,7 @@ class Planner {
       return leave(wait.member, std::move(prospect.verdict));
     }
     if (prospect.due && *prospect.due <= usage.looked_at) {
+      if (!session_.linked) return condemn(wait.member, std::move(prospect.verdict));
       wait.verdict = std::move(prospect.verdict);
       unused_.emplace(wait.member, std::move(wait));
       return;
@@ -275,7 +276,7 @@ class Planner {
 
   // Those whose time has come stay while a pipe or connection ties them to one whose time has not.
   void reap_unused() {
-    if (session_.linked && !unused_.empty()) {
+    if (!unused_.empty()) {
       keep_attached(serving_, Step::Kind::kLeave);
       keep_attached(in_use_, Step::Kind::kWait);
     }

@@ -50,9 +50,7 @@ bool awaits_reply(const Session& session, const SessionSockets& sockets, const M
     }
     if (is_inherited(session, facts, file)) return false;
     // /proc puts a helper that detached itself in another session. Its fate is tied to this one's.
-    const bool is_pair =
-        file.kind == ORPHAN_FILE_UNIX && file.name.empty() && !file.has(ORPHAN_FILE_ACCEPTED);
-    if (is_pair && member.process.has(ORPHAN_ADOPTED)) return false;
+    if (file.is_socket_pair() && member.process.has(ORPHAN_ADOPTED)) return false;
     if (is_data_device(facts, file)) return execed && file.has(ORPHAN_FILE_READABLE);
     // A worker that never called exec has its parent's connections, and waits on none of them.
     return sockets.leads_outside(file) && (polled || (execed && file.is_socket()));

@@ -144,8 +144,8 @@ bool ForkStopper::gather_evidence(const Process& process) {
                       process.raw_command() == newcomer.process.raw_command();
   newcomer.process = process;
   if (forked) return true;
-  const Process* const wanted = &process;
-  newcomer.facts = std::move(context_.processes.facts({&wanted, 1}).front());
+  MemberEvidence* const wanted = &newcomer;
+  context_.processes.add_facts({&wanted, 1});
   if (newcomer.facts && !newcomer.facts->missing.empty()) newcomer.facts.reset();
   if (newcomer.facts) newcomer.ruling = rule_on(line_, newcomer, *newcomer.facts);
   return newcomer.facts.has_value();

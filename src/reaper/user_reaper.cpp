@@ -70,15 +70,15 @@ void UserReaper::notice_new_ones(const std::vector<const ProcTable::Entry*>& cut
   bool noticed = false;
   for (auto next = cut_off.rbegin(); next != cut_off.rend(); ++next) {
     const Process& top = (*next)->process;
-    std::vector<const Process*> tree;
-    for (const ProcTable::Entry* entry : table_.live_from(top.id)) tree.push_back(&entry->process);
-    const std::vector<std::optional<Facts>> facts = source_.facts(tree);
-    for (const std::optional<Facts>& one : facts) {
+    std::optional<Facts> facts;
+    for (const ProcTable::Entry* entry : table_.live_from(top.id)) {
+      std::optional<Facts> one = source_.full_facts(entry->process);
       if (one) younger.add(*one);
+      if (entry == *next) facts = std::move(one);
     }
     BootTime& due = cut_off_.at(top.id);
-    if (due > now || facts.empty() || !facts.front()) continue;
-    const bool serves = younger.lead_elsewhere(facts.front().value());
+    if (due > now || !facts) continue;
+    const bool serves = younger.lead_elsewhere(*facts);
     due = serves ? now + kHelperCheckInterval : BootTime::max();
     if (!serves) reaper_.notice(top.parent);
     noticed = noticed || !serves;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <climits>
 #include <cstdio>
 
 #include "orphan/sys/fd.h"
@@ -43,6 +44,12 @@ Result<std::string> read_open_file(const std::string& link, size_t size) {
     return Error{link + " is another file by now"};
   }
   return read_file("/proc/self/fd/" + std::to_string(handle.get()), size);
+}
+
+std::string read_link(const std::string& path) {
+  std::array<char, PATH_MAX> target;
+  const ssize_t length = ::readlink(path.c_str(), target.data(), target.size());
+  return {target.data(), static_cast<size_t>(std::max<ssize_t>(length, 0))};
 }
 
 Result<> write_all(int fd, std::string_view data) {

@@ -43,6 +43,7 @@ bool plain_ascii(std::string_view text) {
 Command split_command(std::string_view raw, size_t most) {
   raw = raw.substr(0, raw.find_last_not_of('\0') + 1);
   Command command;
+  if (!raw.empty()) command.reserve(std::min<size_t>(std::ranges::count(raw, '\0'), most) + 1);
   for (size_t start = 0; start < raw.size();) {
     const size_t end =
         command.size() < most ? std::min(raw.find('\0', start), raw.size()) : raw.size();

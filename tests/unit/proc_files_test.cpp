@@ -8,6 +8,7 @@
 #include <sys/un.h>
 
 #include <array>
+#include <vector>
 
 #include "orphan/sys/fd.h"
 
@@ -43,6 +44,27 @@ TEST(ProcFiles, PipesSocketsAndTerminalsDieWithTheirOtherEnd) {
   expect_dies_with_its_peer(ends[0], ends[1], ORPHAN_FILE_UNIX);
   ASSERT_EQ(::openpty(&ends[1], ends.data(), nullptr, nullptr, nullptr), 0);
   expect_dies_with_its_peer(ends[0], ends[1], ORPHAN_FILE_TERMINAL);
+}
+
+TEST(ProcFiles, OnePipesReaderSaysNothingOfAnother) {
+  std::array<int, 2> read{};
+  std::array<int, 2> unread{};
+  ASSERT_EQ(::pipe(read.data()), 0);
+  ASSERT_EQ(::pipe(unread.data()), 0);
+  const UniqueFd reader(read[0]);
+  const UniqueFd live(read[1]);
+  const UniqueFd dead(unread[1]);
+  ::close(unread[0]);
+
+  ProcFiles files;
+  std::vector<bool> seen;
+  const UniqueFd saved(::dup(STDOUT_FILENO));
+  for (const UniqueFd* writer : {&live, &dead, &live, &dead}) {
+    ::dup2(writer->get(), STDOUT_FILENO);
+    seen.push_back(files.stdout_is_dead(::getpid()));
+  }
+  ::dup2(saved.get(), STDOUT_FILENO);
+  EXPECT_EQ(seen, std::vector({false, true, false, true}));
 }
 
 TEST(ProcFiles, TakesNothingFromAPipe) {

@@ -143,11 +143,9 @@ ChildFinder::Children Simulation::children_of(Process& parent) {
   return children;
 }
 
-std::vector<std::optional<Facts>> Simulation::facts(std::span<const Process* const> processes) {
+void Simulation::add_facts(std::span<MemberEvidence* const> members) {
   meanwhile();
-  std::vector<std::optional<Facts>> all;
-  for (const Process* process : processes) all.push_back(brief_facts(*process));
-  return all;
+  for (MemberEvidence* member : members) member->facts = brief_facts(member->process);
 }
 
 std::optional<Facts> Simulation::brief_facts(const Process& process) {

@@ -68,7 +68,7 @@ class Simulation : public EvidenceSource, private EventSink {
   std::optional<Process> record(ProcessId id) const override;
   ChildFinder::Children children_of(Process& parent) override;
   void forget() override {}
-  std::vector<std::optional<Facts>> facts(std::span<const Process* const> processes) override;
+  void add_facts(std::span<MemberEvidence* const> members) override;
   std::optional<Facts> brief_facts(const Process& process) override;
   orphan_presence presence(ProcessId id, uint64_t handle) override;
   bool runnable(ProcessId id, uint64_t /*handle*/) override { return (*this)[id].facts.runnable; }

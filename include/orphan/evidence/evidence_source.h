@@ -4,10 +4,9 @@
 
 #include <optional>
 #include <span>
-#include <vector>
 
 #include "orphan/kernel/child_finder.h"
-#include "orphan/model/facts.h"
+#include "orphan/model/evidence.h"
 
 namespace orphan {
 
@@ -24,10 +23,10 @@ class EvidenceSource {
   virtual ChildFinder::Children children_of(Process& parent) = 0;
   virtual void forget() = 0;
 
-  // Past it, children_of() and facts() may give up, and nothing that was collected may be used.
+  // Past it, children_of() and add_facts() may give up, and nothing that was collected may be used.
   virtual void set_deadline(BootTime /*deadline*/) {}
-  // Empty for a process that no longer runs.
-  virtual std::vector<std::optional<Facts>> facts(std::span<const Process* const> processes) = 0;
+  // Sets the facts of each, which are empty for a process that no longer runs.
+  virtual void add_facts(std::span<MemberEvidence* const> members) = 0;
   // Only its uids, its cgroup and its place, and whether its last exec is in `process`.
   virtual std::optional<Facts> brief_facts(const Process& process) = 0;
   // These two work after the record has gone, too.

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "orphan/kernel/inspector.h"
-#include "orphan/model/facts.h"
+#include "orphan/model/evidence.h"
 #include "orphan/sys/proc_reader.h"
 
 namespace orphan {
@@ -21,8 +21,8 @@ class FactReader {
   FactReader(Inspector& inspector, const Locator& locator)
       : inspector_(inspector), locator_(locator) {}
 
-  // All that judging needs. Empty for a process that no longer runs.
-  std::vector<std::optional<Facts>> for_judging(std::span<const Process* const> processes);
+  // Gives each all the facts that judging needs, or none if it no longer runs.
+  void for_judging(std::span<MemberEvidence* const> members);
 
   // Enough to show a process or to match a rule: no descriptors and no environment. The command is
   // read before the identity is confirmed, so it is never that of the pid's next owner.
@@ -49,8 +49,7 @@ class FactReader {
   bool late() const { return deadline_ != BootTime::max() && BootClock::now() >= deadline_; }
   void add_place(const Process& process, Facts& facts, Places& places);
   void add_environment(const Process& process, Facts& facts);
-  void add_mappings(std::span<const Process* const> processes,
-                    std::vector<std::optional<Facts>>& all);
+  void add_mappings(std::span<MemberEvidence* const> members);
 
   Inspector& inspector_;
   const Locator& locator_;

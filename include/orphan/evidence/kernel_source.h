@@ -24,8 +24,8 @@ class KernelSource : public EvidenceSource {
     finder_.set_deadline(deadline);
     reader_.set_deadline(deadline);
   }
-  std::vector<std::optional<Facts>> facts(std::span<const Process* const> processes) override {
-    return reader_.for_judging(processes);
+  void add_facts(std::span<MemberEvidence* const> members) override {
+    reader_.for_judging(members);
   }
   std::optional<Facts> brief_facts(const Process& process) override {
     return reader_.for_checking(process);

@@ -6,6 +6,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "orphan/model/facts.h"
@@ -34,6 +35,7 @@ class ProcFiles {
   void describe_socket(pid_t pid, uint64_t inode, Seen& seen);
 
   std::map<std::string, std::optional<SocketTable>> networks_;
+  std::set<std::string> pipes_with_reader_;  // A launcher's orphans mostly share their stdout.
 };
 
 }  // namespace orphan

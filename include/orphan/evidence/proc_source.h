@@ -41,6 +41,8 @@ class ProcSource : public EvidenceSource {
   // With what a daemon has said of it, if it is a stand-in. /proc does not show how a process
   // ended.
   Root launcher_of(const ProcTable::Entry& entry) const;
+  // Empty if it no longer runs.
+  std::optional<Facts> full_facts(const Process& process);
   bool stdout_is_dead(pid_t pid) { return files().stdout_is_dead(pid); }
 
   BootTime now() const override { return BootClock::now(); }
@@ -50,7 +52,7 @@ class ProcSource : public EvidenceSource {
   ChildFinder::Children children_of(Process& parent) override;
   void forget() override;
 
-  std::vector<std::optional<Facts>> facts(std::span<const Process* const> processes) override;
+  void add_facts(std::span<MemberEvidence* const> members) override;
   std::optional<Facts> brief_facts(const Process& process) override;
   orphan_presence presence(ProcessId id, uint64_t handle) override;
   bool runnable(ProcessId id, uint64_t handle) override;
@@ -59,7 +61,6 @@ class ProcSource : public EvidenceSource {
  private:
   ProcFiles& files() { return files_ ? *files_ : files_.emplace(); }
   void update_record(ProcTable::Entry& entry) const;
-  std::optional<Facts> full_facts(const Process& process);
   void add_use(ProcTable::Entry& entry, Facts& facts);
   void add_opt_out(ProcTable::Entry& entry, pid_t thread, const ProcReader::Contents& files,
                    Facts& facts);

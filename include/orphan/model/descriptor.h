@@ -35,6 +35,10 @@ struct Descriptor {
   bool has_peer() const { return kind == ORPHAN_FILE_PIPE ? !dead() : has(ORPHAN_FILE_CONNECTED); }
 
   bool is_socket() const { return kind >= ORPHAN_FILE_UNIX && kind <= ORPHAN_FILE_INET; }
+  // One end of a socketpair(2), which nobody else can connect to.
+  bool is_socket_pair() const {
+    return kind == ORPHAN_FILE_UNIX && name.empty() && !has(ORPHAN_FILE_ACCEPTED);
+  }
 
   bool leads_to_system_log() const {
     return kind == ORPHAN_FILE_UNIX && (name == "/dev/log" || name.starts_with("/run/systemd/"));

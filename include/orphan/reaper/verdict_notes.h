@@ -15,7 +15,6 @@ namespace orphan {
 // Any thread may call any method.
 class VerdictNotes {
  public:
-  struct Victim;
   struct Entry {
     ProcessId root = 0;
     State state = State::kPending;
@@ -26,8 +25,7 @@ class VerdictNotes {
     std::optional<int> signal{};
     std::optional<Activity> activity{};
     Reason cause = Reason::kNone;
-    bool privileged = false;                 // As in Finding.
-    std::shared_ptr<const Victim> victim{};  // What its end will be reported with.
+    bool privileged = false;  // As in Finding.
   };
 
   // `exists` says whether a process still has a record.
@@ -48,12 +46,24 @@ class VerdictNotes {
   void prune();
 
  private:
+  // A Finding takes a kilobyte, and those of a pool's workers differ only in these numbers.
+  struct Victim {
+    std::shared_ptr<const Finding> like;
+    pid_t pid = 0;
+    pid_t inner_pid = 0;
+    uint64_t rss_bytes = 0;
+    uint64_t pss_bytes = 0;
+    double cpu_percent = 0;
+    WallTime started_at;
+    WallTime time;
+  };
   static constexpr size_t kSlack = 256;
 
   const std::function<bool(ProcessId)> exists_;
   mutable std::mutex mutex_;
   std::unordered_map<ProcessId, Entry> entries_;
-  std::shared_ptr<const Finding> last_victim_;
+  std::unordered_map<ProcessId, Victim> victims_;  // No process is in both.
+  std::weak_ptr<const Finding> last_victim_;
   size_t prune_at_ = kSlack;
 };
 

@@ -17,6 +17,10 @@ Result<std::string> read_file(const std::string& path, size_t limit = size_t{1} 
 // of just that size is opened, so no device is disturbed and no pipe is drained.
 Result<std::string> read_open_file(const std::string& link, size_t size);
 
+// Empty if it cannot be read. std::filesystem would ask for the link's size first, which doubles
+// the cost of a link in /proc.
+std::string read_link(const std::string& path);
+
 Result<> write_all(int fd, std::string_view data);
 
 // Replaces the file in one step: a reader, or a crash, finds the old content or the new.
