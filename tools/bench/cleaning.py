@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import time
+from datetime import datetime
 from pathlib import Path
 
 from . import daemon, sandbox
@@ -71,18 +72,21 @@ def as_user(uid: int, *command: object) -> list[object]:
 
 
 def time_door(door: str, shape: str, count: int, uid: int) -> int:
-    """How long `run` or `clean` takes to end that many leftovers."""
+    """How long `run` or `clean` takes to end that many leftovers, without the time to fork them."""
     strays = ["./strays", count, shape]
     command = ["run", "--wait", "--report", "-", "--", *strays]
     if door == "clean":
         os.close(leave_by(as_user(uid, *strays), uid))
         command = ["clean", "--json", "--yes"]
-    start = time.monotonic_ns()
-    found = json.loads(run(as_user(uid, "./orphanctl", *command)))["orphans"]
-    elapsed = time.monotonic_ns() - start
+    start = time.time()
+    output = run(as_user(uid, "./orphanctl", *command))
+    end = time.time()
+    found = json.loads(output)["orphans"]
     if len(found) != count:
         raise BenchError(f"{door} found {len(found)} of {count} leftovers")
-    return elapsed
+    if door == "run":
+        start = datetime.fromisoformat(found[0]["root"]["ended_at"]).timestamp()
+    return round((end - start) * 1e9)
 
 
 def measure_door(door: str, shape: str, count: int, uid: int) -> Sample:

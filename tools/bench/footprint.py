@@ -14,16 +14,34 @@ RUNNING = 500
 LISTINGS = 3
 
 
+def written_library_pages(pid: int) -> int:
+    """The loader writes addresses into each library's data, and those pages count as anonymous."""
+    total, in_library = 0, False
+    for line in Path(f"/proc/{pid}/smaps").read_text().splitlines():
+        words = line.split()
+        if not words[0].endswith(":"):
+            in_library = ".so" in Path(words[-1]).suffixes
+        elif in_library and words[0] == "Anonymous:":
+            total += int(words[1]) * 1024
+    return total
+
+
 def measure_memory() -> Sample:
     timed("tree", "crowd", RUNNING)
     with orphand() as daemon:
         rss = memory_bytes(daemon.pid, "VmRSS")
         anonymous = memory_bytes(daemon.pid, "RssAnon")
+        libraries = written_library_pages(daemon.pid)
         maps = bpf.descriptors(daemon.pid, "map_id").values()
         capacity = ask("status")["map"]["capacity"]
     if capacity != CAPACITY:
         raise BenchError(f"the default capacity is {capacity}, not {CAPACITY}")
-    return {"rss": rss, "anonymous": anonymous, "maps": sum(int(info["memlock"]) for info in maps)}
+    return {
+        "rss": rss,
+        "anonymous": anonymous,
+        "own": anonymous - libraries,
+        "maps": sum(int(info["memlock"]) for info in maps),
+    }
 
 
 def measure_start(count: int) -> Sample:
@@ -79,6 +97,7 @@ def cases(scale: float) -> list[Case]:
             "bytes",
             target=Target("anonymous", 1.1 * MIB, "bytes"),
         ),
+        Row("… of which outside the data of shared libraries", "own", "bytes"),
         Row(f"Kernel memory of the maps with {RUNNING} processes running", "maps", "bytes"),
     ]
     started = Row(

@@ -1,20 +1,23 @@
-"""What it costs to watch many orphans that are idle and have long to wait."""
+"""What it costs to watch orphans that are idle and have long to wait."""
 
 import os
+import socket
 import time
 
+from . import bpf
 from .daemon import ask, orphand
 from .model import BenchError, Case, Row, Sample, Target, scaled
 from .sandbox import isolated
-from .system import cpu_ns, memory_bytes, require_pids, settle
+from .system import cpu_ns, memory_bytes, require_pids, settle, timed, wait_for
 
 # A little more than the daemon's interval for each watched orphan, so that each is looked at once.
 SECONDS_FOR_EACH = 0.041
 LEAST_SECONDS = 11
+CALLS = 2_000_000
 
 
 def leave_orphan(output: int) -> None:
-    """A root of its own fails, and leaves a sleeper that has an output file open."""
+    """A root of its own fails, and leaves a sleeper that has this file or socket open."""
     root = os.fork()
     if root == 0:
         actions = [(os.POSIX_SPAWN_DUP2, output, 9), (os.POSIX_SPAWN_OPEN, 1, "/dev/null", 1, 0)]
@@ -42,6 +45,17 @@ def measure(count: int) -> Sample:
     return {"share": 100 * used / (window * 1e9), "rss": rss}
 
 
+def measure_system_call() -> Sample:
+    """While a listener is watched, a BPF program looks at the result of every system call."""
+    with orphand("--wind-down", "1h") as daemon, socket.create_server(("", 0)) as listener:
+        alone = timed("churn", "calls", CALLS)["cpu_ns"] / CALLS
+        leave_orphan(listener.fileno())
+        with bpf.statistics():
+            wait_for("the hook", lambda: bpf.programs(daemon.pid)["orphand_bind"].runs > 0)
+        hooked = timed("churn", "calls", CALLS)["cpu_ns"] / CALLS
+    return {"alone": alone, "hooked": hooked}
+
+
 def cases(scale: float) -> list[Case]:
     count = scaled(10_000, scale)
 
@@ -58,4 +72,13 @@ def cases(scale: float) -> list[Case]:
         ),
         Row("… and the daemon's RSS meanwhile", "rss", "bytes"),
     ]
-    return [Case("watching", run, rows, repeats=1)]
+    call = Row(
+        "A system call that does nothing, while a listener is watched",
+        "hooked",
+        "ns",
+        [("at other times", "alone", "ns")],
+    )
+    return [
+        Case("watching", run, rows, repeats=1),
+        Case("listener", lambda _: isolated(measure_system_call), [call]),
+    ]

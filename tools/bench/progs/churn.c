@@ -1,7 +1,8 @@
-// Starts processes that leave nothing behind.
+// Work that leaves nothing behind.
 //   churn loop COUNT PROGRAM   spawns PROGRAM and waits for it, COUNT times
 //   churn pairs COUNT          COUNT processes on all cores, as roots that each wait for one child;
 //                              every other root and every other child fails
+//   churn calls COUNT          makes COUNT system calls that do nothing
 
 #include "common.h"
 
@@ -48,8 +49,10 @@ int main(int argc, char** argv) {
     }
   } else if (argc == 3 && strcmp(argv[1], "pairs") == 0) {
     run_pairs(argv[0], parse_count(argv[2], MOST) / 2);
+  } else if (argc == 3 && strcmp(argv[1], "calls") == 0) {
+    for (int left = parse_count(argv[2], MOST); left > 0; left--) getppid();
   } else {
-    errx(2, "usage: churn loop COUNT PROGRAM | churn pairs COUNT");
+    errx(2, "usage: churn loop COUNT PROGRAM | churn pairs COUNT | churn calls COUNT");
   }
   printf("{\"wall_ns\": %lld, \"cpu_ns\": %lld}\n", now_ns() - start,
          cpu_ns(RUSAGE_SELF) + cpu_ns(RUSAGE_CHILDREN) - cpu_before);
