@@ -21,8 +21,8 @@ static __always_inline __u32 milliseconds_left(struct hrtimer* timer) {
                                                               : BPF_CORE_READ(timer, state);
   struct hrtimer_clock_base* base = BPF_CORE_READ(timer, base);
   // A clock's base is a part of its CPU's, to which it points.
-  const __u64 depth = (__u64)base - (__u64)BPF_CORE_READ(base, cpu_base);
-  if (queued != 1 || !base || depth > CPU_BASE_BYTES) return 0;
+  const __u64 whole = (__u64)BPF_CORE_READ(base, cpu_base);
+  if (queued != 1 || !whole || (__u64)base - whole > CPU_BASE_BYTES) return 0;
   const __s64 left =
       BPF_CORE_READ(timer, _softexpires) - BPF_CORE_READ(base, offset) - bpf_ktime_get_ns();
   return left <= 0 ? 1 : at_most((__u64)left / 1000000 + 1, 1U << 31);

@@ -43,6 +43,11 @@ std::vector<Step> preview(Session& session, const std::function<bool(size_t)>& i
   for (Member& member : session.members) member.summary.grace = Duration(0);
   std::vector<Step> steps = plan(session, progress, kAfterAllWaits).steps;
   std::erase_if(steps, [&](const Step& step) { return !session.members[step.member].facts; });
+  // Its rest was assumed, so nothing can be said of how long that has lasted.
+  for (Step& step : steps) {
+    Grounds& grounds = step.verdict.grounds;
+    grounds.erase(std::ranges::find(grounds, Ground::kIdle, &Clause::ground), grounds.end());
+  }
   return steps;
 }
 

@@ -24,8 +24,9 @@ class WordMasker {
     shown.reserve(command_.size());
     for (const std::string& argument : command_) {
       // A process that has set its title has all its words in the first argument.
-      const bool has_words = shown.empty() || (for_owner_ && next_ != Next::kSecret &&
-                                               argument.find_first_of(kSpaces) != kNoPlace);
+      const bool guarded = next_ == Next::kSecret || next_ == Next::kCredential;
+      const bool has_words =
+          shown.empty() || (for_owner_ && !guarded && argument.find_first_of(kSpaces) != kNoPlace);
       shown.push_back(next_ == Next::kScript ? of_text(argument, /*script=*/true)
                       : has_words            ? of_text(argument, /*script=*/false)
                                              : of_word(argument));
@@ -38,8 +39,9 @@ class WordMasker {
     kExecutable,
     kProgram,  // In a script, or after a wrapper such as sudo.
     kSubcommand,
-    kValue,      // It follows a short option, and may be that option's value.
-    kLongValue,  // The same for a long one.
+    kValue,       // It follows a short option, and may be that option's value.
+    kLongValue,   // The same for a long one.
+    kCredential,  // A kValue after such as -p, which takes a password as often as a port.
     kSecret,
     kScript,  // Shell code.
     kOther,
@@ -77,7 +79,10 @@ class WordMasker {
       }
 
       const size_t end = script ? word.find_last_not_of(";&|") + 1 : word.size();
-      shown.append(of_word(word.substr(0, end))).append(word.substr(end));
+      const bool may_be_secret = for_owner_ && next_ == Next::kCredential;
+      shown += of_word(word.substr(0, end));
+      if (may_be_secret && shown.ends_with(kMask)) break;
+      shown += word.substr(end);
       if (end < word.size()) begin_command();
     }
     if (script) next_ = Next::kOther;
@@ -92,6 +97,15 @@ class WordMasker {
   std::string of_word(std::string_view word) {
     if (word.empty()) return {};
     const Next expected = std::exchange(next_, Next::kOther);
+    if (expected != Next::kCredential) return of_word(word, expected);
+    // The owner is shown as much of it as anyone is.
+    const bool for_owner = std::exchange(for_owner_, false);
+    std::string shown = of_word(word, Next::kValue);
+    for_owner_ = for_owner;
+    return shown;
+  }
+
+  std::string of_word(std::string_view word, Next expected) {
     const size_t equals = word.find('=');
     const bool is_url = word.find("://") < equals;
     // After a long option, what was taken for an interpreter's script may be that option's value.
@@ -182,8 +196,10 @@ class WordMasker {
           .append(for_owner_ && !guarded ? of_value(word.substr(2)) : hidden());
     }
     if (equals != kNoPlace) return of_setting(word, equals);
-    if (harmless::announces_secret(name) || (for_owner_ && !is_long && takes_credentials(name))) {
+    if (harmless::announces_secret(name)) {
       next_ = Next::kSecret;
+    } else if (!is_long && takes_credentials(name)) {
+      next_ = Next::kCredential;
     } else if (!is_long && word.ends_with('c') && harmless::is_among(kShells, running_)) {
       next_ = Next::kScript;
     } else {
@@ -213,7 +229,7 @@ class WordMasker {
   }
 
   const Command& command_;
-  const bool for_owner_;
+  bool for_owner_;
   const bool cut_;
   const std::string_view program_;  // Where the command names its script, or else its executable.
   std::string_view running_;        // The name of the program that these words are for.

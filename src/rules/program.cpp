@@ -101,7 +101,7 @@ std::string_view without_version(std::string_view name) {
   constexpr size_t kMostLetters = 2;
   const size_t start = name.find_first_of("0123456789");
   const size_t end = std::min(name.find_first_not_of("0123456789.", start), name.size());
-  if (start == kNone || name.size() - end > kMostLetters) return name;
+  if (start == kNowhere || name.size() - end > kMostLetters) return name;
   name = name.substr(0, start);
   return name.ends_with('-') ? name.substr(0, start - 1) : name;
 }
@@ -163,7 +163,7 @@ void find_subcommands(Arguments& arguments, Program& program) {
   bool may_be_value = false;
   for (auto word = arguments.next(); !word.empty() && word != "--"; word = arguments.next()) {
     if (word[0] == '-' || word[0] == '+') {  // As in cargo +nightly.
-      may_be_value = word[0] == '-' && word.find('=') == kNone;
+      may_be_value = word[0] == '-' && word.find('=') == kNowhere;
       continue;
     }
     program.subcommands.at(found++) = word;

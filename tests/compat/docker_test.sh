@@ -29,6 +29,13 @@ start_daemon() {
 
 stop_daemon() { kill "$daemon" && wait "$daemon"; }
 
+# After an abort a daemon is still running, and would keep the next test's from starting.
+on_exit() {
+  ((checks_failed > 0)) || return
+  "$version/orphanctl" list --all && stop_daemon
+  cat orphand.log
+}
+
 # Usage: start_client NAME; sets $client.
 # The client creates the container NAME, and exits with the status that end_client gives it.
 start_client() {
@@ -64,6 +71,7 @@ systemctl stop orphand 2>/dev/null
 systemctl start docker
 api /images/busybox/json -o /dev/null || start_docker
 
+trap on_exit EXIT
 start_daemon "$old"
 start_client reported
 end_client reported 1
@@ -113,5 +121,4 @@ start_daemon "$new"
 check "as are the others" soon shows reported '.state == "would-reap"' list
 stop_daemon
 for name in reported removable-kept removable-succeeded; do api /containers/$name -X DELETE; done
-((checks_failed == 0)) || cat orphand.log
 finish

@@ -28,7 +28,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   require(!parse_stat(text) || has(") "));
   require(!parse_status(text) || has("Uid:"));
   require(!has_one_pid(text) || has("NSpid:"));
-  require(!opts_out(text) || has("ORPHAND_KEEP=") || has("=dontKillMe"));
+  require(!opts_out(text) || has("ORPHAND_KEEP=") || has("=dontKillMe") ||
+          has("RUNNER_TRACKING_ID="));
 
   const std::string shown = printable(join_command(split_command(text)));
   for (const unsigned char c : shown) require(c >= ' ' && c != 0x7f);

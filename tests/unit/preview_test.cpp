@@ -2,6 +2,7 @@
 
 #include "control_fixture.h"
 #include "orphan/judge/settle.h"
+#include "orphan/view/grounds.h"
 #include "sessions.h"
 
 namespace orphan::test {
@@ -38,6 +39,14 @@ TEST(Preview, AnOldProcessIsJudgedOnlyFromProc) {
   stray.process(stray.top).flags &= ~ORPHAN_FROM_PROC;
   EXPECT_EQ(stray.taken().size(), 0U);
   EXPECT_EQ(stray.reason(stray.top), "unknown");
+}
+
+TEST(Preview, ClaimsNoIdleTimeThatWasNotSeen) {
+  Stray stray(false);
+  stray.facts(stray.top).others = {listener(80)};
+  ASSERT_EQ(stray.taken().size(), 1U);
+  const std::string words = in_words(preview(stray.session).at(0).verdict.grounds);
+  EXPECT_TRUE(words.ends_with("nobody is left to read its stdout")) << words;
 }
 
 TEST(Preview, WeakMarksAreLiftedOnlyIfThePastIsKnown) {

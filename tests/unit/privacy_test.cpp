@@ -143,8 +143,18 @@ TEST(Privacy, TheOwnerAlsoSeesPlainWords) {
            "mysql -p«plain» --password=«plain» --token «plain» -p «plain»",
            "curl -su «me:plain» https://«me:plain»@example.org/«plain» «gh0p3nX9»",
            "curl -H Authorization:^«Bearer^plain» -v",
+           "app -a -p «plain» -p «two^words» shop",
+           "sh -c mysql^-p^«two^words»",
        }) {
     expect_masked(marked, Audience::kOwner);
+  }
+}
+
+TEST(Privacy, TheOwnerSeesWhatAnyoneSees) {
+  for (const char* line : {"busybox httpd -f -p 8001", "mkdir -p /srv/app", "rsync -a -v /a /b",
+                           "curl -k https://example.org", "sh -c ssh^-p^2222^-v"}) {
+    expect_masked(line, Audience::kAnyone);
+    expect_masked(line, Audience::kOwner);
   }
 }
 

@@ -35,7 +35,7 @@ start_services() {
 # What people leave behind on purpose when they log out. The terminal is then gone.
 leave_agents() {
   log_in -tt tester@127.0.0.1 "bash -ic 'tmux new-session -d; ssh-agent; gpg-agent --daemon
-    nohup tail -f /dev/null & setsid -f tail -f /dev/null; sleep 800 & disown; sleep 2'" </dev/null >/dev/null &
+    nohup tail -n 0 -f /etc/passwd & setsid -f tail -f /dev/null; sleep 800 & disown; sleep 2'" </dev/null >/dev/null &
   wait_for $patience pgrep -u tester -x gpg-agent || abort "the user cannot log in"
   wait $!
 }
@@ -58,7 +58,7 @@ done
 check "root finds nothing" finds_nothing
 check "a user finds nothing" finds_nothing as_user
 check "only the login's own jobs look forgotten" \
-  equals "sleep 800, tail -f /dev/null, tail -f /dev/null" "$(forgotten)"
+  equals "sleep 800, tail -f /dev/null, tail -n 0 -f /etc/passwd" "$(forgotten)"
 
 leak_server 8001 log_in tester@127.0.0.1
 docker exec app sh -c '(sleep 900 </dev/null 2>/dev/null &) | true' || abort "cannot leak in a container"
