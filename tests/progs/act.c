@@ -169,7 +169,12 @@ static const char* pid_file(const char* owner) {
 static void ready(void) {
   char pid[16] = "";
   if (readlink("/run/proc/self", pid, sizeof pid - 1) < 0) sprintf(pid, "%d", getpid());
-  put(pid_file(name), O_TRUNC, pid, "");
+  // The kernel counts a write after others can see it, which could be after the daemon's first
+  // look.
+  char draft[sizeof pid + 8];
+  snprintf(draft, sizeof draft, ".%s.new", pid);
+  put(draft, O_TRUNC, pid, "");
+  check(rename(draft, pid_file(name)), name);
 }
 
 static void until(const char* path, off_t size) {
