@@ -44,12 +44,12 @@ std::map<size_t, std::string> find_abandoned(const Job& job, const PeerView& vie
   return found;
 }
 
-// One whose past is unknown, that nobody reads from, and that `reap` would take.
-bool is_left_to_the_client(const Job& job, const PeerView& view, size_t index) {
+// One whose past is unknown, and that nobody reads from. It is left to the client to judge.
+bool is_suspect(const Job& job, const PeerView& view, size_t index) {
   const Process& process = view.table().process(index);
   const bool unknown =
       process.has(ORPHAN_ADOPTED) || view.table().standing(index).note.reason == Reason::kUnknown;
-  return unknown && job.processes.stdout_is_dead(process) && goes_whole(job, process.id);
+  return unknown && view.viewer().owns(process.uid) && job.processes.stdout_is_dead(process);
 }
 
 Result<Response> clean(const Job& job, PeerView& view) {
@@ -60,11 +60,13 @@ Result<Response> clean(const Job& job, PeerView& view) {
   AbandonedReply fields;
   std::vector<size_t> taken;
   for (size_t i = 0; i < view.table().entries().size(); ++i) {
-    const auto quick_look = view.quick_look(i);
+    const bool judged =
+        abandoned.contains(i) || view.table().standing(i).note.state == State::kWouldReap;
+    const auto quick_look = judged || is_suspect(job, view, i) ? view.quick_look(i) : std::nullopt;
     if (!quick_look || !permitted(job.peer.uid, quick_look->facts)) continue;
-    if (abandoned.contains(i) || view.table().standing(i).note.state == State::kWouldReap) {
+    if (judged) {
       taken.push_back(i);
-    } else if (is_left_to_the_client(job, view, i)) {
+    } else if (goes_whole(job, view.table().process(i).id)) {
       fields.unknown.push_back(quick_look->pid);
     }
   }
@@ -85,7 +87,11 @@ Result<Response> reap_listed_trees(const Job& job, PeerView& view) {
   const TableSnapshot& table = view.table();
   const std::unordered_set<pid_t> listed(job.request.pids.begin(), job.request.pids.end());
   const auto listed_pid = [&](size_t index) {
-    const auto quick_look = view.viewer().outside ? std::nullopt : view.quick_look(index);
+    // Only a look tells its pid in a container.
+    const bool may_be_listed =
+        view.viewer().container || listed.contains(static_cast<pid_t>(table.process(index).pid));
+    const auto quick_look =
+        may_be_listed && !view.viewer().outside ? view.quick_look(index) : std::nullopt;
     const bool same = quick_look && listed.contains(quick_look->pid) &&
                       table.process(index).started_at() <= job.request.seen_at.value_or(BootTime());
     return same && permitted(job.peer.uid, quick_look->facts) ? quick_look->pid : 0;

@@ -1,6 +1,7 @@
 #include "orphan/control/process_source.h"
 
 #include <linux/magic.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -71,8 +72,11 @@ class KernelProcesses : public ProcessSource {
   }
 
   bool stdout_is_dead(const Process& process) override {
-    const std::optional<Facts> facts = inspector_.facts(process, BootTime::max());
-    return facts && facts->out.dead();
+    bool dead = false;
+    inspector_.for_each_file(process, [&](const orphan_file& file) {
+      if (file.fd == STDOUT_FILENO) dead = (file.flags & ORPHAN_FILE_DEAD) != 0;
+    });
+    return dead;
   }
 
   std::vector<std::optional<Holds>> holds(std::span<const Process* const> processes,

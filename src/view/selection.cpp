@@ -85,6 +85,10 @@ std::vector<const Record*> select(std::span<const Record> records, const Selecti
       chosen.push_back(&record);
     }
   }
+  return sorted(std::move(chosen), selection);
+}
+
+std::vector<const Record*> sorted(std::vector<const Record*> chosen, const Selection& selection) {
   for (const Order& order : kOrders) {
     if (order.key != selection.sort) continue;
     std::stable_sort(chosen.begin(), chosen.end(),

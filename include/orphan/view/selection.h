@@ -27,5 +27,7 @@ std::vector<std::string_view> sort_keys();
 
 // Pointers into `records`.
 std::vector<const Record*> select(std::span<const Record> records, const Selection& selection = {});
+// The second half of that: it heeds only `sort` and `reverse`.
+std::vector<const Record*> sorted(std::vector<const Record*> chosen, const Selection& selection);
 
 }  // namespace orphan::cli

@@ -19,16 +19,13 @@ namespace orphan::ctl {
 namespace {
 
 std::string table_of(cli::Records chosen, const Options& options, const cli::View& view) {
-  std::vector<Record> rows;
-  if (options.processes) {
-    for (const Record* record : chosen) rows.push_back(*record);
-  } else {
-    rows = cli::one_for_each_tree(chosen);
-  }
   const std::string& key = options.selection.sort;
   const cli::Selection order{.sort = key.empty() ? "pid" : key,
                              .reverse = options.selection.reverse};
-  return cli::render_list(cli::select(rows, order), view);
+  if (options.processes) {
+    return cli::render_list(cli::sorted({chosen.begin(), chosen.end()}, order), view);
+  }
+  return cli::render_list(cli::select(cli::one_for_each_tree(chosen), order), view);
 }
 
 // In a pipe only rows follow the heading, so that awk and wc can be used.
