@@ -85,6 +85,9 @@ void SessionRecorder::submit(Account account, size_t bytes, BackgroundCollector:
 void SessionRecorder::read_holds(const Planning& planning) {
   const auto waits = [](const Step& step) { return step.kind == Step::Kind::kWait; };
   if (std::ranges::none_of(planning.plan.steps, waits)) return;
+  // Among thousands it would be pushed out before the next look. A reap has one just before it.
+  const bool crowded = planning.progress.shortest_look > kReadingLife;
+  if (crowded && planning.plan.look_again > planning.at + kReadingLife) return;
   const BootTime now = BootClock::now();
   std::vector<Process> wanted;
   {
