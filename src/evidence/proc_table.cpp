@@ -50,6 +50,7 @@ orphan_presence update_entry(ProcTable::Entry& entry, const std::optional<ProcSt
   if (stat->execed) process.flags |= ORPHAN_EXECED;
   process.sid = stat->sid;
   entry.stat = *stat;
+  entry.running_at = BootClock::now();
   return ORPHAN_RUNNING;
 }
 
@@ -164,6 +165,7 @@ ProcTable::Newcomers ProcTable::list_newcomers() {
 
 bool ProcTable::scan() {
   if (below_command_) collect_ended_children();
+  const BootTime began = BootClock::now();
   ++scans_;
   oldest_by_cgroups_.clear();
   Newcomers newcomers = list_newcomers();
@@ -190,6 +192,7 @@ bool ProcTable::scan() {
   }
   if (below_command_) probe();
   prune();
+  last_scan_ = began;
   // One that ended meanwhile may have forked first.
   return !below_command_ || (!collect_ended_children().any && complete);
 }
@@ -226,6 +229,7 @@ bool ProcTable::is_parent_certain(const ProcStat& stat, Entry* parent) {
 bool ProcTable::admit(const ProcStat& stat) {
   Entry* parent = find_live(stat.parent);
   if (!is_parent_certain(stat, parent)) return false;
+  if (parent != nullptr) parent->running_at = std::max(parent->running_at, stat.started_at());
   if (below_command_) {
     if (stat.parent == ::getpid()) parent = find(kCommand);
     if (parent == nullptr) return true;
@@ -296,8 +300,10 @@ ProcTable::Entry& ProcTable::add_stand_in(ProcessId id, const ProcStat& orphan, 
   Process& process = entry->second.process;
   if (!added) return entry->second;
   process.id = id;
-  // The earliest that it can have ended.
-  process.end_ns = std::max<int64_t>(orphan.started_at().time_since_epoch().count(), 1);
+  // It was running when it forked the orphan, which the last scan did not find.
+  const BootTime forked = std::clamp(last_scan_, orphan.started_at(), orphan.started_before());
+  entry->second.running_at = forked;
+  process.end_ns = std::max<int64_t>(forked.time_since_epoch().count(), 1);
   process.flags = ORPHAN_UNDESCRIBED;
   process.uid = process.parent_uid = ::geteuid();
   process.sid = orphan.sid;

@@ -245,8 +245,10 @@ void ProcReaper::notice(ProcessId launcher) {
   const ProcTable::Entry* entry = source_.table().find(launcher);
   if (entry == nullptr) return;
   Process root = entry->process;
-  // The command's session is opened again and again, and must never count as stale.
-  if (launcher == ProcTable::kCommand) root.end_ns = source_.now().time_since_epoch().count();
+  // The command's session is opened again and again, and must never count as stale. Any other
+  // launcher counts as having ended in a pause or a dry run if it can have.
+  const BootTime end = launcher == ProcTable::kCommand ? source_.now() : entry->running_at;
+  root.end_ns = std::max<int64_t>(end.time_since_epoch().count(), 1);
   reaper_.notice(root);
 }
 

@@ -36,6 +36,7 @@ void UserReaper::review() {
   config_ = for_user_reaper(*in_force_);
   source_.set_rules(*config_);
   cut_off_.clear();
+  scan();  // Which tells what was left during a pause or a dry run from what is left after it.
   reaper_.review();
 }
 

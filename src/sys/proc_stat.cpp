@@ -64,6 +64,10 @@ BootTime ProcStat::started_at() const {
   return BootTime(from_ticks(static_cast<int64_t>(start_ticks)) - BootClock::namespace_offset());
 }
 
+BootTime ProcStat::started_before() const {
+  return started_at() + from_ticks(1);
+}
+
 std::optional<ProcStat> parse_stat(std::string_view text) {
   const size_t open = text.find(" (");
   const size_t close = text.rfind(") ");

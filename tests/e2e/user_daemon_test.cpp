@@ -41,6 +41,7 @@ class UserDaemon : public WithHome {
       if (!own_.alive()) throw std::runtime_error("it did not start:\n" + read_text("own.log"));
       return static_cast<bool>(connect_to(socket_));
     });
+    ask("status");  // It listens before its configuration is in force.
   }
   void stop() {
     own_.signal(SIGTERM);
@@ -62,6 +63,12 @@ class UserDaemon : public WithHome {
     launch("as launcher pipe-out child [ " + steps + " as " + name + " idle ] await " + name, uid)
         .await_end();
     return find(name);
+  }
+  // Returns a launcher that the daemon has seen running. Its child `name` would be a leak.
+  Process known_launcher(const std::string& name) const {
+    Process launcher = launch("pipe-out child [ as " + name + " idle ] idle");
+    ask("why " + pid_of(name));
+    return launcher;
   }
   void outlast_own_canary() {
     EXPECT_EQ(abandon("canary" + std::to_string(++canaries_), "ignore TERM").ending(), "SIGKILL");
@@ -160,6 +167,38 @@ TEST_F(UserDaemon, HeedsItsOwnersRulesKeepAndPause) {
   await_reported("paused");
   ctl("resume", kOwner);
   outlast_own_canary();
+}
+
+// The daemon learns of an end only at its next scan, when the pause is over.
+TEST_F(UserDaemon, LeavesWhatWasLeftJustBeforeAResumeButNotJustAfter) {
+  start();
+  const Process early = known_launcher("before");
+  const Process late = known_launcher("after");
+  const Process after = find("after");
+  expect_survives("before");
+  ctl("pause", kOwner);
+  early.signal(SIGKILL);
+  early.await_end();
+  ctl("resume", kOwner);
+  late.signal(SIGKILL);
+  outlast_own_canary();
+  EXPECT_EQ(after.ending(), "SIGTERM");
+}
+
+TEST_F(UserDaemon, LeavesWhatWasLeftJustBeforeADryRunEndedButNotJustAfter) {
+  write_rules("dry_run = true");
+  start();
+  const Process early = known_launcher("before");
+  const Process late = known_launcher("after");
+  const Process after = find("after");
+  expect_survives("before");
+  write_rules("dry_run = false");
+  early.signal(SIGKILL);
+  early.await_end();
+  ctl("reload", kOwner);
+  late.signal(SIGKILL);
+  outlast_own_canary();
+  EXPECT_EQ(after.ending(), "SIGTERM");
 }
 
 TEST_F(UserDaemon, ADryRunAndItsBacklogOutlastARestart) {

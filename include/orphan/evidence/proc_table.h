@@ -39,6 +39,8 @@ class ProcTable {
     ProcStat stat{};  // As last read. Empty for a stand-in.
     std::set<ProcessId> children{};
     uint64_t image = 0;  // The last ProcStat::image that could be read.
+    // When it was last known to be running. It ended between this and the time in its record.
+    BootTime running_at{};
 
     // What ProcSource has learnt.
     bool identified = false;                  // The record has its uid, inner pid and cgroups.
@@ -110,6 +112,7 @@ class ProcTable {
   std::unordered_map<uint32_t, ProcessId> oldest_by_cgroups_;  // Filled at most once in a scan.
   pid_t probed_ = 0;
   uint32_t scans_ = 0;
+  BootTime last_scan_;  // When the last finished scan began.
 };
 
 }  // namespace orphan

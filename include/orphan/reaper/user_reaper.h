@@ -20,7 +20,7 @@ class UserReaper : private EventSink {
 
   // Does what is due, and returns when to call it again.
   BootTime run();
-  // After a reload or a pause. Call run() next.
+  // After a reload, a pause or a resume. Call run() next.
   void review();
 
   size_t tracked() { return table_.live().size(); }

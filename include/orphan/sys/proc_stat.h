@@ -44,7 +44,9 @@ struct ProcStat {
   bool blocks(int signal) const { return (blocked_signals >> (signal - 1) & 1) != 0; }
   bool ignores(int signal) const { return (ignored_signals >> (signal - 1) & 1) != 0; }
   bool catches(int signal) const { return (caught_signals >> (signal - 1) & 1) != 0; }
+  // /proc gives the start in whole clock ticks, so it lies between these two.
   BootTime started_at() const;
+  BootTime started_before() const;
 };
 
 struct ProcStatus {
