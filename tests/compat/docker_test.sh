@@ -29,11 +29,16 @@ start_daemon() {
 
 stop_daemon() { kill "$daemon" && wait "$daemon"; }
 
-# After an abort a daemon is still running, and would keep the next test's from starting.
+# A daemon or a container that an abort has left would fail the next release's test too.
 on_exit() {
-  ((checks_failed > 0)) || return
-  "$version/orphanctl" list --all && stop_daemon
-  cat orphand.log
+  local fifo
+  if ((checks_failed > 0)); then
+    head -n 1 ./*.reply
+    bpftool map dump name docker_requests
+    "$version/orphanctl" list --all && "$version/orphanctl" status && stop_daemon
+    cat orphand.log
+  fi
+  for fifo in *.end; do api "/containers/${fifo%.end}" -X DELETE; done
 }
 
 # Usage: start_client NAME; sets $client.
@@ -57,7 +62,8 @@ engine.connect("/run/docker.sock")
 engine.sendall(f"POST /v1.41/containers/create?name={name} HTTP/1.1\r\nHost: docker\r\n"
                f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n"
                f"{body}".encode())
-engine.recv(4096)
+with open(f"{name}.reply", "wb") as reply:
+    reply.write(engine.recv(4096))
 sys.exit(int(open(f"{name}.end").read()))
 PYTHON
 cat >orphand.toml <<'TOML'
@@ -120,5 +126,4 @@ check "and left pinned" rm "$pins/docker_state_v2"
 start_daemon "$new"
 check "as are the others" soon shows reported '.state == "would-reap"' list
 stop_daemon
-for name in reported removable-kept removable-succeeded; do api /containers/$name -X DELETE; done
 finish
