@@ -15,16 +15,17 @@ soon() { wait_for $patience "$@"; }
 
 # Usage: shows NAME CONDITION list|history [--all]
 shows() {
-  "$version/orphanctl" "${@:3}" --json | jq -e ".orphans | any(.docker.name == \"$1\" and $2)"
+  "$version/orphanctl" "${@:3}" --json | json_has ".orphans | any(.docker.name == \"$1\" and $2)"
 }
+
+docker_status_has() { "$version/orphanctl" status --json | json_has ".features.docker | $1"; }
 
 # Usage: start_daemon BUILD_DIR; sets $daemon and $version.
 start_daemon() {
   version=$1
   "$1/orphand" --config orphand.toml --state-dir "$PWD/state" &>>orphand.log &
   daemon=$!
-  soon sh -c "'$1/orphanctl' status --json | jq -e '.features.docker.state == \"on\"'" ||
-    abort "$1/orphand does not watch Docker: $(<orphand.log)"
+  soon docker_status_has '.state == "on"' || abort "$1/orphand does not watch Docker: $(<orphand.log)"
 }
 
 stop_daemon() { kill "$daemon" && wait "$daemon"; }
@@ -33,8 +34,6 @@ stop_daemon() { kill "$daemon" && wait "$daemon"; }
 on_exit() {
   local fifo
   if ((checks_failed > 0)); then
-    head -n 1 ./*.reply
-    bpftool map dump name docker_requests
     "$version/orphanctl" list --all && "$version/orphanctl" status && stop_daemon
     cat orphand.log
   fi
@@ -62,8 +61,7 @@ engine.connect("/run/docker.sock")
 engine.sendall(f"POST /v1.41/containers/create?name={name} HTTP/1.1\r\nHost: docker\r\n"
                f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n"
                f"{body}".encode())
-with open(f"{name}.reply", "wb") as reply:
-    reply.write(engine.recv(4096))
+engine.recv(4096)
 sys.exit(int(open(f"{name}.end").read()))
 PYTHON
 cat >orphand.toml <<'TOML'
@@ -119,8 +117,8 @@ pins=$(dirname "$(find /sys/fs/bpf/orphand -name docker_state_v1)")
 bpftool map create "$pins/docker_state_v2" type array key 4 value 4 entries 1 name newer
 "$new/orphand" --config orphand.toml --state-dir "$PWD/state" &>>orphand.log &
 daemon=$!
-check "a newer layout is refused" soon sh -c "'$new/orphanctl' status --json |
-  jq -e '.features.docker | .state == \"failed\" and (.detail | contains(\"newer\"))'"
+check "a newer layout is refused" soon docker_status_has \
+  '.state == "failed" and (.detail | contains("newer"))'
 stop_daemon
 check "and left pinned" rm "$pins/docker_state_v2"
 start_daemon "$new"

@@ -79,6 +79,10 @@ finish() {
   exit $((checks_failed > 0 || checks_passed == 0))
 }
 
+# Usage: COMMAND | json_has CONDITION
+# A plain `jq -e` before 1.7 succeeds when COMMAND prints nothing.
+json_has() { jq --exit-status --null-input "input | $1" >/dev/null; }
+
 # Usage: make_busybox_tree DIR
 # Fills DIR with the root file system of a container that has only busybox.
 make_busybox_tree() {

@@ -13,7 +13,7 @@ cd /run || exit
 alive() { [[ -e /proc/$1 && $(<"/proc/$1/stat") != *') Z '* ]]; }
 gone() { ! alive "$1"; }
 doctor_rates_lockdown() {
-  orphanctl doctor --json | jq -e ".checks | any(.name == \"lockdown\" and .level == \"$1\")" >/dev/null
+  orphanctl doctor --json | json_has ".checks | any(.name == \"lockdown\" and .level == \"$1\")"
 }
 
 # Usage: leave [COMMAND...]

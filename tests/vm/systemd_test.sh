@@ -14,12 +14,12 @@ alive() { [[ -e /proc/$1 && $(<"/proc/$1/stat") != *') Z '* ]]; }
 gone() { ! alive "$1"; }
 as_user() { setpriv --reuid=tester --regid=tester --clear-groups "$@"; }
 property() { systemctl show --value -p "$1" orphand; }
-status_has() { orphanctl status --json | jq -e "$1" >/dev/null; }
+status_has() { orphanctl status --json | json_has "$1"; }
 replaced() { [[ $(property MainPID) != "$1" ]] && systemctl is-active --quiet orphand; }
 count_links() { bpftool link show | grep -c '^[0-9]'; }
 links_are() { [[ $(count_links) == "$1" ]]; }
 # Usage: reported list|history PID CONDITION
-reported() { orphanctl "$1" --json | jq -e ".orphans | any(.pid == $2 and $3)" >/dev/null; }
+reported() { orphanctl "$1" --json | json_has ".orphans | any(.pid == $2 and $3)"; }
 # Usage: logged PID CONDITION
 logged() {
   journalctl -u orphand -o json "ORPHAND_PID=$1" | jq -es "length == 1 and (.[0] | $2)" >/dev/null

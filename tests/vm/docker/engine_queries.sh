@@ -13,7 +13,7 @@ existing() { { containers && networks; } | grep "^$1" | sort | xargs; }
 exists() { equals "$2" "$(existing "$1")"; }
 # Usage: reported NAME CONDITION list|history [--all]
 reported() {
-  orphanctl "${@:3}" --json | jq -e ".orphans | any(.docker.name == \"$1\" and $2)" >/dev/null
+  orphanctl "${@:3}" --json | json_has ".orphans | any(.docker.name == \"$1\" and $2)"
 }
 soon() { wait_for "$patience" "$@"; }
-docker_is() { orphanctl status --json | jq -e ".features.docker.state == \"$1\"" >/dev/null; }
+docker_is() { orphanctl status --json | json_has ".features.docker.state == \"$1\""; }
